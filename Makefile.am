@@ -1,0 +1,52 @@
+# One Makefile for the whole tree; each part adds to these variables from its Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -I$(top_srcdir)/src -DFMT_HEADER_ONLY
+AM_CFLAGS = $(WARNING_FLAGS) $(SANITIZER_FLAGS) -fvisibility=hidden
+AM_CXXFLAGS = $(AM_CFLAGS) -fvisibility-inlines-hidden
+AM_LDFLAGS = $(SANITIZER_FLAGS)
+PLUGIN_LINK_FLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
+
+# What a unit test program compiles and links with.
+UNIT_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/testsuite $(GTEST_CFLAGS)
+UNIT_LIBS = -lrapidcheck $(GTEST_LIBS)
+
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm=$(SLURM_PREFIX) --with-slurm-source=$(SLURM_SOURCE) \
+	--with-slurm-build=$(SLURM_BUILD)
+
+bin_PROGRAMS =
+check_LTLIBRARIES =
+check_PROGRAMS =
+dist_doc_DATA = NEWS README.md
+dist_man_MANS =
+noinst_LTLIBRARIES =
+plugin_LTLIBRARIES =
+CLEANFILES =
+EXTRA_DIST = .ci .clang-format .clang-tidy contrib doc setup.cfg
+EXTRA_PROGRAMS =
+TESTS =
+
+include src/config/Makefile.inc
+include src/core/Makefile.inc
+include src/devices/Makefile.inc
+include src/sledger/Makefile.inc
+include testsuite/cluster/Makefile.inc
+
+# Slurm loads the .so files directly.
+install-data-hook:
+	cd $(DESTDIR)$(plugindir) && rm -f $(notdir $(plugin_LTLIBRARIES))
+
+uninstall-hook:
+	cd $(DESTDIR)$(plugindir) && rm -f $(notdir $(plugin_LTLIBRARIES:.la=.so))
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+
+distclean-local:
+	rm -rf slurm-config
+
+if !HAVE_TEST_LIBRARIES
+check-local:
+	@echo "The tests need more packages: apt-get install$(MISSING_TEST_PACKAGES), then configure again."
+	@exit 1
+endif

@@ -1,0 +1,29 @@
+# Package
+AC_PREREQ([2.69])
+AC_INIT([slurm-ledger], [0.1.0])
+AC_CONFIG_SRCDIR([m4/x_ac_slurm.m4])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+dnl Not config.h: Slurm's private headers include a file of that name.
+AC_CONFIG_HEADERS([ledger_config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+# Tools
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+PKG_PROG_PKG_CONFIG
+X_AC_COMPILER
+
+# Slurm
+X_AC_SLURM
+X_AC_SLURM_FEATURES
+
+# Libraries
+X_AC_LIBRARIES
+X_AC_TEST_LIBRARIES
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,27 @@
+dnl Requires C++20, and sets WARNING_FLAGS and SANITIZER_FLAGS.
+AC_DEFUN([X_AC_COMPILER], [
+  AC_LANG([C++])
+  CXX="$CXX -std=c++20"
+  AC_MSG_CHECKING([whether $CXX has C++20])
+  AC_COMPILE_IFELSE(
+    [AC_LANG_PROGRAM([[#include <bit>
+#include <span>]], [[return std::popcount(1U);]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])
+     AC_MSG_ERROR([g++ 11 or newer is needed: apt-get install g++])])
+
+  AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+  WARNING_FLAGS="-Wall -Wextra"
+  AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
+  AC_SUBST([WARNING_FLAGS])
+
+  AC_ARG_ENABLE([sanitizers],
+    [AS_HELP_STRING([--enable-sanitizers=LIST],
+      [build for testing with -fsanitize=LIST, such as address,undefined])])
+  AS_CASE([$enable_sanitizers],
+    [""|no], [SANITIZER_FLAGS=],
+    [yes], [AC_MSG_ERROR([name the sanitizers: --enable-sanitizers=address,undefined])],
+    [SANITIZER_FLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS"])
+  AC_SUBST([SANITIZER_FLAGS])
+])
