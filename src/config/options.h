@@ -1,0 +1,44 @@
+// The settings in ledger.conf. ledger.conf(5) describes them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "config/syntax.h"
+
+namespace ledger {
+
+enum class Placement { kLedger, kStock };
+enum class AuditMode { kPeriodic, kAlways };
+
+// To add a key: add its field here, its row in options.cpp and its entry in ledger.conf.5.
+struct Options {
+    Placement placement = Placement::kLedger;
+    AuditMode audit = AuditMode::kPeriodic;
+    bool deny_unlisted_devices = true;
+    bool drain_on_missing_device = true;
+    std::string state_dir;            // Empty means <StateSaveLocation>/ledger.
+    uint32_t snapshot_interval = 10;  // Seconds; 0 is off.
+    bool why_comment = false;
+    uint32_t suspicion_half_life = 3600;  // Seconds; 0 means that no node is ever suspect.
+    bool append_after_lost_step = true;
+
+    bool operator==(const Options&) const = default;
+};
+
+// The options, or the first mistake: `error.text()` names the file, the line and the remedy.
+using OptionsOrError = std::variant<Options, config::Error>;
+
+// A file that does not exist gives the defaults.
+OptionsOrError load_options(const std::string& path);
+OptionsOrError options_from(const config::Document& document);
+
+// Where ledger.conf is: beside slurm.conf.
+std::string options_path(std::string_view slurm_conf_path);
+
+// The directory for the health records and the snapshot.
+std::string state_directory(const Options& options, std::string_view state_save_location);
+
+}  // namespace ledger
