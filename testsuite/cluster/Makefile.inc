@@ -1,0 +1,26 @@
+# Tests against real daemons. They need root, so `make check` leaves them out.
+EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/testsuite/cluster/*.py)) \
+	testsuite/cluster/harness testsuite/cluster/pytest.ini
+
+CLUSTER_PYTHON = /usr/bin/python3
+CLUSTER_WORKERS = 4
+CLUSTER_STAGE = $(abs_builddir)/testsuite/cluster/stage
+CLUSTER_PYTEST = $(CLUSTER_PYTHON) -B -m pytest $(srcdir)/testsuite/cluster -q \
+	-n $(CLUSTER_WORKERS) --slurm-prefix=$(SLURM_PREFIX)
+
+# Tests a copy of this build, and leaves what is installed alone. PYTEST_FLAGS='-k gpu' narrows it.
+check-cluster: all
+	rm -rf $(CLUSTER_STAGE)
+	$(MAKE) -s install prefix=$(CLUSTER_STAGE) exec_prefix=$(CLUSTER_STAGE) \
+		bindir=$(CLUSTER_STAGE)/bin plugindir=$(CLUSTER_STAGE)/lib/slurm DESTDIR= >/dev/null
+	$(CLUSTER_PYTEST) --ledger-prefix=$(CLUSTER_STAGE) $(PYTEST_FLAGS)
+
+# Passes only if stock cons_tres fails each stale-record scenario that is marked stock_fails.
+check-stock:
+	$(CLUSTER_PYTEST) --select=cons_tres -m stale -rx $(PYTEST_FLAGS)
+
+clean-cluster-stage:
+	rm -rf $(CLUSTER_STAGE)
+clean-local: clean-cluster-stage
+
+.PHONY: check-cluster check-stock clean-cluster-stage

@@ -1,0 +1,198 @@
+"""The life of a private cluster's daemons."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Mapping, Optional, Sequence, Union
+
+from .accounting import start_accounting
+from .configuration import write_configuration
+from .installation import Installation, Select
+from .sandbox import SYSTEM_PATH, Daemon, Sandbox
+from .spec import ClusterSpec
+from .waiting import wait_for
+
+Command = Union[str, Sequence[str]]
+
+_FAULT = re.compile(
+    r"ledger (audit|fault):|Sanitizer|runtime error:|fatal:"
+    r"|error:.*(underflow|under-?allocated|over-?allocated|job overflow|gres/.*(dealloc|bitmap))")
+
+
+class Daemons:
+    """munged, slurmctld, a slurmd for each node that has one, and accounting if it is wanted."""
+
+    def __init__(self, spec: ClusterSpec, installation: Installation) -> None:
+        self.spec = spec
+        self.installation = installation
+        self.select = installation.select
+        # Added to slurmctld's environment when it next starts.
+        self.controller_environment: dict[str, str] = {}
+        self.directory = Path(tempfile.mkdtemp(prefix="cluster-", dir="/tmp"))
+        self._slurmds: dict[str, Daemon] = {}
+        self._controller: Optional[Daemon] = None
+        self._crashes: list[str] = []
+        try:
+            self.sandbox = Sandbox(self.directory)
+        except BaseException:
+            self.directory.rmdir()
+            raise
+
+    def boot(self) -> None:
+        self.directory.chmod(0o755)
+        for name in ("dev", "log", "plugins", "spool", "state", "output"):
+            (self.directory / name).mkdir()
+            (self.directory / name).chmod(0o1777 if name == "output" else 0o755)
+        self.configure()
+        self._start_munged()
+        if self.spec.accounting:
+            start_accounting(self.sandbox, self.directory, self.environment,
+                             self.installation.stock_plugins)
+        self.resume()
+
+    def close(self) -> None:
+        self.sandbox.close()
+        shutil.rmtree(self.directory)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        prefixes = filter(None, [self.installation.ledger_prefix, self.installation.slurm_prefix])
+        path = [f"{prefix}/{part}" for prefix in prefixes for part in ("bin", "sbin")]
+        environment = {"PATH": ":".join([*path, SYSTEM_PATH]), "LC_ALL": "C", "TZ": "UTC",
+                       "HOME": str(self.directory),
+                       "SLURM_CONF": str(self.directory / "slurm.conf")}
+        if self.installation.sanitizer_runtimes:
+            report = f"log_path={self.directory}/output/sanitizer"
+            environment.update(LD_PRELOAD=":".join(self.installation.sanitizer_runtimes),
+                               ASAN_OPTIONS=f"{report}:detect_leaks=0:detect_odr_violation=0",
+                               UBSAN_OPTIONS=f"{report}:print_stacktrace=1", TSAN_OPTIONS=report)
+        return environment
+
+    def run(self, command: Command, check: bool = True, user: Optional[str] = None,
+            environment: Optional[Mapping[str, str]] = None,
+            stdin: Optional[str] = None) -> "subprocess.CompletedProcess[str]":
+        """Runs a command on the cluster. A string is split as a shell would, and nothing more."""
+        words = shlex.split(command) if isinstance(command, str) else list(command)
+        if user:
+            words = ["setpriv", f"--reuid={user}", "--regid=65534", "--clear-groups", *words]
+        return self.sandbox.run(words, {**self.environment, **(environment or {})}, check, stdin)
+
+    def configure(self, spec: Optional[ClusterSpec] = None,
+                  select: Optional[Select] = None) -> None:
+        """Writes the configuration files, and tells no daemon."""
+        self.spec = spec or self.spec
+        self.select = select or self.select
+        if self.select.is_ours and not any((self.directory / "plugins").iterdir()):
+            # A copy, so that every user can read it and a rebuild cannot change it under us.
+            shutil.copytree(self.installation.our_plugins, self.directory / "plugins",
+                            dirs_exist_ok=True)
+        write_configuration(self.directory, self.spec, self.installation, self.select)
+
+    def uninstall_our_plugins(self) -> None:
+        shutil.rmtree(self.directory / "plugins")
+        (self.directory / "plugins").mkdir()
+
+    @property
+    def controller(self) -> Daemon:
+        assert self._controller, "slurmctld is stopped"
+        return self._controller
+
+    def start_controller(self) -> None:
+        environment = self.environment
+        for name, value in self.controller_environment.items():
+            preloaded = name == "LD_PRELOAD" and name in environment
+            environment[name] = f"{environment[name]}:{value}" if preloaded else value
+        self._controller = self.sandbox.spawn(["slurmctld", "-D"], environment,
+                                              self.directory / "log/slurmctld.log")
+        self._wait_for_controller()
+
+    def stop_controller(self, how: signal.Signals = signal.SIGTERM) -> None:
+        status = self.controller.stop(how)
+        if status != (-how if how == signal.SIGKILL else 0):
+            self._crashes.append(f"slurmctld ended with status {status}")
+        self._controller = None
+
+    def restart(self, how: signal.Signals = signal.SIGTERM, spec: Optional[ClusterSpec] = None,
+                select: Optional[Select] = None) -> None:
+        """Restarts slurmctld, and each slurmd so that it registers at once. Jobs go on running."""
+        self.stop(how)
+        self.configure(spec, select)
+        self.resume()
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        self.stop_controller(how)
+        for node in list(self._slurmds):
+            self.stop_slurmd(node)
+
+    def resume(self) -> None:
+        self.start_controller()
+        self._start_slurmds()
+
+    def reconfigure(self, spec: Optional[ClusterSpec] = None) -> None:
+        self.configure(spec)
+        self.run("scontrol reconfigure")
+        self._wait_for_controller()
+
+    def start_slurmd(self, node: str) -> None:
+        group = self.spec.group_of(node)
+        shape = f"package:{group.sockets} core:{group.cores} pu:{group.threads}"
+        (self.directory / "spool" / node).mkdir(exist_ok=True)
+        self._slurmds[node] = self.sandbox.spawn(
+            ["slurmd", "-D", "-N", node], {**self.environment, "HWLOC_SYNTHETIC": shape},
+            self.directory / f"log/slurmd-{node}.out")
+
+    def stop_slurmd(self, node: str) -> None:
+        self._slurmds.pop(node).stop(signal.SIGKILL)
+
+    def log(self, daemon: str = "slurmctld") -> str:
+        path = self.directory / f"log/{daemon}.log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def faults(self) -> list[str]:
+        """Crashes, sanitizer reports, and log lines that mean that the books are wrong."""
+        faults = self._crashes + [line for line in self.log().splitlines() if _FAULT.search(line)]
+        faults += [path.read_text() for path in self.directory.glob("output/sanitizer.*")]
+        if self._controller and not self._controller.alive:
+            faults.append(f"slurmctld died with status {self._controller.wait()}")
+        return faults
+
+    def _start_munged(self) -> None:
+        key = self.directory / "munge.key"
+        key.touch(mode=0o600)
+        key.write_bytes(os.urandom(128))
+        files = [f"--{kind}-file={self.directory}/munge.{kind}" for kind in ("key", "pid", "seed")]
+        socket = self.directory / "munge.socket"
+        self.sandbox.spawn(["munged", "--foreground", "--force", f"--socket={socket}", *files],
+                           {"PATH": self.environment["PATH"]}, self.directory / "log/munged.log")
+        wait_for(socket.exists, "munged")
+
+    def _wait_for_controller(self) -> None:
+        # A client that finds the port closed sleeps for a second, so look before asking.
+        def listens() -> bool:
+            if not self.controller.alive:
+                raise RuntimeError(f"slurmctld did not start:\n{self.log()[-4000:]}")
+            return self.sandbox.listens(6817)
+
+        wait_for(listens, "slurmctld to listen")
+        wait_for(lambda: listens() and "UP" in self.run("scontrol ping", check=False).stdout,
+                 "slurmctld to answer")
+
+    def _start_slurmds(self) -> None:
+        missing = [name for group in self.spec.nodes if not group.cloud
+                   for name in group.each_name if name not in self._slurmds]
+        for node in missing:
+            self.start_slurmd(node)
+        if missing:
+            wait_for(lambda: self._have_registered(missing), "the nodes to register")
+
+    def _have_registered(self, nodes: Sequence[str]) -> bool:
+        for node in nodes:
+            if not self._slurmds[node].alive:
+                raise RuntimeError(f"slurmd did not start:\n{self.log('slurmd-' + node)[-4000:]}")
+        shown = self.run(["scontrol", "show", "node", ",".join(nodes)]).stdout
+        return not re.search("SlurmdStartTime=None|UNKNOWN|NOT_RESPONDING", shown)

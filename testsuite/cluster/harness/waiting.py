@@ -1,0 +1,31 @@
+"""Polling, with deadlines that hold on a loaded machine."""
+
+import time
+from typing import Callable, Optional, TypeVar
+
+T = TypeVar("T")
+
+PATIENCE = 60.0
+
+
+def poll(condition: Callable[[], Optional[T]], timeout: float) -> Optional[T]:
+    """Returns the first true value of the condition, or None when the time is up."""
+    deadline = time.monotonic() + timeout
+    pause = 0.02
+    while True:
+        expired = time.monotonic() > deadline
+        value = condition()
+        if value:
+            return value
+        if expired:
+            return None
+        time.sleep(pause)
+        pause = min(pause * 1.4, 0.3)
+
+
+def wait_for(condition: Callable[[], Optional[T]], what: str, timeout: float = PATIENCE) -> T:
+    """Like poll, but running out of time is an error."""
+    value = poll(condition, timeout)
+    if value is None:
+        raise TimeoutError(f"waited {timeout:g} s for {what}")
+    return value
