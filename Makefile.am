@@ -28,8 +28,10 @@ TESTS =
 
 include src/config/Makefile.inc
 include src/core/Makefile.inc
+include src/core/health/Makefile.inc
 include src/devices/Makefile.inc
 include src/sledger/Makefile.inc
+include src/store/Makefile.inc
 include testsuite/cluster/Makefile.inc
 
 # Slurm loads the .so files directly.

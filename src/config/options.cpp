@@ -1,7 +1,10 @@
 #include "config/options.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "config/text.h"
 
@@ -55,11 +58,11 @@ struct Key {
 };
 
 constexpr std::array kKeys{
-    Key{"AppendAfterLostStep", yes_or_no<&Options::append_after_lost_step>},
     Key{"Audit", audit},
     Key{"DenyUnlistedDevices", yes_or_no<&Options::deny_unlisted_devices>},
     Key{"DrainOnMissingDevice", yes_or_no<&Options::drain_on_missing_device>},
     Key{"Placement", placement},
+    Key{"ReceiptDir", directory<&Options::receipt_dir>},
     Key{"SnapshotInterval", seconds<&Options::snapshot_interval>},
     Key{"StateDir", directory<&Options::state_dir>},
     Key{"SuspicionHalfLife", seconds<&Options::suspicion_half_life>},
@@ -97,6 +100,16 @@ OptionsOrError options_from(const config::Document& document) {
 
 OptionsOrError load_options(const std::string& path) {
     return options_from(config::read_document(path));
+}
+
+std::string find_slurm_conf() {
+    if (const char* path = std::getenv("SLURM_CONF"); path && *path) return path;
+    constexpr std::array kPlaces{"/etc/slurm/slurm.conf", "/usr/local/etc/slurm.conf",
+                                 "/run/slurm/conf/slurm.conf"};
+    for (const char* path : kPlaces) {
+        if (access(path, F_OK) == 0) return path;
+    }
+    return kPlaces.front();
 }
 
 std::string options_path(std::string_view slurm_conf_path) {

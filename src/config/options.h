@@ -23,7 +23,7 @@ struct Options {
     uint32_t snapshot_interval = 10;  // Seconds; 0 is off.
     bool why_comment = false;
     uint32_t suspicion_half_life = 3600;  // Seconds; 0 means that no node is ever suspect.
-    bool append_after_lost_step = true;
+    std::string receipt_dir;              // Empty means that no receipts are kept.
 
     bool operator==(const Options&) const = default;
 };
@@ -34,6 +34,9 @@ using OptionsOrError = std::variant<Options, config::Error>;
 // A file that does not exist gives the defaults.
 OptionsOrError load_options(const std::string& path);
 OptionsOrError options_from(const config::Document& document);
+
+// Where slurm.conf is: $SLURM_CONF, or else the first of the usual places that has one.
+std::string find_slurm_conf();
 
 // Where ledger.conf is: beside slurm.conf.
 std::string options_path(std::string_view slurm_conf_path);

@@ -1,0 +1,7 @@
+noinst_LTLIBRARIES += libhealth.la
+libhealth_la_SOURCES = \
+	src/core/health/boots.cpp src/core/health/boots.h \
+	src/core/health/codec.cpp src/core/health/codec.h \
+	src/core/health/lost_run.cpp src/core/health/lost_run.h \
+	src/core/health/records.cpp src/core/health/records.h \
+	src/core/health/words.cpp src/core/health/words.h
