@@ -2,10 +2,10 @@
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/testsuite/cluster/*.py)) \
 	testsuite/cluster/harness testsuite/cluster/pytest.ini
 
-CLUSTER_PYTHON = /usr/bin/python3
+CLUSTER_PY = /usr/bin/python3
 CLUSTER_WORKERS = 4
 CLUSTER_STAGE = $(abs_builddir)/testsuite/cluster/stage
-CLUSTER_PYTEST = $(CLUSTER_PYTHON) -B -m pytest $(srcdir)/testsuite/cluster -q \
+CLUSTER_PYTEST = $(CLUSTER_PY) -B -m pytest $(srcdir)/testsuite/cluster -q \
 	-n $(CLUSTER_WORKERS) --slurm-prefix=$(SLURM_PREFIX)
 
 # Tests a copy of this build, and leaves what is installed alone. PYTEST_FLAGS='-k gpu' narrows it.

@@ -1,0 +1,52 @@
+// Decides which jobs that wait for a boot could run on nodes that are free now.
+//
+// This is an estimate from what squeue and sinfo show; slurmctld makes the real choice.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ledger::sledger {
+
+using Names = std::vector<std::string>;
+
+// "cpu", "mem" in megabytes, and GRES as "gpu" and "gpu:a100".
+using Amounts = std::map<std::string, uint64_t>;
+
+struct RescueNode {
+    std::string name;
+    Names partitions;
+    Names features;
+    uint64_t weight = 1;
+    bool asleep = false;  // Powered down, or on its way up or down.
+    bool usable = false;  // Awake, and neither down, drained, reserved nor promised to a job.
+    bool idle = false;
+    Amounts free;
+};
+
+struct WaitingJob {
+    uint32_t id = 0;
+    std::string partition;
+    Names nodes;
+    Names excluded;
+    std::string constraint;
+    bool exclusive = false;
+    Amounts per_node;
+    std::string obstacle;  // Why it must be left alone, if it must.
+};
+
+struct Rescue {
+    uint32_t job_id = 0;
+    Names booting;
+    Names free;     // Where it is expected to go. Empty if it stays.
+    Names exclude;  // Its new ExcNodeList.
+    std::string why_not;
+};
+
+// One entry for each job that has a node asleep. Earlier jobs choose first.
+std::vector<Rescue> plan_rescues(const std::vector<WaitingJob>& jobs,
+                                 std::vector<RescueNode> nodes);
+
+}  // namespace ledger::sledger
