@@ -32,6 +32,7 @@ include src/core/health/Makefile.inc
 include src/devices/Makefile.inc
 include src/sledger/Makefile.inc
 include src/store/Makefile.inc
+include plugins/spank/ledger_receipt/Makefile.inc
 include testsuite/cluster/Makefile.inc
 
 # Slurm loads the .so files directly.

@@ -1,6 +1,14 @@
 # All but main(), so that tests can link it.
 noinst_LTLIBRARIES += libsledger.la
 libsledger_la_SOURCES = \
+	src/sledger/check.cpp \
+	src/sledger/check/confinement.cpp \
+	src/sledger/check/finding.cpp src/sledger/check/finding.h \
+	src/sledger/check/gres.cpp \
+	src/sledger/check/machine.cpp src/sledger/check/machine.h \
+	src/sledger/check/plugin_version.cpp src/sledger/check/plugin_version.h \
+	src/sledger/check/plugins.cpp \
+	src/sledger/check/shape.cpp \
 	src/sledger/command.h \
 	src/sledger/health.cpp \
 	src/sledger/json.cpp src/sledger/json.h \
@@ -12,6 +20,7 @@ libsledger_la_SOURCES = \
 	src/sledger/rescue_view.cpp src/sledger/rescue_view.h \
 	src/sledger/setup.cpp src/sledger/setup.h \
 	src/sledger/slurm_commands.cpp src/sledger/slurm_commands.h
+libsledger_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"'
 SLEDGER_LIBS = libsledger.la libstore.la libhealth.la libconfig.la $(HWLOC_LIBS)
 
 bin_PROGRAMS += sledger

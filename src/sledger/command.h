@@ -50,6 +50,7 @@ public:
     virtual Exit run(const Context& context) = 0;
 };
 
+std::unique_ptr<Command> make_check();
 std::unique_ptr<Command> make_health();
 std::unique_ptr<Command> make_lost();
 std::unique_ptr<Command> make_power();

@@ -10,10 +10,7 @@ namespace ledger::sledger {
 namespace {
 
 constexpr std::array kMakers{
-    make_health,
-    make_lost,
-    make_power,
-    make_rescue,
+    make_check, make_health, make_lost, make_power, make_rescue,
 };
 
 constexpr const char* kFooter =

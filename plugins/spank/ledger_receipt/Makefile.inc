@@ -1,0 +1,8 @@
+plugin_LTLIBRARIES += ledger_receipt.la
+ledger_receipt_la_SOURCES = \
+	plugins/spank/ledger_receipt/helper.cpp plugins/spank/ledger_receipt/helper.h \
+	plugins/spank/ledger_receipt/ledger_receipt.cpp \
+	plugins/spank/ledger_receipt/script_end.cpp plugins/spank/ledger_receipt/script_end.h
+ledger_receipt_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(SLURM_PREFIX)/include
+ledger_receipt_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) -Wl,--gc-sections
+ledger_receipt_la_LIBADD = libstore.la libhealth.la libconfig.la

@@ -1,0 +1,21 @@
+// Work that is done outside slurmstepd, so that it can outlive it and cannot hang it.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "store/descriptor.h"
+
+namespace ledger::receipt {
+
+// Runs `work` in a process that is not slurmstepd's child and keeps none of its files open.
+// Returns this end of a line to it. `work` must not call Slurm, whose locks may be held.
+store::Descriptor start_helper(const std::function<void(int line)>& work);
+
+void send_message(int line, const std::string& message);
+// Nothing if the other end is gone, or silent for too long.
+std::optional<std::string> receive_message(int line, std::chrono::milliseconds patience);
+
+}  // namespace ledger::receipt

@@ -1,0 +1,112 @@
+#include "script_end.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "config/text.h"
+#include "helper.h"
+
+namespace ledger::receipt {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kForEver{-1};
+
+std::optional<int> to_status(std::string_view text) {
+    const auto number = config::parse_number(config::trim(text));
+    return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+// Handles that go on meaning this process, whoever gets its ID next.
+class Script {
+public:
+    explicit Script(pid_t pid)
+        : pid_(pid),
+          handle_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))),
+          stat_(open(("/proc/" + std::to_string(pid) + "/stat").c_str(), O_RDONLY)) {}
+
+    // Readable once it has ended. Negative before Linux 5.3, which poll() ignores.
+    [[nodiscard]] int handle() const { return handle_.get(); }
+
+    // Known only until its parent collects it.
+    [[nodiscard]] std::optional<int> status_as_zombie() const {
+        const std::string line = stat_line();
+        // Its name, which a user chooses, ends at the last bracket. Field 52 is the status.
+        const auto fields = config::split(line.substr(line.rfind(')') + 1), ' ');
+        constexpr size_t kStatus = 52 - 3;
+        if (fields.size() <= kStatus || fields[0] != "Z") return std::nullopt;
+        return to_status(fields[kStatus]);
+    }
+
+    [[nodiscard]] std::optional<int> trace_to_end() const {
+        if (stat_line().empty()) return std::nullopt;
+        if (ptrace(PTRACE_SEIZE, pid_, nullptr, nullptr) != 0) return catch_as_zombie();
+        if (stat_line().empty())
+            return std::nullopt;  // That was another process; exiting frees it.
+        bool told_to_stop = false;
+        for (int status = 0; waitpid(pid_, &status, __WALL) == pid_;) {
+            if (!WIFSTOPPED(status)) return told_to_stop ? std::nullopt : std::optional(status);
+            const long signal = WSTOPSIG(status);
+            told_to_stop |= signal == SIGTERM;
+            if (status >> 16 != PTRACE_EVENT_STOP) {
+                ptrace(PTRACE_CONT, pid_, nullptr, signal);
+            } else {  // Suspended, or resumed.
+                ptrace(signal == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, pid_, nullptr, nullptr);
+            }
+        }
+        return std::nullopt;
+    }
+
+private:
+    [[nodiscard]] std::string stat_line() const {
+        std::array<char, 2048> buffer{};
+        const ssize_t size = pread(stat_.get(), buffer.data(), buffer.size(), 0);
+        return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
+    }
+
+    // Where tracing is forbidden, this is a race against init.
+    [[nodiscard]] std::optional<int> catch_as_zombie() const {
+        pollfd ended{handle(), POLLIN, 0};
+        if (handle_) poll(&ended, 1, -1);
+        return status_as_zombie();
+    }
+
+    pid_t pid_;
+    store::Descriptor handle_;
+    store::Descriptor stat_;
+};
+
+// A shutdown or a cancellation signals this process along with the script.
+bool was_told_to_stop() {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1;
+}
+
+std::optional<int> await_status(const Script& script, int line) {
+    std::array<pollfd, 2> wanted{{{line, POLLIN, 0}, {script.handle(), POLLIN, 0}}};
+    while (poll(wanted.data(), wanted.size(), -1) < 0 && errno == EINTR) {
+    }
+    // slurmstepd may be stuck, and then killed.
+    if (const auto status = script.status_as_zombie()) return status;
+    if (const auto message = receive_message(line, kForEver)) return to_status(*message);
+    return script.trace_to_end();
+}
+
+}  // namespace
+
+std::optional<int> await_script_end(pid_t pid, int line) {
+    const Script script(pid);
+    send_message(line, kWatching);
+    const auto status = await_status(script, line);
+    return was_told_to_stop() ? std::nullopt : status;
+}
+
+}  // namespace ledger::receipt

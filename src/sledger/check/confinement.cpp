@@ -1,0 +1,123 @@
+// Checks the settings and the kernel features that keep a job to its own devices.
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "config/text.h"
+#include "sledger/check/finding.h"
+#include "store/descriptor.h"
+
+namespace ledger::sledger {
+namespace {
+
+// The names in a list such as TaskPlugin, without their "task/".
+std::vector<std::string> plugin_names(std::string_view list) {
+    auto names = config::split(config::lower(list));
+    for (auto& name : names) name.erase(0, name.find('/') + 1);
+    return names;
+}
+
+// Loads a device program that is attached to nothing. Returns 0 or an errno value.
+int try_device_program() {
+    const std::array<bpf_insn, 2> program{
+        {{BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 1}, {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};
+    bpf_attr request;
+    std::memset(&request, 0, sizeof request);
+    request.prog_type = BPF_PROG_TYPE_CGROUP_DEVICE;
+    request.insn_cnt = program.size();
+    request.insns = reinterpret_cast<uintptr_t>(program.data());
+    request.license = reinterpret_cast<uintptr_t>("GPL");
+    const store::Descriptor loaded(syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request));
+    return loaded ? 0 : errno;
+}
+
+config::Line cgroup_settings(const std::string& path, Findings& findings) {
+    const config::Document document = config::read_document(path);
+    for (const auto& error : document.errors) {
+        findings.push_back({Severity::kError, "syntax", error.where, error.message});
+    }
+    config::Line all;
+    for (const auto& line : document.lines) {
+        all.pairs.insert(all.pairs.end(), line.pairs.begin(), line.pairs.end());
+    }
+    return all;
+}
+
+config::Location place_of(const config::Pair* pair, const std::string& file) {
+    return pair ? pair->where : config::Location{file};
+}
+
+void check_task_plugins(const config::Site& site, Severity severity, Findings& findings) {
+    const auto names = plugin_names(site.setting("TaskPlugin"));
+    const auto cgroup = std::ranges::find(names, "cgroup");
+    if (cgroup < std::ranges::find(names, "bpf_devices")) return;
+    std::string list;
+    for (const auto& name : names) {
+        if (!config::list_has("none,cgroup,bpf_devices", name)) list += "task/" + name + ',';
+    }
+    const bool ours = std::ranges::count(names, "bpf_devices") != 0;
+    findings.push_back(
+        {severity,
+         "task-plugin",
+         place_of(site.settings.find("TaskPlugin"), site.path),
+         ours ? "task/bpf_devices must come after task/cgroup"
+              : "without task/cgroup, every job can use every GPU",
+         {"TaskPlugin=" + list + "task/cgroup" + (ours ? ",task/bpf_devices" : "")}});
+}
+
+void check_kernel(const Subject& subject, const config::Line& cgroup, Findings& findings) {
+    const auto where = place_of(subject.site.settings.find("TaskPlugin"), subject.site.path);
+    const config::Pair* plugin = cgroup.find("CgroupPlugin");
+    if (plugin && !config::list_has("autodetect,cgroup/v2", plugin->value)) {
+        findings.push_back({Severity::kError,
+                            "cgroup-version",
+                            plugin->where,
+                            "task/bpf_devices needs cgroup v2",
+                            {"CgroupPlugin=autodetect"}});
+    }
+    const config::Pair* mount = cgroup.find("CgroupMountpoint");
+    const std::string top = mount ? mount->value : "/sys/fs/cgroup";
+    if (!subject.machine.exists(top + "/cgroup.controllers")) {
+        findings.push_back({Severity::kError, "cgroup-version", where,
+                            "task/bpf_devices needs cgroup v2 at " + top +
+                                "; boot with systemd.unified_cgroup_hierarchy=1"});
+    }
+    if (!subject.machine.root.empty()) return;
+    if (geteuid() != 0) {
+        findings.push_back({Severity::kWarning, "bpf", where,
+                            "only root can try whether the kernel loads device programs"});
+    } else if (const int error = try_device_program()) {
+        findings.push_back(
+            {Severity::kError, "bpf", where,
+             std::string("the kernel does not load device programs: ") + std::strerror(error)});
+    }
+}
+
+}  // namespace
+
+void check_confinement(const Subject& subject, Findings& findings) {
+    const auto& [site, node, machine] = subject;
+    const std::string path = config::beside(site.path, "cgroup.conf");
+    const config::Line cgroup = cgroup_settings(path, findings);
+    const bool ours = std::ranges::count(plugin_names(site.setting("TaskPlugin")), "bpf_devices");
+    if (!ours && std::ranges::count(node.gres, "gpu", &config::GresCount::name) == 0) return;
+
+    const Severity severity = ours ? Severity::kError : Severity::kWarning;
+    check_task_plugins(site, severity, findings);
+    const config::Pair* constrain = cgroup.find("ConstrainDevices");
+    if (!constrain || config::parse_boolean(constrain->value) != true) {
+        findings.push_back({severity,
+                            "constrain-devices",
+                            place_of(constrain, path),
+                            "without ConstrainDevices, every job can use every GPU",
+                            {"ConstrainDevices=yes"}});
+    }
+    if (ours) check_kernel(subject, cgroup, findings);
+}
+
+}  // namespace ledger::sledger
