@@ -6,3 +6,12 @@ libconfig_la_SOURCES = \
 	src/config/site.cpp src/config/site.h \
 	src/config/syntax.cpp src/config/syntax.h \
 	src/config/text.cpp src/config/text.h
+dist_man_MANS += src/config/ledger.conf.5
+
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += config_test
+TESTS += config_test
+config_test_SOURCES = testsuite/unit/config/config_test.cpp
+config_test_CPPFLAGS = $(UNIT_CPPFLAGS)
+config_test_LDADD = libconfig.la $(GTEST_LIBS)
+endif

@@ -175,9 +175,11 @@ private:
         if (name.empty()) return fail(where, "Include needs the name of a file");
         std::string pattern(name);
         replace_all(pattern, "%c", cluster_name_);
-        for (const auto& path : matching_paths(beside(where.file, pattern))) {
-            include_file(path, where);
-        }
+        // Releases differ on where a relative name in an included file starts from.
+        std::string full = beside(open_files_.front(), pattern);
+        const std::string nearer = beside(where.file, pattern);
+        if (access(full.c_str(), F_OK) != 0 && access(nearer.c_str(), F_OK) == 0) full = nearer;
+        for (const auto& path : matching_paths(full)) include_file(path, where);
     }
 
     void include_file(const std::string& path, const Location& where) {

@@ -26,3 +26,15 @@ SLEDGER_LIBS = libsledger.la libstore.la libhealth.la libconfig.la $(HWLOC_LIBS)
 bin_PROGRAMS += sledger
 sledger_SOURCES = src/sledger/main.cpp
 sledger_LDADD = $(SLEDGER_LIBS)
+dist_man_MANS += src/sledger/sledger.1
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = src/sledger/completion/sledger
+
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += sledger_test
+TESTS += sledger_test
+sledger_test_SOURCES = testsuite/unit/sledger/sledger_test.cpp
+sledger_test_CPPFLAGS = $(UNIT_CPPFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"' \
+	-DSLURM_VERSION_TEXT='"$(SLURM_VERSION)"'
+sledger_test_LDADD = $(SLEDGER_LIBS) $(GTEST_LIBS)
+endif

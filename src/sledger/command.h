@@ -1,5 +1,5 @@
 // What a subcommand is. To add one: write its file, declare its maker below, list it in main.cpp
-// and Makefile.inc, and describe it in sledger.1 and the completion script.
+// and Makefile.inc, and describe it in sledger.1.
 #pragma once
 
 #include <cstdint>

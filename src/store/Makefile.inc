@@ -8,3 +8,12 @@ libstore_la_SOURCES = \
 	src/store/receipts.cpp src/store/receipts.h \
 	src/store/worker.cpp src/store/worker.h \
 	src/store/writer.h
+
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += store_test
+TESTS += store_test
+store_test_SOURCES = testsuite/unit/store/store_test.cpp testsuite/unit/store/scratch_directory.h
+store_test_CPPFLAGS = $(UNIT_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/testsuite/unit/store/samples"'
+store_test_LDADD = libstore.la libhealth.la libconfig.la $(GTEST_LIBS)
+endif
+EXTRA_DIST += testsuite/unit/store/samples

@@ -5,3 +5,11 @@ libhealth_la_SOURCES = \
 	src/core/health/lost_run.cpp src/core/health/lost_run.h \
 	src/core/health/records.cpp src/core/health/records.h \
 	src/core/health/words.cpp src/core/health/words.h
+
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += health_test
+TESTS += health_test
+health_test_SOURCES = testsuite/unit/health/health_test.cpp
+health_test_CPPFLAGS = $(UNIT_CPPFLAGS)
+health_test_LDADD = libhealth.la $(GTEST_LIBS)
+endif

@@ -86,14 +86,6 @@ uint8_t suspicion(const History& history, Time now, Seconds half_life) {
     return (faults > 0.25) + (faults > 1.5) + (faults > 2.5);
 }
 
-History open_shortfalls(const History& history) {
-    History open;
-    for (auto event = history.begin(); event != history.end(); ++event) {
-        if (event->kind == Kind::kGresShort && still_counts(history, event)) open.push_back(*event);
-    }
-    return open;
-}
-
 bool note_gres(Records& records, const std::string& node, const std::string& gres, int64_t found,
                int64_t expected, Time now) {
     const History& history = records.of(node);

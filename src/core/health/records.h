@@ -64,9 +64,6 @@ private:
 // A boot in time makes up for failed resumes, and GRES that come back for their absence.
 uint8_t suspicion(const History& history, Time now, Seconds half_life);
 
-// The events that say what the node still lacks.
-History open_shortfalls(const History& history);
-
 // Notes what a node reported, if that is news. Returns whether it was.
 bool note_gres(Records& records, const std::string& node, const std::string& gres, int64_t found,
                int64_t expected, Time now);

@@ -1,0 +1,140 @@
+#include <gtest/gtest.h>
+
+#include "config/hostlist.h"
+#include "config/options.h"
+#include "config/site.h"
+#include "unit/store/scratch_directory.h"
+
+namespace ledger::config {
+namespace {
+
+using Names = std::vector<std::string>;
+using testing::ScratchDirectory;
+
+std::string outcome(const std::string& text) {
+    const auto options = options_from(parse_document(text, "f"));
+    if (const auto* error = std::get_if<Error>(&options)) return error->text();
+    const auto& read = std::get<Options>(options);
+    return read.state_dir + ' ' + std::to_string(read.snapshot_interval);
+}
+
+TEST(Options, FilesAsPeopleSaveThemReadTheSame) {
+    for (const char* text : {
+             "StateDir=/a\nSnapshotInterval=3\n",
+             "\xef\xbb\xbfStateDir=/a\r\n\r\nSnapshotInterval=3",
+             "StateDir=/a\rSnapshotInterval=3\r",
+             "  statedir = \"/a\"\tSNAPSHOTINTERVAL=3 # why\n",
+             "StateDir=/a\xc2\xa0SnapshotInterval=3\n",
+             "StateDir=/\\  # more\r\na SnapshotInterval=9\nSnapshotInterval=3 \\",
+         }) {
+        EXPECT_EQ(outcome(text), "/a 3") << text;
+    }
+    EXPECT_EQ(outcome("StateDir=\"/a b\\#c\\\\\""), "/a b#c\\ 10");
+}
+
+TEST(Options, AMistakeIsNamedByItsPhysicalLine) {
+    EXPECT_EQ(outcome("\nAudit=always \\\n Plcement=stock"),
+              "f:3: unknown key 'Plcement'; the nearest valid key is Placement");
+    EXPECT_EQ(outcome("Audit=often"), "f:1: Audit must be periodic or always, not 'often'");
+    EXPECT_EQ(outcome("WhyComment="), "f:1: WhyComment must be yes or no, not ''");
+    EXPECT_EQ(outcome("StateDir=x\x1b"), "f:1: StateDir must be an absolute path, not 'x\\x1b'");
+    EXPECT_EQ(outcome("StateDir=\"/a"), "f:1: the value of StateDir has no closing quote");
+    EXPECT_EQ(outcome("Audit always"), "f:1: expected Key=Value, but found 'Audit always'");
+    EXPECT_EQ(outcome({"\xff\xfe"
+                       "A\0",
+                       4}),
+              "f: the file is UTF-16 or not text at all; save it as UTF-8");
+    for (const std::string number : {"-1", "1.5", "10s", "99999999999999999999"}) {
+        EXPECT_TRUE(outcome("SnapshotInterval=" + number).starts_with("f:1: Snapshot")) << number;
+    }
+}
+
+TEST(Options, EveryKeyReachesItsField) {
+    const ScratchDirectory directory;
+    const auto path = directory.write(
+        "ledger.conf",
+        "Placement=Stock Audit=ALWAYS DenyUnlistedDevices=no DrainOnMissingDevice=false\n"
+        "WhyComment=yes SuspicionHalfLife=5 ReceiptDir=/r");
+    const Options options = std::get<Options>(load_options(path));
+    EXPECT_EQ(options.placement, Placement::kStock);
+    EXPECT_EQ(options.audit, AuditMode::kAlways);
+    EXPECT_FALSE(options.deny_unlisted_devices || options.drain_on_missing_device);
+    EXPECT_TRUE(options.why_comment);
+    EXPECT_EQ(options.suspicion_half_life, 5U);
+    EXPECT_EQ(options.receipt_dir, "/r");
+    EXPECT_EQ(state_directory(options, "/s"), "/s/ledger");
+    EXPECT_EQ(std::get<Options>(load_options(directory / "none")), Options());
+    EXPECT_TRUE(std::holds_alternative<Error>(load_options(directory.path())));
+}
+
+TEST(Syntax, IncludesKeepTheirOwnLocations) {
+    const ScratchDirectory directory;
+    directory.write("big.d/1.conf", "\nB=2\nInclude 2.conf");
+    directory.write("big.d/2.conf", "C=3");
+    const auto path =
+        directory.write("a", "ClusterName=Big\nINCLUDE %c.d/1*\ninclude gone\nInclude a\nD=4");
+    directory.write("2.conf", "C=3");
+    const Document document = read_document(path);
+    ASSERT_EQ(document.lines.size(), 4U);
+    EXPECT_EQ(document.lines[1].head().where, (Location{directory / "big.d/1.conf", 2}));
+    // A relative name starts from the directory of the first file.
+    EXPECT_EQ(document.lines[2].head().where, (Location{directory / "2.conf", 1}));
+    ASSERT_EQ(document.errors.size(), 2U);
+    EXPECT_EQ(document.errors[0].where.line, 3);
+    EXPECT_EQ(document.errors[1].message, "the includes go round in a circle at " + path);
+}
+
+TEST(Hostlist, ExpandsAndCompresses) {
+    EXPECT_EQ(expand_hosts("r[1-2]n[09-10]x,b"),
+              (Names{"r1n09x", "r1n10x", "r2n09x", "r2n10x", "b"}));
+    for (const char* text : {"n[1-3,7],m,n[08-11]", "n[9-10]", "n1", "n[2,1]", "n[1,02]", ""}) {
+        EXPECT_EQ(compress_hosts(expand_hosts(text).value_or(Names{"?"})), text);
+    }
+    for (const char* text :
+         {"n[", "n]1[", "n[3-1]", "n[]", "n[a]", "n[0-99999999]", "a[0-9999]b[0-9999]"}) {
+        EXPECT_FALSE(expand_hosts(text)) << text;
+    }
+    EXPECT_EQ(expand_numbers("[4,0-1,1]"), (std::vector<uint32_t>{0, 1, 4}));
+}
+
+TEST(Site, ReadsNodesPartitionsGresAndSwitches) {
+    const ScratchDirectory directory;
+    directory.write("gres.conf",
+                    "AutoDetect=nvml\nNodeName=a2,dynamic AutoDetect=off Name=gpu "
+                    "File=/dev/g[0-1] Cores=0-3\nName=bw Count=2K");
+    directory.write("topology.conf", "SwitchName=s Nodes=a[1-2]\nSwitchName=t Switches=s");
+    const Site site = read_site(directory.write("slurm.conf", R"(
+        PartitionName=default MaxTime=5
+        PartitionName=p Nodes=fast,c
+        nodename=Default CoresPerSocket=4 ThreadsPerCore=2 RealMemory=9
+        NodeName=DEFAULT RealMemory=100
+        NodeName=a[1-2] NodeHostname=h[5-6] CPUs=16 Feature=x,y Gres=gpu:v100:2(S:0,1),bw:no_consume:2K
+        NodeName=b Sockets=2 CPUs=8 Weight=7
+        NodeName=c Boards=2 SocketsPerBoard=2 CPUs=5
+        NodeName=d RealMemory=64G
+        NodeName=b
+        NodeSet=fast Feature=y
+        PartitionName=q Nodes=zz
+        SelectType=select/linear)"));
+    ASSERT_EQ(site.nodes.size(), 4U);
+    const Node& a2 = site.nodes[1];
+    EXPECT_EQ(a2.hostname, "h6");
+    EXPECT_EQ((std::vector{a2.sockets, site.nodes[2].cpus, site.nodes[3].cpus}),
+              (std::vector{2U, 8U, 32U}));
+    EXPECT_EQ(a2.memory_mb, 100U);
+    EXPECT_EQ(a2.gres, (std::vector<GresCount>{{"gpu", "v100", 2}, {"bw", "", 2048, true}}));
+    EXPECT_EQ(a2.autodetect + '/' + site.nodes[0].autodetect, "/nvml");
+    EXPECT_EQ(a2.gres_lines, (std::vector<size_t>{0, 1}));
+    EXPECT_EQ(site.gres_lines[0].files, (Names{"/dev/g0", "/dev/g1"}));
+    ASSERT_EQ(site.partitions.size(), 1U);
+    EXPECT_EQ(site.partitions[0].nodes, (std::vector<size_t>{0, 1, 3}));
+    EXPECT_EQ(site.partitions[0].settings.text(), "PartitionName=p MaxTime=5 Nodes=fast,c");
+    EXPECT_EQ(site.switches.at(1).switches, Names{"s"});
+    EXPECT_EQ(site.setting("selecttype"), "select/linear");
+    std::vector<int> lines;
+    for (const auto& error : site.errors) lines.push_back(error.where.line);
+    EXPECT_EQ(lines, (std::vector{9, 10, 12}));
+}
+
+}  // namespace
+}  // namespace ledger::config

@@ -1,0 +1,198 @@
+#include <gtest/gtest.h>
+
+#include "sledger/check/finding.h"
+#include "sledger/check/plugin_version.h"
+#include "sledger/output.h"
+#include "sledger/rescue_plan.h"
+#include "unit/store/scratch_directory.h"
+
+namespace ledger::sledger {
+namespace {
+
+TEST(Output, TextFromUsersStaysText) {
+    EXPECT_EQ(inert("caf\xc3\xa9 \xf0\x9f\x99\x82"), "caf\xc3\xa9 \xf0\x9f\x99\x82");
+    EXPECT_EQ(inert("\x1b[2J\r\n\x7f"), "\\x1b[2J\\x0d\\x0a\\x7f");
+    EXPECT_EQ(inert("\xc2\x9b|\x9b|\xc0\x9b|\xe2\x80"), "\\xc2\\x9b|\\x9b|\\xc0\\x9b|\\xe2\\x80");
+    EXPECT_EQ(inert(std::string{'\xe2', '\x80', '\xae'}), "\\xe2\\x80\\xae");
+    EXPECT_EQ(
+        Json::object({{"a\"", "\x1b\xff\xc2\x9b"}, {"b", std::vector{1, 2}}, {"c", Json()}}).text(),
+        R"({"a\"":"\u001b\ufffd\u009b","b":[1,2],"c":null})");
+}
+
+RescueNode asleep(const char* name, uint64_t weight = 1) {
+    return {name, {"p"}, {"x"}, weight, true, false, true, {}};
+}
+
+RescueNode awake(const char* name, uint64_t cpus, uint64_t weight = 1) {
+    return {name, {"p"}, {"x"}, weight, false, true, false, {{"cpu", cpus}}};
+}
+
+WaitingJob waiting(uint32_t id, Names nodes) {
+    return {id, "p", std::move(nodes), {}, {}, false, {{"cpu", 2}}, {}};
+}
+
+TEST(RescuePlan, FreeRoomIsPromisedOnce) {
+    const auto plans =
+        plan_rescues({waiting(1, {"c1"}), waiting(2, {"c1"}), waiting(3, {"n1"})},
+                     {asleep("c1"), asleep("c2"), asleep("c3", 5), awake("n1", 3, 5)});
+    ASSERT_EQ(plans.size(), 2U);
+    EXPECT_EQ(plans[0].free, Names{"n1"});
+    EXPECT_EQ(plans[0].exclude, (Names{"c1", "c2"}));
+    EXPECT_EQ(plans[1].free, Names());
+}
+
+TEST(RescuePlan, AJobKeepsItsAwakeNodes) {
+    EXPECT_EQ(
+        plan_rescues({waiting(1, {"c1", "n1"})}, {asleep("c1"), awake("n1", 0), awake("n2", 2)})[0]
+            .free,
+        (Names{"n1", "n2"}));
+}
+
+TEST(RescuePlan, EveryTermOfTheJobCounts) {
+    const auto moves = [](auto change) {
+        WaitingJob job = waiting(1, {"c1"});
+        change(job);
+        return !plan_rescues({job}, {asleep("c1"), awake("n1", 2)})[0].free.empty();
+    };
+    EXPECT_TRUE(moves([](auto& job) { job.constraint = "y|x"; }));
+    EXPECT_FALSE(moves([](auto& job) { job.constraint = "y&x"; }));
+    EXPECT_FALSE(moves([](auto& job) { job.constraint = "[x*1]"; }));
+    EXPECT_FALSE(moves([](auto& job) { job.partition = "q"; }));
+    EXPECT_FALSE(moves([](auto& job) { job.excluded = {"n1"}; }));
+    EXPECT_FALSE(moves([](auto& job) { job.exclusive = true; }));
+    EXPECT_FALSE(moves([](auto& job) { job.per_node["gpu"] = 1; }));
+    EXPECT_FALSE(moves([](auto& job) { job.obstacle = "no"; }));
+}
+
+// Any user can link to these, and Linux gives them the numbers 1:3, 1:5 and 1:7.
+constexpr std::array kDevices{"/dev/null", "/dev/zero", "/dev/full"};
+
+class Check : public ::testing::Test {
+protected:
+    Check() {
+        std::filesystem::create_directory(root_ / "dev");
+        for (size_t i = 0; i < kDevices.size(); ++i) {
+            std::filesystem::create_symlink(kDevices[i],
+                                            root_ / ("dev/nvidia" + std::to_string(i)));
+        }
+        root_.write("sys/dev/char/1:3/device/local_cpulist", "0\n");
+        root_.write("sys/dev/char/1:5/device/local_cpulist", "0,2\n");
+        root_.write("sys/dev/char/1:7/device/local_cpulist", "1\n");
+    }
+
+    // Each finding as "code file:line", followed by its corrected lines.
+    Names run(void (*check)(const Subject&, Findings&), const std::string& slurm_conf,
+              const std::string& gres_conf = "") {
+        root_.write("gres.conf", gres_conf);
+        const auto site = config::read_site(root_.write("slurm.conf", slurm_conf));
+        const Machine machine{root_.path(), 2, 4, 4, 1000, {{0, 0}, {1, 1}, {2, 0}, {3, 1}}};
+        Findings findings;
+        check({site, *site.find_node("n2"), machine}, findings);
+        Names lines;
+        for (const auto& finding : findings) {
+            lines.push_back(finding.code + ' ' +
+                            finding.where.text().substr(root_.path().size() + 1));
+            lines.insert(lines.end(), finding.fix.begin(), finding.fix.end());
+        }
+        return lines;
+    }
+
+    Names gres(const std::string& counts, const std::string& gres_conf) {
+        return run(check_gres,
+                   "GresTypes=gpu,shard\nNodeName=DEFAULT Sockets=2 CoresPerSocket=2\n"
+                   "NodeName=n2 Gres=" +
+                       counts,
+                   gres_conf);
+    }
+
+    testing::ScratchDirectory root_;
+};
+
+TEST_F(Check, OneNodeOfARangeGetsALineOfItsOwn) {
+    EXPECT_EQ(run(check_shape, "NodeName=n2 CPUs=4 CoresPerSocket=2 RealMemory=900"), Names());
+    EXPECT_EQ(
+        run(check_shape,
+            "NodeName=DEFAULT RealMemory=2000\n"
+            "NodeName=n[1-3] NodeAddr=a[4-6] Sockets=2 CoresPerSocket=2"),
+        (Names{"memory slurm.conf:1", "NodeName=n[1,3] NodeAddr=a[4,6] Sockets=2 CoresPerSocket=2",
+               "NodeName=n2 NodeAddr=a5 Sockets=2 CoresPerSocket=2 RealMemory=1000"}));
+    EXPECT_EQ(
+        run(check_shape, "NodeName=n2 CPUs=8 RealMemory=9"),
+        (Names{"processors slurm.conf:1",
+               "NodeName=n2 CPUs=4 RealMemory=9 Sockets=2 CoresPerSocket=2 ThreadsPerCore=1"}));
+}
+
+TEST_F(Check, CountsMustAgree) {
+    const std::string all = "Name=gpu Type=A File=/dev/nvidia[0-2]\n";
+    EXPECT_EQ(gres("gpu:a:3,shard:6", all + "Name=shard Count=6"), Names());
+    EXPECT_EQ(gres("gpu:3", all), Names());
+    EXPECT_EQ(gres("gpu:a:3", "AutoDetect=nvml"), Names());
+    for (const auto& [counts, file] : {std::pair<std::string, std::string>{"gpu:a:2", all},
+                                       {"gpu:b:3", all},
+                                       {"gpu:a:4", "AutoDetect=nvml"}}) {
+        EXPECT_EQ(gres(counts, file),
+                  (Names{"gres-count slurm.conf:3", "NodeName=n2 Gres=gpu:a:3"}));
+    }
+    EXPECT_EQ(gres("gpu:3,nic:1", all),
+              (Names{"gres-types slurm.conf:1", "GresTypes=gpu,shard,nic"}));
+}
+
+TEST_F(Check, FilesMustBeTheDevices) {
+    EXPECT_EQ(gres("gpu:3", "\nName=gpu File=/dev/nvidia[0-3]"),
+              (Names{"missing-device gres.conf:2", "Name=gpu File=/dev/nvidia[0-2]"}));
+    EXPECT_EQ(gres("gpu:3", "Name=gpu Count=2 File=/dev/nvidia[0-2]"),
+              (Names{"file-count gres.conf:1", "Name=gpu File=/dev/nvidia[0-2]"}));
+    EXPECT_EQ(gres("gpu:3", "Name=gpu Count=3"),
+              (Names{"no-file gres.conf:1", "Name=gpu File=/dev/nvidia[0-2]"}));
+    EXPECT_EQ(gres("gpu:2", "Name=gpu File=/dev/nvidia[0-1]"),
+              (Names{"unlisted-device gres.conf", "NodeName=n2 Name=gpu File=/dev/nvidia2"}));
+    EXPECT_EQ(gres("gpu:4", "Name=gpu File=/dev/nvidia[0-2]\nName=gpu File=/dev/nvidia1"),
+              (Names{"repeated-device gres.conf:2", "# Name=gpu File=/dev/nvidia1"}));
+}
+
+TEST_F(Check, CoresMustBeTheSocketsNearEachDevice) {
+    const Names right{"Name=gpu File=/dev/nvidia[0-1] Cores=0-1",
+                      "Name=gpu File=/dev/nvidia2 Cores=2-3"};
+    EXPECT_EQ(gres("gpu:3", right[0] + '\n' + right[1]), Names());
+    const std::string all = "Name=gpu File=/dev/nvidia[0-2] Cores=";
+    EXPECT_EQ(gres("gpu:3", all + "0-1"), (Names{"far-cores gres.conf:1", right[0], right[1]}));
+    EXPECT_EQ(gres("gpu:3", all + "0,2"), (Names{"cores gres.conf:1", right[0], right[1]}));
+    EXPECT_EQ(gres("gpu:3", all + "0-7"), (Names{"cores gres.conf:1", right[0], right[1]}));
+}
+
+TEST_F(Check, ConfinementNeedsItsSettingsAndCgroupV2) {
+    const std::string node = "NodeName=n2 Gres=gpu:1\n";
+    EXPECT_EQ(
+        run(check_confinement, node + "TaskPlugin=task/bpf_devices,affinity,task/cgroup"),
+        (Names{"task-plugin slurm.conf:2", "TaskPlugin=task/affinity,task/cgroup,task/bpf_devices",
+               "constrain-devices cgroup.conf", "ConstrainDevices=yes",
+               "cgroup-version slurm.conf:2"}));
+    root_.write("cgroup.conf", "constraindevices=YES");
+    root_.write("sys/fs/cgroup/cgroup.controllers", "");
+    EXPECT_EQ(run(check_confinement, node + "TaskPlugin=task/cgroup,task/bpf_devices"), Names());
+}
+
+TEST_F(Check, PluginsMustMatchSlurm) {
+    const std::string conf =
+        "NodeName=n2\nPluginDir=/none:/lib\nSelectType=select/cons_tres_ledger";
+    const std::string stock = LEDGER_SLURM_LIBDIR "/select_linear.so";
+    const uint32_t version = read_plugin_version(stock).value_or(0);
+    EXPECT_EQ(slurm_version_text(version), SLURM_VERSION_TEXT);
+    std::filesystem::create_directory(root_ / "lib");
+    std::filesystem::copy_file(stock, root_ / "lib/select_linear.so");
+    EXPECT_EQ(run(check_plugins, conf), Names{"plugin-missing slurm.conf:3"});
+
+    std::string bytes = root_.read("lib/select_linear.so");
+    const auto with = [&](const std::string& plugin) {
+        root_.write("lib/select_cons_tres_ledger.so", plugin);
+        return run(check_plugins, conf);
+    };
+    EXPECT_EQ(with(bytes), Names());
+    EXPECT_EQ(with(bytes.substr(0, 100)), Names{"plugin-version slurm.conf:3"});
+    const std::string_view number(reinterpret_cast<const char*>(&version), sizeof version);
+    for (size_t at = 0; (at = bytes.find(number, at)) != std::string::npos;) ++bytes[at];
+    EXPECT_EQ(with(bytes), Names{"plugin-version slurm.conf:3"});
+}
+
+}  // namespace
+}  // namespace ledger::sledger

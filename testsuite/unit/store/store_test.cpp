@@ -1,0 +1,235 @@
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <future>
+#include <mutex>
+
+#include "store/health_files.h"
+#include "store/health_keeper.h"
+#include "store/receipts.h"
+#include "store/writer.h"
+#include "unit/store/scratch_directory.h"
+
+namespace ledger::store {
+namespace {
+
+namespace fs = std::filesystem;
+using health::Kind;
+using testing::ScratchDirectory;
+using Texts = std::vector<std::string>;
+
+constexpr Format kFormat{"test", 2};
+constexpr std::chrono::milliseconds kPatience{60000};
+
+class Store : public ::testing::Test {
+protected:
+    Worker::Warn collect() {
+        return [this](const std::string& warning) {
+            const std::lock_guard lock(mutex_);
+            warnings_.push_back(warning);
+        };
+    }
+
+    Texts warnings() {
+        const std::lock_guard lock(mutex_);
+        return warnings_;
+    }
+
+    void copy_sample(const std::string& name, const std::string& to) {
+        directory_.write(to, "");
+        fs::copy_file(SAMPLES "/" + name, directory_ / to, fs::copy_options::overwrite_existing);
+        fs::permissions(directory_ / to, fs::perms(0644));
+        fs::permissions(fs::path(directory_ / to).parent_path(), fs::perms(0755));
+    }
+
+    static void add_boot(HealthKeeper& keeper, const char* node) {
+        keeper.records()->update([&](health::Records& records) {
+            return records.add(node, {std::time(nullptr), Kind::kBoot, 1});
+        });
+    }
+
+    size_t stored_nodes() { return load_records(directory_.path()).value.nodes().size(); }
+
+    ScratchDirectory directory_;
+
+private:
+    std::mutex mutex_;
+    Texts warnings_;
+};
+
+// The samples are as a release wrote them. Never change one: add another for a new format.
+TEST_F(Store, OpensTheFilesOfEveryFormat) {
+    copy_sample("health-1", "health");
+    copy_sample("health-cleared-1", "health-cleared");
+    copy_sample("receipt-1", "711/4711");
+    const auto records = load_records(directory_.path()).value;
+    EXPECT_EQ(records.of("c1"), (health::History{{1700000060, Kind::kResumeFailed, 60},
+                                                 {1700000070, Kind::kLateBoot, 70},
+                                                 {1700001000, Kind::kBoot, 45}}));
+    EXPECT_EQ(records.of("g 1"), (health::History{{1700000000, Kind::kGresShort, 3, 4, "gpu"},
+                                                  {1700000500, Kind::kGresRestored, 4, 4, "gpu"}}));
+    EXPECT_EQ(records.of("n1"), (health::History{{1700000000, Kind::kLostStep, 4711}}));
+    EXPECT_EQ(load_clearances(directory_.path()).value, (health::Clearances{{"n1", 1700000100}}));
+    EXPECT_EQ(ReceiptDirectory(directory_.path(), geteuid()).read(4711),
+              (health::Receipt{4711, 1000, "n1", 1700000000, 1700000900, 3}));
+}
+
+TEST_F(Store, ReadsOlderFormatsAndNoticesAnyTruncation) {
+    const std::string path = directory_ / "new/file";
+    EXPECT_EQ(read_file(path, kFormat).status, Status::kMissing);
+    ASSERT_EQ(write_file(path, {"test", 1}, "payload\n"), "");
+    EXPECT_EQ(read_file(path, kFormat).payload, "payload\n");
+    EXPECT_EQ(read_file(path, kFormat).version, 1U);
+    const std::string whole = directory_.read("new/file");
+    for (size_t size = 0; size < whole.size(); ++size) {
+        directory_.write("new/file", whole.substr(0, size));
+        EXPECT_EQ(read_file(path, kFormat).status, Status::kDamaged) << size;
+    }
+}
+
+TEST_F(Store, LeavesNewerFilesAndLinksAlone) {
+    const auto newer = directory_.write("newer", "slurm-ledger test 3 anything");
+    const auto target = directory_.write("target", "mine");
+    fs::create_symlink(target, directory_ / "link");
+    EXPECT_NE(write_file(newer, kFormat, "x").find("from a newer"), std::string::npos);
+    EXPECT_NE(write_file(directory_ / "link", kFormat, "x"), "");
+    EXPECT_EQ(directory_.read("newer") + directory_.read("link"),
+              "slurm-ledger test 3 anythingmine");
+}
+
+TEST_F(Store, AWriteThatRunsOutOfRoomKeepsTheOldFile) {
+    ASSERT_EQ(write_file(directory_ / "f", kFormat, "old"), "");
+    rlimit before{};
+    getrlimit(RLIMIT_FSIZE, &before);
+    const rlimit small{100, before.rlim_max};
+    std::signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &small);
+    const std::string problem = write_file(directory_ / "f", kFormat, std::string(1000, 'x'));
+    setrlimit(RLIMIT_FSIZE, &before);
+    EXPECT_EQ(problem, "cannot write " + directory_ / "f" + ": File too large");
+    EXPECT_EQ(read_file(directory_ / "f", kFormat).payload, "old");
+    EXPECT_EQ(std::distance(fs::directory_iterator(directory_.path()), {}), 1);
+}
+
+TEST_F(Store, OnlyTheLatestWaitingWriteIsDone) {
+    std::promise<void> go;
+    int rendered = 0;
+    {
+        BackgroundWriter writer(collect());
+        writer.write(directory_ / "a", kFormat,
+                     [gate = go.get_future().share()] { return gate.wait(), "a"; });
+        for (const char* text : {"1", "2", "3"}) {
+            writer.write(directory_ / "b", kFormat, [&, text] { return ++rendered, text; });
+        }
+        go.set_value();
+        ASSERT_TRUE(writer.drain(kPatience));
+    }
+    EXPECT_EQ(rendered, 1);
+    EXPECT_EQ(read_file(directory_ / "b", kFormat).payload, "3");
+}
+
+TEST_F(Store, AHangingTaskHoldsUpNeitherCallerNorShutdown) {
+    std::promise<void> go;
+    auto ended = std::make_shared<std::promise<void>>();
+    auto end = ended->get_future();
+    std::promise<void> begun;
+    {
+        Worker worker("test", collect());
+        worker.post("hang", [&begun, ended, hang = go.get_future().share()] {
+            begun.set_value();
+            hang.wait();
+            ended->set_value();
+            return "too late to tell";
+        });
+        begun.get_future().wait();
+        worker.post("other", [] { return "never run"; });
+        EXPECT_FALSE(worker.drain({}));
+    }
+    go.set_value();
+    end.wait();
+    EXPECT_EQ(warnings(), Texts());
+}
+
+TEST_F(Store, AProblemIsReportedOnceUntilItGoesAway) {
+    Worker worker("test", collect());
+    for (const std::string problem : {"full", "full", "", "full"}) {
+        worker.post("key",
+                    [problem] { return problem.empty() ? "" : throw std::runtime_error(problem); });
+        ASSERT_TRUE(worker.drain(kPatience));
+    }
+    EXPECT_EQ(warnings(), (Texts{"full", "full"}));
+}
+
+TEST_F(Store, TheKeeperMergesWithTheDiskAndObeysAClearance) {
+    for (const char* node : {"a", "b"}) {
+        HealthKeeper keeper(collect());
+        add_boot(keeper, node);
+        keeper.keep_in(directory_.path());
+        ASSERT_TRUE(keeper.synchronize(kPatience));
+    }
+    EXPECT_EQ(stored_nodes(), 2U);
+    HealthKeeper keeper(collect());
+    keeper.keep_in(directory_.path());
+    ASSERT_TRUE(keeper.synchronize(kPatience));
+    ASSERT_EQ(clear_nodes(directory_.path(), {"a"}, std::time(nullptr)), "");
+    ASSERT_TRUE(keeper.synchronize(kPatience));
+    EXPECT_EQ(stored_nodes(), 1U);
+    EXPECT_EQ(warnings(), Texts());
+}
+
+TEST_F(Store, TheKeeperWarnsOnceAboutADamagedOrNewerFile) {
+    for (const std::string text : {"rubbish", "slurm-ledger health 2 ?"}) {
+        directory_.write("health", text);
+        HealthKeeper keeper(collect());
+        keeper.keep_in(directory_.path());
+        for (const char* node : {"a", "b"}) {
+            add_boot(keeper, node);
+            ASSERT_TRUE(keeper.synchronize(kPatience));
+        }
+        EXPECT_EQ(directory_.read(text == "rubbish" ? "health.damaged" : "health"), text);
+        EXPECT_EQ(stored_nodes(), text == "rubbish" ? 2U : 0U);
+    }
+    EXPECT_EQ(warnings().size(), 2U);
+}
+
+TEST_F(Store, ReceiptsAreTrustedOnlyWhereNoUserCouldHavePutThem) {
+    const health::Receipt receipt{4711, 1000, "n1", 1, std::time(nullptr), 0};
+    const auto open = [&](const std::string& name) {
+        return ReceiptDirectory(directory_ / name, geteuid());
+    };
+    fs::create_directory(directory_ / "r");
+    fs::permissions(directory_ / "r", fs::perms(0755));
+    ASSERT_TRUE(open("r").write(receipt));
+    EXPECT_EQ(open("r").read(4711), receipt);
+
+    fs::create_directory_symlink("r", directory_ / "link");
+    EXPECT_NE(open("link").problem().find("symbolic link"), std::string::npos);
+    fs::create_directory_symlink("711", directory_ / "r/712");
+    EXPECT_FALSE(open("r").write({712, 0, "n1"}));
+    fs::copy_file(directory_ / "r/711/4711", directory_ / "r/711/711");
+    EXPECT_FALSE(open("r").read(711));
+    for (const std::string name : {"", "r", "r/711", "r/711/4711"}) {
+        fs::permissions(directory_ / name, fs::perms::others_write, fs::perm_options::add);
+        EXPECT_FALSE(open("r").read(4711)) << name;
+        fs::permissions(directory_ / name, fs::perms::others_write, fs::perm_options::remove);
+    }
+    if (geteuid() == 0) {
+        ASSERT_EQ(chown((directory_ / "r").c_str(), 65534, 0), 0);
+    }
+    EXPECT_FALSE(ReceiptDirectory(directory_ / "r").read(4711));
+}
+
+TEST_F(Store, OldReceiptsAreSweptAway) {
+    const health::Time later = std::time(nullptr) + health::Seconds{31} * 86400;
+    ReceiptDirectory receipts(directory_.path(), geteuid());
+    ASSERT_TRUE(receipts.write({1, 0, "n", 0, std::time(nullptr)}));
+    ASSERT_TRUE(receipts.write({1001, 0, "n", 0, std::time(nullptr)}));
+    EXPECT_TRUE(receipts.read(1));
+    ASSERT_TRUE(receipts.write({2001, 0, "n", 0, later}));
+    EXPECT_FALSE(receipts.read(1));
+}
+
+}  // namespace
+}  // namespace ledger::store
