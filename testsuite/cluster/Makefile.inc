@@ -1,6 +1,7 @@
 # Tests against real daemons. They need root, so `make check` leaves them out.
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/testsuite/cluster/*.py)) \
-	testsuite/cluster/harness testsuite/cluster/pytest.ini
+	testsuite/cluster/cases testsuite/cluster/harness testsuite/cluster/meddler.c \
+	testsuite/cluster/pytest.ini
 
 CLUSTER_PY = /usr/bin/python3
 CLUSTER_WORKERS = 4

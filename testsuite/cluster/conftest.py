@@ -8,6 +8,8 @@ import pytest
 
 from harness import Cluster, Installation, Select
 
+pytest.register_assert_rewrite("probing")
+
 
 def pytest_addoption(parser):
     group = parser.getgroup("slurm-ledger")
@@ -57,40 +59,70 @@ def installation(pytestconfig):
 
 
 @pytest.fixture
-def clusters():
-    with contextlib.ExitStack() as stack:
-        yield stack, []
+def clusters_in_use():
+    return []
 
 
 @pytest.fixture
-def make_cluster(clusters, installation):
+def make_cluster(clusters_in_use, installation):
     """Starts a cluster that lasts for this test, and is verified when the test ends."""
-    stack, started = clusters
+    with contextlib.ExitStack() as stack:
+        def make(spec, select=None, controller_environment=None):
+            cluster = Cluster(spec, installation)
+            cluster.select = select or installation.select
+            cluster.controller_environment = controller_environment or {}
+            clusters_in_use.append(stack.enter_context(cluster))
+            return cluster
 
-    def make(spec, select=None):
-        cluster = Cluster(spec, installation)
-        cluster.select = select or installation.select
-        started.append(stack.enter_context(cluster))
-        return cluster
+        yield make
 
-    return make
+
+@pytest.fixture(scope="session")
+def spare_clusters():
+    spares = []
+    yield spares
+    for cluster in spares:
+        cluster.close()
+
+
+@pytest.fixture
+def shared_cluster(request, clusters_in_use, spare_clusters, installation):
+    """Like make_cluster, but takes over the last test's cluster if that was alike and passed.
+
+    The test may run jobs, and must change nothing else.
+    """
+    def provide(spec):
+        if spare_clusters and spare_clusters[0].spec != spec:
+            spare_clusters.pop().close()
+        if not spare_clusters:
+            spare_clusters.append(Cluster(spec, installation).__enter__())
+        clusters_in_use.append(spare_clusters[0])
+        return spare_clusters[0]
+
+    yield provide
+    if spare_clusters and not getattr(request.node, "passed", False):
+        spare_clusters.pop().close()
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_pyfunc_call(pyfuncitem):
     """Makes the last verification a part of the test, and shows slurmctld's log on failure."""
     test = pyfuncitem.obj
-    _, started = pyfuncitem.funcargs.get("clusters", (None, []))
+    clusters = pyfuncitem.funcargs.get("clusters_in_use", [])
 
     def verified(**arguments):
         try:
             test(**arguments)
-            for cluster in started:
+            for cluster in clusters:
                 cluster.verify()
+                if "shared_cluster" in pyfuncitem.funcargs:
+                    cluster.cancel_all()
+                    cluster.verify()
         except BaseException:
-            for cluster in started:
+            for cluster in clusters:
                 print("\n".join([*cluster.log().splitlines()[-40:], *cluster.faults()]))
             raise
+        pyfuncitem.passed = True
 
     pyfuncitem.obj = verified
     yield

@@ -17,6 +17,7 @@ ONE_NODE = ClusterSpec([Nodes("n1")])
 
 def view_of(*holdings, sharing="NO", sinfo=2, **figures):
     text = "".join(f"JobId={number} JobState=RUNNING Priority=1 Partition=main NodeList=n1\n"
+                   "   CoreSpec=*\n"
                    f"     Nodes=n1 {holding}\n" for number, holding in enumerate(holdings, 1))
     node = {"Sockets": "1", "CoresPerSocket": "4", "ThreadsPerCore": "1", "CPUTot": "4",
             "RealMemory": "100", "Gres": "gpu:2,shard:4", "CPUAlloc": "2", "AllocMem": "60",

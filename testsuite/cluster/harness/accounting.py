@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Mapping
 
-from .configuration import setting_lines
+from .configuration import CLUSTER_NAME, setting_lines
 from .sandbox import Sandbox
 from .waiting import wait_for
 
@@ -34,16 +34,19 @@ def start_accounting(sandbox: Sandbox, directory: Path, environment: Mapping[str
     sandbox.spawn(["slurmdbd", "-D"], environment, directory / "log/slurmdbd.log")
     probe = ["sacctmgr", "show", "cluster"]
     wait_for(lambda: sandbox.run(probe, environment, check=False).returncode == 0, "slurmdbd")
+    sandbox.run(["sacctmgr", "--immediate", "add", "cluster", CLUSTER_NAME], environment)
 
 
 def _start_database(sandbox: Sandbox, directory: Path, path: str) -> None:
-    # With no grant tables it needs no system database, and only this sandbox can reach it.
+    options = ["--no-defaults", "--user=root", f"--datadir={directory}/database",
+               f"--tmpdir={directory}/spool", *_LEAN_DATABASE]
     (directory / "database").mkdir(mode=0o700)
+    sandbox.run(["mariadb-install-db", *options, "--skip-test-db", "--force"], {"PATH": path})
     # An empty database. Left to create it, slurmdbd reuses a handle that newer connectors reset.
     (directory / "database/slurm_acct_db").mkdir()
     socket = directory / "database/socket"
-    sandbox.spawn(["mariadbd", "--no-defaults", "--user=root", "--skip-grant-tables",
-                   f"--datadir={directory}/database", f"--socket={socket}", "--port=3306",
-                   "--bind-address=127.0.0.1", *_LEAN_DATABASE],
+    # It needs no passwords, since only this sandbox can reach it.
+    sandbox.spawn(["mariadbd", *options, "--skip-grant-tables", f"--socket={socket}",
+                   "--port=3306", "--bind-address=127.0.0.1"],
                   {"PATH": path}, directory / "log/mariadbd.log")
     wait_for(socket.exists, "MariaDB")

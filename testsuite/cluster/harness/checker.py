@@ -107,6 +107,8 @@ def _wrong_cpu_figures(name: str, view: View, tenants: list[_Tenant]) -> Iterato
     least = _cpus_in_use(node, (holding for job, holding in tenants if job.is_running))
     most = _cpus_in_use(node, (holding for job, holding in tenants
                                if job.is_running or job["Priority"] != "0"))
+    if any(job.fields.get("CoreSpec") != "*" for job, _ in tenants):
+        most = int(node["CPUTot"])  # the cores that a job sets aside may count as in use
     shown = {"scontrol": int(node["CPUAlloc"]), "sinfo": view.sinfo_cpus.get(name)}
     for command, figure in shown.items():
         if figure is not None and not least <= figure <= most:

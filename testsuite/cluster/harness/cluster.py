@@ -52,8 +52,8 @@ class Cluster(Daemons):
 
     def submit(self, options: str, script: str = "exec sleep 3600",
                user: Optional[str] = None) -> int:
-        answer = self._ask(f"sbatch --parsable --output={self.directory}/output/%j {options} "
-                           f"--wrap={shlex.quote(script)}", user)
+        answer = self._ask(f"sbatch --parsable --output={self.directory}/output/%j "
+                           f"--wrap={shlex.quote(script)} {options}", user)
         return int(re.findall(r"^\d+$", answer, re.MULTILINE)[0])
 
     def forecast(self, options: str) -> tuple[datetime, str]:
@@ -62,7 +62,12 @@ class Cluster(Daemons):
         return parse_time(re.findall(r"to start at (\S+)", answer)[0]), answer
 
     def output(self, job: JobRef) -> str:
-        return (self.directory / f"output/{_id(job)}").read_text()
+        path = self.directory / f"output/{_id(job)}"
+        return path.read_text() if path.exists() else ""
+
+    def wait_for_output(self, job: JobRef, text: str) -> str:
+        wait_for(lambda: text in self.output(job), f"job {_id(job)} to print '{text}'")
+        return self.output(job)
 
     def scontrol(self, arguments: str) -> str:
         return self.run(f"scontrol {arguments}").stdout
@@ -101,6 +106,25 @@ class Cluster(Daemons):
 
     def wait_for_purge(self, job: JobRef) -> None:
         wait_for(lambda: _id(job) not in self.jobs(), f"job {_id(job)} to be purged", 2 * PATIENCE)
+
+    def backfill_cycles(self) -> int:
+        report = self.run("sdiag").stdout.partition("Backfilling stats")[2]
+        return int(re.findall(r"Total cycles: (\d+)", report)[0])
+
+    def wake_backfill(self) -> None:
+        """Backfill rests until some job changes."""
+        for job in self.run("squeue --noheader --states=PD --format=%A").stdout.split()[:1]:
+            self.run(f"scontrol update JobId={job} Comment=waiting", check=False)
+
+    def wait_for_backfill(self) -> None:
+        """Returns when a whole cycle has run, which takes a pending job."""
+        goal = self.backfill_cycles() + 2
+
+        def has_cycled() -> bool:
+            self.wake_backfill()
+            return self.backfill_cycles() >= goal
+
+        wait_for(has_cycled, "two cycles of backfill")
 
     def view(self) -> checker.View:
         sinfo = self.run("sinfo --all --noheader --Node --format='%N %C'").stdout

@@ -80,17 +80,19 @@ def _daemon_settings(directory: Path) -> dict[str, str]:
         "MpiDefault": "none",
         "MailProg": "/bin/true",
         "MessageTimeout": "30",
-        "ReturnToService": "2",
+        "ReturnToService": "1",
         "KillWait": "2",
     }
 
 
 def _scheduling_settings(spec: ClusterSpec) -> dict[str, str]:
-    other_gres = {gres.split(":")[0] for group in spec.nodes for gres in group.gres}
+    # cons_res refuses to start if shards or MPS are so much as named.
+    other_gres = {gres.split(":")[0] for group in spec.nodes
+                  for gres in [*_shared_gres(group), *group.gres]}
     settings = {
         "SelectTypeParameters": "CR_Core_Memory",
         "DefMemPerCPU": "100",
-        "GresTypes": ",".join(["gpu", "mps", "shard", *sorted(other_gres)]),
+        "GresTypes": ",".join(["gpu", *sorted(other_gres)]),
         "SchedulerParameters": ",".join([*spec.scheduler, *_PROMPT_SCHEDULING]),
     }
     if spec.switches or spec.blocks:

@@ -137,6 +137,7 @@ class Daemons:
         self.configure(spec)
         self.run("scontrol reconfigure")
         self._wait_for_controller()
+        self._wait_for_registration(list(self._slurmds))
 
     def start_slurmd(self, node: str) -> None:
         group = self.spec.group_of(node)
@@ -187,8 +188,10 @@ class Daemons:
                    for name in group.each_name if name not in self._slurmds]
         for node in missing:
             self.start_slurmd(node)
-        if missing:
-            wait_for(lambda: self._have_registered(missing), "the nodes to register")
+        self._wait_for_registration(missing)
+
+    def _wait_for_registration(self, nodes: Sequence[str]) -> None:
+        wait_for(lambda: not nodes or self._have_registered(nodes), "the nodes to register")
 
     def _have_registered(self, nodes: Sequence[str]) -> bool:
         for node in nodes:

@@ -38,8 +38,10 @@ class Nodes:
 
     @property
     def each_gpu(self) -> list[Gpus]:
-        """One entry for each device, in the order of their indices."""
-        return [group for group in self.gpus for _ in range(group.count)]
+        """One entry for each device, in the order of their indices: slurmd groups them by type."""
+        types = [group.type for group in self.gpus]
+        groups = sorted(self.gpus, key=lambda group: types.index(group.type))
+        return [group for group in groups for _ in range(group.count)]
 
     def socket_of(self, cpu: int) -> int:
         return cpu // (self.cores * self.threads)

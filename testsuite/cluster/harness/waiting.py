@@ -1,11 +1,12 @@
 """Polling, with deadlines that hold on a loaded machine."""
 
+import os
 import time
 from typing import Callable, Optional, TypeVar
 
 T = TypeVar("T")
 
-PATIENCE = 60.0
+PATIENCE = float(os.environ.get("LEDGER_PATIENCE", 60))  # seconds
 
 
 def poll(condition: Callable[[], Optional[T]], timeout: float) -> Optional[T]:

@@ -1,0 +1,68 @@
+"""Reservations of whole nodes and of cores."""
+
+import re
+
+import pytest
+
+from harness import ClusterSpec, CommandFailed, Nodes
+from probing import assert_holds, assert_waits
+
+SPEC = ClusterSpec([Nodes("n[1-3]")])
+
+
+def reserve(cluster, what, name="r", when="now"):
+    cluster.scontrol(f"create reservation ReservationName={name} StartTime={when} Duration=60 "
+                     f"Users=root {what}")
+    return cluster.scontrol(f"show reservation {name}")
+
+
+def test_whole_nodes(make_cluster):
+    cluster = make_cluster(SPEC)
+    cluster.start("-w n1 -n1 -t10")
+    assert "Nodes=n[2-3] NodeCnt=2 CoreCnt=16" in reserve(cluster, "NodeCnt=2")
+    assert_waits(cluster, "-n8 -t10")
+    assert_holds(cluster, cluster.start("--reservation=r -n16 -t10"), on="n[2-3]")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_cores_of_a_named_node(make_cluster, threads):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", threads=threads)]))
+    assert "CoreCnt=3" in reserve(cluster, "Nodes=n1 CoreCnt=3")
+    assert_waits(cluster, f"-n{6 * threads} -t10")
+    assert_holds(cluster, cluster.start(f"-n{5 * threads} -t10"), cores=5)
+    assert_holds(cluster, cluster.start(f"--reservation=r -n{3 * threads} -t10"), cores=3)
+    assert_waits(cluster, "--reservation=r -n1 -t10")
+
+
+def test_cores_anywhere(make_cluster):
+    cluster = make_cluster(SPEC)
+    assert "CoreCnt=11" in reserve(cluster, "CoreCnt=11")
+    assert_waits(cluster, "-n14 -t10")
+    assert_holds(cluster, cluster.start("-n13 -t10"), cpus=13)
+    assert_holds(cluster, cluster.start("--reservation=r -n11 -t10"), cpus=11)
+
+
+def test_cores_avoid_running_jobs_and_other_reservations(make_cluster):
+    cluster = make_cluster(SPEC)
+    cluster.start("-w n1 -n3 -t100")
+    for name, cores in [("r", 2), ("s", 3)]:
+        assert re.search(f"CoreCnt={cores}", reserve(cluster, f"Nodes=n1 CoreCnt={cores}", name))
+        assert_holds(cluster, cluster.start(f"--reservation={name} -n{cores} -t10"), on="n1")
+    with pytest.raises(CommandFailed):
+        reserve(cluster, "Nodes=n1 CoreCnt=1", "t")
+
+
+def test_cores_stay_reserved_over_a_restart(make_cluster):
+    cluster = make_cluster(SPEC)
+    reserve(cluster, "Nodes=n2 CoreCnt=5")
+    cluster.start("--reservation=r -n2 -t10")
+    cluster.restart()
+    assert_waits(cluster, "-w n2 -N1 -n4 -t10")
+    assert_holds(cluster, cluster.start("--reservation=r -n3 -t10"), on="n2")
+
+
+def test_only_short_jobs_run_before_a_reservation(make_cluster):
+    cluster = make_cluster(SPEC)
+    reserve(cluster, "Nodes=n[1-3]", when="now+30minutes")
+    assert cluster.can_start("-n24 -t10")
+    assert_waits(cluster, "-n1 -t40")

@@ -1,0 +1,67 @@
+"""Switch trees, dragonflies and blocks."""
+
+from harness import ClusterSpec, Gpus, Nodes
+from probing import assert_holds, old_stock_fails, quality, refused, since, starts, table, waits
+
+SWITCHES = {"leaf1": "Nodes=n[1-2]", "leaf2": "Nodes=n[3-5]", "leaf3": "Nodes=n[6-7]",
+            "spine": "Switches=leaf[1-3]"}
+NODES = [Nodes("n[1-5]", 1, 4), Nodes("n[6-7]", 1, 8, gpus=[Gpus(2)])]
+TREE = ClusterSpec(NODES, switches=SWITCHES)
+ONE_BUSY_UNDER_EACH = [f"-w {node} --exclusive" for node in ("n1", "n3", "n6")]
+WRONG_LEAF = old_stock_fails("it picks a leaf switch by its nodes, whatever their CPUs")
+
+test_tree = table(
+    TREE,
+    starts("-N2", switches=1),
+    starts("-N3", on="n[3-5]"),
+    starts("-N2", beside=ONE_BUSY_UNDER_EACH, on="n[4-5]"),
+    starts("-N5", switches=2),
+    starts("-N7", switches=3),
+    starts("-N2 -w n4", on="n[3-5]"),
+    starts("-n16", quality, WRONG_LEAF, on="n[6-7]"),
+    starts("-n14 --switches=1", WRONG_LEAF, on="n[6-7]", cpus=14),
+    starts("-n9 --switches=1", WRONG_LEAF, beside=["-w n[3-4] -n8"], on="n[6-7]", cpus=9),
+    starts("-N2 -n10 --switches=1", on="n[6-7]"),
+    starts("-n28 --switches=2", WRONG_LEAF, on="n[3-7]"),
+    starts("--gpus=3 --switches=1", on="n[6-7]", gpus=3),
+    starts("-N3", beside=ONE_BUSY_UNDER_EACH, switches=2),
+    waits("-N3 --switches=1@60", beside=ONE_BUSY_UNDER_EACH),
+)
+
+test_separate_trees = table(
+    ClusterSpec(NODES, switches={name: SWITCHES[name] for name in ("leaf1", "leaf2", "leaf3")}),
+    starts("-N3", on="n[3-5]"),
+    waits("-N3", beside=ONE_BUSY_UNDER_EACH),
+    refused("-N4"),
+)
+
+test_dragonfly = table(
+    ClusterSpec(NODES, switches=SWITCHES, settings={"TopologyParam": "Dragonfly"}),
+    starts("-N3", on="n[3-5]"),
+    starts("-N2", switches=1),
+    starts("-N6", nodes=6, switches=3),
+)
+
+test_blocks = table(
+    ClusterSpec([Nodes("n[1-8]", 1, 2)], block_sizes=[4, 8],
+                blocks={"b1": "Nodes=n[1-4]", "b2": "Nodes=n[5-8]"}),
+    starts("-N4", blocks=1),
+    starts("-N3", beside=["-w n[1-2] --exclusive"], on="n[5-8]"),
+    starts("-N6", blocks=2, nodes=6),
+    waits("-N4", beside=["-w n1 --exclusive", "-w n5 --exclusive"]),
+    starts("-N4 --segment=2", since("24.05"), beside=["-w n1 --exclusive", "-w n5 --exclusive"],
+           nodes=4, blocks=2),
+    waits("-N6 --segment=2", since("24.05"), beside=["-w n1 --exclusive", "-w n5 --exclusive"]),
+    starts("-N1 --exclusive=topo", since("24.05"), beside=["-w n1"], on="n[5-8]"),
+    waits("-w n2", since("24.05"), beside=["-w n1 --exclusive=topo"]),
+    marks=[since("23.11")],
+)
+
+
+def test_job_stops_waiting_for_one_switch(shared_cluster):
+    cluster = shared_cluster(TREE)
+    for request in ONE_BUSY_UNDER_EACH:
+        cluster.start(request)
+    job = cluster.wait_for_state(cluster.submit("-N3 --switches=1@0:03"), "RUNNING")
+    assert_holds(cluster, job, nodes=3, switches=2)
+    assert job["StartTime"] > job["SubmitTime"]
