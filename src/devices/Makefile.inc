@@ -1,0 +1,18 @@
+noinst_LTLIBRARIES += libdevices.la
+libdevices_la_SOURCES = \
+	src/devices/cgroup.cpp src/devices/cgroup.h \
+	src/devices/descriptor.h \
+	src/devices/devices.cpp src/devices/devices.h \
+	src/devices/failure.h \
+	src/devices/inventory.cpp src/devices/inventory.h \
+	src/devices/loader.cpp src/devices/loader.h \
+	src/devices/policy.cpp src/devices/policy.h \
+	src/devices/program.cpp src/devices/program.h
+libdevices_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBBPF_CFLAGS)
+libdevices_la_LIBADD = $(LIBBPF_LIBS)
+
+include src/slurm/node/Makefile.inc
+include plugins/task/bpf_devices/Makefile.inc
+include testsuite/unit/devices/Makefile.inc
+include testsuite/vm/Makefile.inc
+include testsuite/bench/devices/Makefile.inc

@@ -1,0 +1,60 @@
+// Slurm's private headers for slurmd and slurmstepd. Include this last: it defines macros with
+// everyday names.
+#pragma once
+
+// Those that have C++ in them come first, while its keywords still work.
+#include <pthread.h>
+
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+#include "ledger_config.h"
+
+// Both projects are built with autoconf.
+#undef PACKAGE
+#undef PACKAGE_BUGREPORT
+#undef PACKAGE_NAME
+#undef PACKAGE_STRING
+#undef PACKAGE_TARNAME
+#undef PACKAGE_URL
+#undef PACKAGE_VERSION
+#undef VERSION
+
+// Slurm's headers use C++ keywords as names.
+#define operator operator_
+#define class class_
+#define new new_
+#define delete delete_
+#define template template_
+#define export export_
+
+extern "C" {
+#include "config.h"
+
+// Renames error() and its like, which the C library defines too.
+#include "src/common/slurm_xlator.h"
+
+#include "slurm/slurm.h"
+#include "src/common/hostlist.h"
+#include "src/common/read_config.h"
+#include "src/common/run_in_daemon.h"
+#include "src/common/xmalloc.h"
+#if SLURM_HAS_INTERFACES_DIR
+#include "src/interfaces/cgroup.h"
+#include "src/interfaces/gres.h"
+#else
+#include "src/common/cgroup.h"
+#include "src/common/gres.h"
+#endif
+#include "src/slurmd/slurmd/slurmd.h"
+#include "src/slurmd/slurmstepd/slurmstepd_job.h"
+}
+
+#undef operator
+#undef class
+#undef new
+#undef delete
+#undef template
+#undef export

@@ -1,0 +1,16 @@
+EXTRA_DIST += testsuite/bench/devices/bench.py
+
+EXTRA_PROGRAMS += devices_launch
+devices_launch_SOURCES = testsuite/bench/devices/launch.c
+
+check_LTLIBRARIES += devices_work.la
+devices_work_la_SOURCES = testsuite/bench/devices/work.cpp
+devices_work_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) -rpath $(abs_builddir) -export-symbols-regex '^launch_step$$'
+devices_work_la_LIBADD = libstepfilter.la libconfig.la
+
+CLEANFILES += devices_launch
+
+bench-devices: devices_launch devices_work.la
+	$(PYTHON) -B $(srcdir)/testsuite/bench/devices/bench.py ./devices_launch .libs/devices_work.so
+
+.PHONY: bench-devices

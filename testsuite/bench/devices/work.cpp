@@ -1,0 +1,29 @@
+// What task/bpf_devices does for a step of one task, less its calls into Slurm. A module with the
+// plugin's libraries, so that loading it costs the same.
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+
+#include "config/options.h"
+#include "slurm/node/step_filter.h"
+
+using namespace ledger;
+
+extern "C" __attribute__((visibility("default"))) int launch_step(const char* cgroup_mount,
+                                                                  const char* directory, int count,
+                                                                  pid_t task) try {
+    load_options(std::string(directory) + "/ledger.conf");
+    std::vector<devices::Device> configured;
+    for (int index = 0; index < count; ++index) {
+        const std::string path = std::string(directory) + "/gpu" + std::to_string(index);
+        configured.push_back(
+            {path, devices::device_at(path).value_or(devices::DeviceNumber{}), index == 0});
+    }
+    if (!devices::missing_devices(configured).empty()) throw std::runtime_error("missing device");
+    if (!devices::unlisted_siblings(configured).empty()) throw std::runtime_error("extra device");
+    node::StepFilter(cgroup_mount, devices::not_granted(configured)).admit(task, {});
+    return 0;
+} catch (const std::exception& failure) {
+    fprintf(stderr, "%s\n", failure.what());
+    return 1;
+}

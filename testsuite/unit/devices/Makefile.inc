@@ -1,0 +1,13 @@
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += devices_test
+TESTS += devices_test
+devices_test_SOURCES = \
+	testsuite/unit/devices/confine_test.cpp \
+	testsuite/unit/devices/inventory_test.cpp \
+	testsuite/unit/devices/load_fault.c testsuite/unit/devices/load_fault.h \
+	testsuite/unit/devices/sandbox.cpp testsuite/unit/devices/sandbox.h \
+	testsuite/unit/devices/step_filter_test.cpp \
+	testsuite/unit/devices/verdict_test.cpp
+devices_test_CPPFLAGS = $(UNIT_CPPFLAGS) $(LIBBPF_CFLAGS)
+devices_test_LDADD = libstepfilter.la $(LIBBPF_LIBS) $(UNIT_LIBS)
+endif

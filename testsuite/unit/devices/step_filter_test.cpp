@@ -1,0 +1,88 @@
+// The cases that a real slurmstepd cannot be made to meet at will.
+#include "slurm/node/step_filter.h"
+
+#include <sys/wait.h>
+
+#include <optional>
+
+#include "devices/failure.h"
+#include "unit/devices/sandbox.h"
+
+namespace ledger::devices {
+namespace {
+
+constexpr DeviceNumber kOtherJobs{'c', 4000, 0};
+constexpr DeviceNumber kOtherTasks{'c', 4000, 1};
+constexpr DeviceNumber kOwn{'c', 4000, 2};
+
+class StepFilterTest : public Sandbox {
+protected:
+    std::string refusal_in(const std::string& cgroup, const std::function<void()>& action) const {
+        try {
+            inside(cgroup, action);
+            return {};
+        } catch (const Failure& failure) {
+            return failure.what();
+        }
+    }
+    std::string start_step(const std::string& own_cgroup = "step_0/slurm") {
+        make_cgroup("step_0/user");
+        return refusal_in(make_cgroup(own_cgroup),
+                          [&] { filter_.emplace(mount_, DeviceNumbers{kOtherJobs}); });
+    }
+    std::string admit(const std::string& cgroup) {
+        return refusal_in(cgroup, [&] { filter_->admit(getpid(), {kOtherJobs, kOtherTasks}); });
+    }
+
+    std::optional<node::StepFilter> filter_;
+};
+
+TEST_F(StepFilterTest, NarrowsATaskBelowItsStep) {
+    ASSERT_EQ(start_step(), "");
+    const std::string task = make_cgroup("step_0/user/task_0");
+    ASSERT_EQ(admit(task), "");
+    EXPECT_FALSE(may_read(task, kOtherJobs));
+    EXPECT_FALSE(may_read(task, kOtherTasks));
+    EXPECT_TRUE(may_read(task, kOwn));
+}
+
+TEST_F(StepFilterTest, RefusesADaemonOutsideAStep) {
+    EXPECT_TRUE(start_step("system").starts_with("slurmstepd is not in a step's cgroup"));
+}
+
+TEST_F(StepFilterTest, RefusesATaskOutsideItsStep) {
+    ASSERT_EQ(start_step(), "");
+    EXPECT_TRUE(admit(make_cgroup("task_0")).starts_with("the device filter is not in force"));
+}
+
+TEST_F(StepFilterTest, RefusesBoundTasksInOneCgroup) {
+    ASSERT_EQ(start_step(), "");
+    ASSERT_EQ(admit(make_cgroup("step_0/user/task_0")), "");
+    for (const char* shared : {"step_0/user/task_0", "step_0/user/task_special", "step_0/slurm"}) {
+        EXPECT_TRUE(admit(make_cgroup(shared)).starts_with("a task has no cgroup of its own"));
+    }
+}
+
+TEST_F(StepFilterTest, TrustsStocksProgramOnATaskAndNoOther) {
+    ASSERT_EQ(start_step(), "");
+    const std::string stocks = make_cgroup("step_0/user/task_0");
+    const std::string foreign = make_cgroup("step_0/user/task_1");
+    attach_permissive(stocks, "Slurm_Cgroup_v2", 0);
+    attach_permissive(foreign, "stranger", 0);
+    EXPECT_EQ(admit(stocks), "");
+    EXPECT_TRUE(admit(foreign).starts_with("cannot attach the device filter"));
+}
+
+TEST(IsGone, TellsADeadProcessFromALiveOne) {
+    EXPECT_FALSE(node::is_gone(getpid()));
+    const pid_t child = fork();
+    if (child == 0) _exit(0);
+    siginfo_t exited{};
+    ASSERT_EQ(waitid(P_PID, child, &exited, WEXITED | WNOWAIT), 0);
+    EXPECT_TRUE(node::is_gone(child));
+    ASSERT_EQ(waitpid(child, nullptr, 0), child);
+    EXPECT_TRUE(node::is_gone(child));
+}
+
+}  // namespace
+}  // namespace ledger::devices
