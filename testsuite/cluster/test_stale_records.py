@@ -11,7 +11,7 @@ import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
 from meddling import YIELDING, Meddler
-from probing import assert_holds, assert_waits, stock_fails
+from probing import assert_holds, assert_waits, old_stock_fails, stock_fails
 
 pytestmark = pytest.mark.stale
 
@@ -31,6 +31,12 @@ def assert_all_free(cluster, options=""):
     job = cluster.start(f"-N{count} --exclusive --gres=gpu:2 --mem=0 {options}")
     assert_holds(cluster, job, cpus=4 * count)
     cluster.cancel(job)
+
+
+def move_to_partition(cluster, job, partition):
+    # With no accounting, Slurm 24.11 now and then answers this with a leftover errno.
+    update = f"scontrol update JobId={job} Partition={partition}"
+    wait_for(lambda: cluster.run(update, check=False).returncode == 0, update)
 
 
 @pytest.fixture
@@ -68,17 +74,18 @@ def test_job_starts_while_backfill_has_yielded(make_cluster, meddler):
 
 
 @pytest.mark.parametrize("forced", [
-    False,
-    pytest.param(True, marks=stock_fails("it places a job where part_ptr points", since="24.11"))])
+    pytest.param(False, marks=old_stock_fails("backfill points the job at its old partition")),
+    pytest.param(True, marks=stock_fails("it places a job wherever part_ptr points"))])
 def test_job_leaves_a_partition_while_backfill_has_yielded(make_cluster, meddler, forced):
-    spec = dataclasses.replace(small("n[1-2]", scheduler=YIELDING),
-                               partitions={"a": "Nodes=n1 Default=YES", "b": "Nodes=n2"})
+    # The tier puts the job's entry for partition a last in backfill's queue.
+    partitions = {"a": "Nodes=n1 Default=YES", "b": "Nodes=n2 PriorityTier=2"}
+    spec = dataclasses.replace(small("n[1-2]", scheduler=YIELDING), partitions=partitions)
     cluster = make_cluster(spec, controller_environment=meddler.environment)
     blocker, _ = (cluster.start(f"-p {partition} -n4 -t10") for partition in "ab")
     job = cluster.submit("-p a,b -n4 -t10")
 
     with meddler.backfill_yielded(cluster):
-        cluster.scontrol(f"update JobId={job} Partition=b")
+        move_to_partition(cluster, job, "b")
         if forced:
             meddler.repoint(job, "b", "a")
         cluster.cancel(blocker)
@@ -164,7 +171,7 @@ def test_rebuild_keeps_every_job_of_full_rows(make_cluster, rebuild):
     assert_all_free(cluster)
 
 
-@pytest.mark.ours
+@pytest.mark.ours  # whether stock trips here depends on timing
 def test_rebuilds_of_a_crowded_cluster(make_cluster):
     cluster = make_cluster(ClusterSpec([Nodes("c[1-40]", 2, 4, cloud=True)],
                                        {"main": "Nodes=ALL Default=YES OverSubscribe=FORCE:4"}))
