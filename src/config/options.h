@@ -10,12 +10,12 @@
 
 namespace ledger {
 
-enum class Placement { kLedger, kStock };
+enum class PlacementPolicy { kLedger, kStock };
 enum class AuditMode { kPeriodic, kAlways };
 
 // To add a key: add its field here, its row in options.cpp and its entry in ledger.conf.5.
 struct Options {
-    Placement placement = Placement::kLedger;
+    PlacementPolicy placement = PlacementPolicy::kLedger;
     AuditMode audit = AuditMode::kPeriodic;
     bool deny_unlisted_devices = true;
     bool drain_on_missing_device = true;

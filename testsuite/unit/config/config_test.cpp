@@ -56,7 +56,7 @@ TEST(Options, EveryKeyReachesItsField) {
         "Placement=Stock Audit=ALWAYS DenyUnlistedDevices=no DrainOnMissingDevice=false\n"
         "WhyComment=yes SuspicionHalfLife=5 ReceiptDir=/r");
     const Options options = std::get<Options>(load_options(path));
-    EXPECT_EQ(options.placement, Placement::kStock);
+    EXPECT_EQ(options.placement, PlacementPolicy::kStock);
     EXPECT_EQ(options.audit, AuditMode::kAlways);
     EXPECT_FALSE(options.deny_unlisted_devices || options.drain_on_missing_device);
     EXPECT_TRUE(options.why_comment);

@@ -1,0 +1,46 @@
+#include "core/ledger/ledger.h"
+
+namespace ledger {
+namespace {
+
+bool same_tenant(const Tenant& a, const Tenant& b) {
+    return a.record().id == b.record().id && a.end == b.end && a.holding == b.holding &&
+           a.cores == b.cores && a.gpus == b.gpus;
+}
+
+bool same_counters(const Counters& a, const Counters& b, NodeIndex node) {
+    return a.idle_cores[node] == b.idle_cores[node] && a.free_memory[node] == b.free_memory[node] &&
+           a.free_gpus[node] == b.free_gpus[node] && a.running_jobs[node] == b.running_jobs[node] &&
+           a.next_release[node] == b.next_release[node];
+}
+
+}  // namespace
+
+std::vector<std::string> Ledger::audit() const {
+    std::vector<std::string> differences;
+    Ledger rebuilt(cluster_);
+    for (const auto& [id, booking] : bookings_) {
+        rebuilt.add(booking.record);
+        if (id != booking.record.id ||
+            cluster_.partition(booking.partition).name != booking.record.partition) {
+            differences.push_back("job " + std::to_string(static_cast<uint32_t>(id)) +
+                                  " is filed under the wrong ID or partition");
+        }
+    }
+    for (NodeIndex node = 0; node < cluster_.node_count(); ++node) {
+        const auto& ours = tenants_[node];
+        const auto& theirs = rebuilt.tenants_[node];
+        if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), same_tenant)) {
+            differences.push_back("the timeline of node " + std::to_string(node) + " is wrong");
+        }
+        if (!same_counters(counters_, rebuilt.counters_, node)) {
+            differences.push_back("the counters of node " + std::to_string(node) + " are wrong");
+        }
+    }
+    if (gpu_use_ != rebuilt.gpu_use_ || whole_block_jobs_ != rebuilt.whole_block_jobs_) {
+        differences.emplace_back("the cluster-wide totals are wrong");
+    }
+    return differences;
+}
+
+}  // namespace ledger

@@ -1,0 +1,169 @@
+#include "core/ledger/ledger.h"
+
+#include <stdexcept>
+
+namespace ledger {
+namespace {
+
+bool ends_sooner(const Tenant& a, const Tenant& b) {
+    return a.end != b.end ? a.end < b.end : a.record().id < b.record().id;
+}
+
+GpuUse use_by(const Tenant& tenant) {
+    if (tenant.gpus == 0 || tenant.record().whole_node) return {};
+    const Holding& holding = tenant.record().allocation[tenant.holding];
+    return {tenant.gpus, holding.cpus, holding.memory.count};
+}
+
+}  // namespace
+
+Ledger::Ledger(Cluster cluster)
+    : cluster_(std::move(cluster)),
+      tenants_(cluster_.node_count()),
+      node_generation_(cluster_.node_count()) {
+    const size_t padded = size_t{words_for(cluster_.node_count())} * kWordBits;
+    counters_.idle_cores.resize(padded);
+    counters_.free_memory.resize(padded);
+    counters_.free_gpus.resize(padded);
+    counters_.running_jobs.resize(padded);
+    counters_.next_release.resize(padded, kNever);
+    for (NodeIndex node = 0; node < cluster_.node_count(); ++node) recount(node);
+}
+
+void Ledger::add(Record record) {
+    make_room(record.allocation);
+    record.allocation.shrink_to_fit();
+    const PartitionId partition = cluster_.partition_id(record.partition);
+    const auto [entry, is_new] = bookings_.try_emplace(record.id);
+    // Nothing below can throw.
+    Booking& booking = entry->second;
+    if (!is_new) leave(booking);
+    booking = {std::move(record), partition};
+    enter(booking);
+}
+
+bool Ledger::release(JobId id) noexcept {
+    const auto found = bookings_.find(id);
+    if (found == bookings_.end()) return false;
+    leave(found->second);
+    bookings_.erase(found);
+    return true;
+}
+
+template <typename Change>
+bool Ledger::amend(JobId id, Change change) noexcept {
+    const auto found = bookings_.find(id);
+    if (found == bookings_.end()) return false;
+    leave(found->second);
+    change(found->second.record);
+    enter(found->second);
+    return true;
+}
+
+bool Ledger::set_suspended(JobId id, bool suspended) noexcept {
+    return amend(id, [&](Record& record) { record.suspended = suspended; });
+}
+
+bool Ledger::set_end(JobId id, Time end) noexcept {
+    return amend(id, [&](Record& record) { record.end = end; });
+}
+
+void Ledger::set_hardware(NodeIndex node, const Hardware& hardware) {
+    cluster_.set_hardware(node, hardware);
+    for (Tenant& tenant : tenants_[node]) {
+        const GpuUse before = use_by(tenant);
+        tenant = tenant_of(*tenant.booking, tenant.holding);
+        const GpuUse after = use_by(tenant);
+        gpu_use_.gpus += after.gpus - before.gpus;
+        gpu_use_.cpus += after.cpus - before.cpus;
+        gpu_use_.memory += after.memory - before.memory;
+    }
+    recount(node);
+}
+
+const Record* Ledger::find(JobId id) const {
+    const auto found = bookings_.find(id);
+    return found == bookings_.end() ? nullptr : &found->second.record;
+}
+
+void Ledger::make_room(const Allocation& allocation) {
+    for (const Holding& holding : allocation.holdings()) {
+        if (holding.node >= tenants_.size()) throw std::out_of_range("a job holds an unknown node");
+        auto& tenants = tenants_[holding.node];
+        if (tenants.size() == tenants.capacity()) tenants.reserve(tenants.size() * 5 / 4 + 2);
+    }
+}
+
+Tenant Ledger::tenant_of(const Booking& booking, uint32_t holding) const noexcept {
+    const Record& record = booking.record;
+    const Shape& shape = cluster_.shape(record.allocation[holding].node);
+    uint32_t cores = 0;
+    for (const uint64_t word : record.allocation.core_words(holding)) cores += count_bits(word);
+    if (record.whole_node) cores = shape.cores();
+    uint64_t gpus = 0;
+    for (const GresHold& hold : record.allocation.gres(holding)) {
+        const Pool* pool = shape.find_pool(hold.kind);
+        if (pool != nullptr && pool->is_gpu && pool->consumable) gpus = plus(gpus, hold.total());
+    }
+    return {record.end, &booking, holding, static_cast<uint16_t>(record.suspended ? 0 : cores),
+            static_cast<uint16_t>(std::min<uint64_t>(gpus, UINT16_MAX))};
+}
+
+void Ledger::enter(const Booking& booking) noexcept {
+    const Allocation& allocation = booking.record.allocation;
+    for (uint32_t index = 0; index < allocation.size(); ++index) {
+        const Tenant tenant = tenant_of(booking, index);
+        auto& tenants = tenants_[allocation[index].node];
+        tenants.insert(std::upper_bound(tenants.begin(), tenants.end(), tenant, ends_sooner),
+                       tenant);
+        const GpuUse use = use_by(tenant);
+        gpu_use_ = {gpu_use_.gpus + use.gpus, gpu_use_.cpus + use.cpus,
+                    gpu_use_.memory + use.memory};
+        recount(allocation[index].node);
+    }
+    whole_block_jobs_ += booking.record.whole_block ? 1 : 0;
+    ++generation_;
+}
+
+void Ledger::leave(const Booking& booking) noexcept {
+    for (const Holding& holding : booking.record.allocation.holdings()) {
+        auto& tenants = tenants_[holding.node];
+        const auto tenant = std::find_if(tenants.begin(), tenants.end(),
+                                         [&](const Tenant& t) { return t.booking == &booking; });
+        if (tenant == tenants.end()) continue;
+        const GpuUse use = use_by(*tenant);
+        gpu_use_ = {gpu_use_.gpus - use.gpus, gpu_use_.cpus - use.cpus,
+                    gpu_use_.memory - use.memory};
+        tenants.erase(tenant);
+        recount(holding.node);
+    }
+    whole_block_jobs_ -= booking.record.whole_block ? 1 : 0;
+    ++generation_;
+}
+
+// Counted afresh rather than adjusted, because shared cores do not add up.
+void Ledger::recount(NodeIndex node) noexcept {
+    const Shape& shape = cluster_.shape(node);
+    CoreMask idle = shape.all_cores();
+    Mebibytes memory = shape.memory();
+    uint64_t gpus = shape.gpus();
+    uint32_t running = 0;
+    for (const Tenant& tenant : tenants_[node]) {
+        const Record& record = tenant.record();
+        memory = memory - tenant.memory();
+        gpus = minus(gpus, tenant.gpus);
+        if (record.suspended) continue;
+        ++running;
+        if (record.whole_node) idle = {};
+        const auto words = record.allocation.core_words(tenant.holding);
+        for (uint32_t w = 0; w < words.size(); ++w) idle.word(w) &= ~words[w];
+    }
+    counters_.idle_cores[node] = idle.count(0, shape.cores());
+    counters_.free_memory[node] = std::min<uint64_t>(memory.count, kUnlimited);
+    counters_.free_gpus[node] = gpus;
+    counters_.running_jobs[node] = running;
+    counters_.next_release[node] = tenants_[node].empty() ? kNever : tenants_[node].front().end;
+    node_generation_[node] = ++generation_;
+}
+
+}  // namespace ledger

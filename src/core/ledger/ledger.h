@@ -1,0 +1,107 @@
+// The records of all jobs that hold resources, and the per-node state that follows from them.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ledger/record.h"
+#include "core/model/cluster.h"
+
+namespace ledger {
+
+// A record as the ledger keeps it.
+struct Booking {
+    Record record;
+    PartitionId partition{};
+};
+
+// A job's presence on one node.
+struct Tenant {
+    Time end;
+    const Booking* booking = nullptr;
+    uint32_t holding = 0;  // this node's place in the job's allocation
+    uint16_t cores = 0;    // none while suspended
+    uint16_t gpus = 0;
+
+    const Record& record() const { return booking->record; }
+    Mebibytes memory() const { return record().allocation[holding].memory; }
+    bool operator==(const Tenant&) const = default;
+};
+
+// One entry for each node, padded to whole words of a NodeSet so that scans need no tail.
+struct Counters {
+    std::vector<uint32_t> idle_cores;
+    std::vector<uint32_t> free_memory;  // MiB, saturating
+    std::vector<uint32_t> free_gpus;
+    std::vector<uint32_t> running_jobs;
+    std::vector<Time> next_release;
+};
+
+// Sums over the nodes of all jobs that hold GPUs: what a GPU is typically used with here.
+struct GpuUse {
+    uint64_t gpus = 0;
+    uint64_t cpus = 0;
+    uint64_t memory = 0;  // MiB
+
+    bool operator==(const GpuUse&) const = default;
+};
+
+// Every change either happens in full or throws and leaves the ledger as it was.
+class Ledger {
+public:
+    explicit Ledger(Cluster cluster = Cluster{});
+    Ledger(Ledger&&) = default;
+    Ledger& operator=(Ledger&&) = default;
+
+    // Replaces any record of the same job. An overlap with other jobs is recorded as it is.
+    void add(Record record);
+    // These return false, and do nothing, for a job that has no record.
+    bool release(JobId id) noexcept;
+    bool set_suspended(JobId id, bool suspended) noexcept;
+    bool set_end(JobId id, Time end) noexcept;
+    void set_hardware(NodeIndex node, const Hardware& hardware);
+
+    const Cluster& cluster() const { return cluster_; }
+    const Record* find(JobId id) const;
+    size_t job_count() const { return bookings_.size(); }
+    template <typename Visit>
+    void for_each_record(Visit visit) const {
+        for (const auto& entry : bookings_) visit(entry.second.record);
+    }
+
+    // The node's release timeline: its jobs in order of expected end.
+    std::span<const Tenant> tenants(NodeIndex node) const { return tenants_[node]; }
+    const Counters& counters() const { return counters_; }
+    const GpuUse& gpu_use() const { return gpu_use_; }
+    uint32_t whole_block_jobs() const { return whole_block_jobs_; }
+
+    // These grow whenever anything changes: anywhere, and on one node.
+    uint64_t generation() const { return generation_; }
+    uint64_t generation(NodeIndex node) const { return node_generation_[node]; }
+
+    // Rebuilds everything from the records alone, and describes each difference.
+    std::vector<std::string> audit() const;
+
+private:
+    friend struct LedgerSaboteur;  // tests damage the derived state to prove the audit
+
+    void make_room(const Allocation& allocation);
+    void enter(const Booking& booking) noexcept;
+    void leave(const Booking& booking) noexcept;
+    void recount(NodeIndex node) noexcept;
+    Tenant tenant_of(const Booking& booking, uint32_t holding) const noexcept;
+    template <typename Change>
+    bool amend(JobId id, Change change) noexcept;
+
+    Cluster cluster_;
+    std::unordered_map<JobId, Booking> bookings_;
+    std::vector<std::vector<Tenant>> tenants_;
+    Counters counters_;
+    GpuUse gpu_use_;
+    uint32_t whole_block_jobs_ = 0;
+    uint64_t generation_ = 0;
+    std::vector<uint64_t> node_generation_;
+};
+
+}  // namespace ledger

@@ -1,0 +1,95 @@
+#include "core/ledger/sieve.h"
+
+#include <cstring>
+
+// Packages must run on any x86-64, so wider instructions are chosen when the plugin is loaded.
+// ThreadSanitizer is not ready that early. On arm64 the baseline has vectors.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define LEDGER_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define LEDGER_WIDEST_VECTORS
+#endif
+
+namespace ledger {
+namespace {
+
+// Packs 64 bytes, each 0 or 1, into the bits of a word.
+uint64_t pack_flags(const std::array<uint8_t, kWordBits>& flags) {
+    constexpr uint64_t kGather =
+        std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
+    uint64_t word = 0;
+    for (uint32_t first = 0; first < kWordBits; first += 8) {
+        uint64_t eight = 0;
+        std::memcpy(&eight, &flags[first], sizeof eight);
+        word |= (eight * kGather >> 56) << first;
+    }
+    return word;
+}
+
+LEDGER_WIDEST_VECTORS
+void keep_passing(const Counters& counters, Needs needs, std::span<uint64_t> words) {
+    for (size_t w = 0; w < words.size(); ++w) {
+        if (words[w] == 0) continue;
+        const uint32_t* cores = &counters.idle_cores[w * kWordBits];
+        const uint32_t* memory = &counters.free_memory[w * kWordBits];
+        const uint32_t* gpus = &counters.free_gpus[w * kWordBits];
+        const uint32_t* jobs = &counters.running_jobs[w * kWordBits];
+        std::array<uint8_t, kWordBits> passes;
+        for (uint32_t i = 0; i < kWordBits; ++i) {
+            passes[i] = int{cores[i] >= needs.cores} & int{memory[i] >= needs.memory} &
+                        int{gpus[i] >= needs.gpus} & int{jobs[i] <= needs.most_running_jobs};
+        }
+        words[w] &= pack_flags(passes);
+    }
+}
+
+// An upper bound on what a node has free: cores that jobs share are counted once for each.
+struct Stock {
+    uint64_t cores;
+    uint64_t memory;
+    uint64_t gpus;
+    uint32_t running_jobs;
+
+    bool meets(const Needs& needs) const {
+        return cores >= needs.cores && memory >= needs.memory && gpus >= needs.gpus &&
+               running_jobs <= needs.most_running_jobs;
+    }
+    void take_back(const Tenant& tenant, const Needs& needs) {
+        cores += tenant.cores;
+        gpus += tenant.gpus;
+        if (memory < needs.memory) memory += tenant.memory().count;
+        if (tenant.cores > 0 || !tenant.record().suspended) --running_jobs;
+    }
+};
+
+}  // namespace
+
+NodeSet sieve(const Ledger& ledger, const Needs& needs, const NodeSet& nodes) {
+    NodeSet passing = nodes;
+    keep_passing(ledger.counters(), needs, passing.words());
+    return passing;
+}
+
+Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
+                  const Departures* departures) {
+    const Counters& counters = ledger.counters();
+    Stock stock{counters.idle_cores[node], counters.free_memory[node], counters.free_gpus[node],
+                counters.running_jobs[node]};
+    const auto departs = [&](const Tenant& tenant) {
+        return departures != nullptr && departures->of(tenant.record().id) != Departure::kStays;
+    };
+    if (departures != nullptr) {
+        for (const Tenant& tenant : ledger.tenants(node)) {
+            if (departs(tenant)) stock.take_back(tenant, needs);
+        }
+    }
+    if (stock.meets(needs)) return kAlways;
+    for (const Tenant& tenant : ledger.tenants(node)) {
+        if (departs(tenant)) continue;
+        stock.take_back(tenant, needs);
+        if (stock.meets(needs)) return tenant.end;
+    }
+    return kNever;
+}
+
+}  // namespace ledger

@@ -1,0 +1,220 @@
+#include "core/ledger/vacancy.h"
+
+namespace ledger {
+namespace {
+
+const Partition& partition_or(const Partition* found, const Partition& fallback) {
+    return found != nullptr ? *found : fallback;
+}
+
+std::span<uint64_t> units_of(const Pool& pool, Vacancy& vacancy) {
+    return std::span(vacancy.units).subspan(vacancy.shape->first_unit(pool), pool.units.size());
+}
+
+// A count without devices comes from the first types of a counted pool, as in Slurm. On a pool
+// of devices, it was granted before the node reported them, and takes the last ones.
+void take_count(const Pool& pool, const GresHold& hold, std::span<uint64_t> units) {
+    uint64_t amount = hold.amount;
+    for (size_t step = 0; step < units.size(); ++step) {
+        const size_t index = pool.style == PoolStyle::kCounted ? step : units.size() - 1 - step;
+        const GresType type = pool.units[index].type;
+        if (hold.type != GresType::kAny && type != GresType::kAny && hold.type != type) continue;
+        const uint64_t taken = std::min(amount, units[index]);
+        units[index] -= taken;
+        amount -= taken;
+    }
+}
+
+// A device is either whole or cut into parts, never both.
+void separate_parts_from_whole(const Pool& parts, Vacancy& vacancy) {
+    const auto part_units = units_of(parts, vacancy);
+    uint64_t in_use = 0;
+    for (uint32_t index = 0; index < part_units.size(); ++index) {
+        if (part_units[index] < parts.units[index].amount) in_use |= bit(index);
+    }
+    const Pool* whole = vacancy.shape->find_pool(parts.parts_of);
+    const bool paired = whole != nullptr && whole->style == PoolStyle::kDevices;
+    const auto whole_units = paired ? units_of(*whole, vacancy) : std::span<uint64_t>{};
+    for (uint32_t index = 0; index < part_units.size(); ++index) {
+        const bool cut_up = (in_use & bit(index)) != 0;
+        if (parts.one_device_at_a_time && in_use != 0 && !cut_up) part_units[index] = 0;
+        if (index >= whole_units.size()) continue;
+        if (whole_units[index] == 0) {
+            part_units[index] = 0;
+        } else if (cut_up) {
+            whole_units[index] = 0;
+            vacancy.gpus = minus(vacancy.gpus, 1);
+        }
+    }
+}
+
+}  // namespace
+
+void Vacancy::remove(const GresHold& hold) {
+    const Pool* pool = shape->find_pool(hold.kind);
+    if (pool == nullptr || !pool->consumable) return;
+    gres_held = true;
+    const auto left = units_of(*pool, *this);
+    if (hold.devices == 0 || pool->style == PoolStyle::kCounted) {
+        take_count(*pool, {hold.kind, hold.type, 0, hold.total()}, left);
+        return;
+    }
+    for_each_bit(hold.devices & low_bits(left.size()),
+                 [&](uint32_t index) { left[index] = minus(left[index], hold.amount); });
+}
+
+void Vacancy::keep_only(GresKind kind, std::span<const GresHold> holds) {
+    const Pool* pool = shape->find_pool(kind);
+    if (pool == nullptr) return;
+    const auto left = units_of(*pool, *this);
+    for (uint32_t index = 0; index < left.size(); ++index) {
+        uint64_t kept = 0;
+        for (const GresHold& hold : holds) {
+            const bool matches = hold.devices != 0 ? (hold.devices & bit(index)) != 0
+                                                   : hold.type == GresType::kAny ||
+                                                         hold.type == pool->units[index].type;
+            if (hold.kind == kind && matches) kept = plus(kept, hold.amount);
+        }
+        left[index] = std::min(left[index], kept);
+    }
+}
+
+VacancyReader::VacancyReader(const Ledger& ledger, const Request& request)
+    : ledger_(ledger),
+      request_(request),
+      partition_(
+          partition_or(ledger.cluster().find_partition(request.partition), unknown_partition_)) {}
+
+Overlap VacancyReader::deepest_overlap() const {
+    if (request_.claim == Claim::kShared) return Overlap::any();
+    return ledger_.cluster().policy().gang ? Overlap{1} : Overlap::none();
+}
+
+void VacancyReader::read(NodeIndex node, const View& view, bool with_gres, Vacancy& vacancy) {
+    const Shape& shape = ledger_.cluster().shape(node);
+    vacancy.shape = &shape;
+    for (uint32_t w = 0; w < shape.words(); ++w) {
+        vacancy.cores.word(w) = shape.all_cores().word(w);
+        vacancy.partition_cores.word(w) = 0;
+    }
+    vacancy.memory = shape.memory();
+    vacancy.gpus = shape.gpus();
+    vacancy.claimed = false;
+    vacancy.gres_held = false;
+    sharers_.clear();
+    for (const Tenant& tenant : ledger_.tenants(node)) {
+        const Departure departure = view.departure_of(tenant);
+        if (departure == Departure::kGone) continue;
+        vacancy.memory = vacancy.memory - tenant.memory();
+        vacancy.gpus = minus(vacancy.gpus, tenant.gpus);
+        if (!tenant.record().suspended) take_cores(tenant, departure, view.overlap, vacancy);
+    }
+    if (!sharers_.empty()) take_crowded_cores(view.overlap, vacancy);
+    if (with_gres || request_.whole_node || !request_.gres.empty()) take_gres(node, view, vacancy);
+}
+
+VacancyReader::Stance VacancyReader::stance_of(const Tenant& tenant) const {
+    const Claim ours = request_.claim;
+    const Claim theirs = tenant.record().claim;
+    const Policy& policy = ledger_.cluster().policy();
+    const Partition& other = ledger_.cluster().partition(tenant.booking->partition);
+    if (policy.gang && other.tier < partition_.tier && other.yield == Yield::kSuspend) {
+        return Stance::kYields;
+    }
+    if (ours == Claim::kNode || theirs == Claim::kNode) return Stance::kClaimsNode;
+    const bool same_partition = &other == &partition_;
+    if (ours != theirs) {
+        // A node serves a partition that oversubscribes or one that does not, never both at once.
+        const Partition& sharing = ours == Claim::kShared ? partition_ : other;
+        return !same_partition && sharing.jobs_per_core > 1 ? Stance::kClaimsNode
+                                                            : Stance::kHoldsCores;
+    }
+    if (ours != Claim::kShared) return Stance::kHoldsCores;
+    const bool protected_by_tier = !same_partition && policy.preempt_by_partition &&
+                                   (other.tier != partition_.tier || other.yield == Yield::kRefuse);
+    return protected_by_tier ? Stance::kHoldsCores : Stance::kSharesCores;
+}
+
+void VacancyReader::take_cores(const Tenant& tenant, Departure departure, Overlap overlap,
+                               Vacancy& vacancy) {
+    const Record& record = tenant.record();
+    const uint32_t word_count = vacancy.shape->words();
+    auto words = record.whole_node ? vacancy.shape->all_cores().words()
+                                   : record.allocation.core_words(tenant.holding);
+    words = words.first(std::min<size_t>(words.size(), word_count));
+    const bool same_partition =
+        &ledger_.cluster().partition(tenant.booking->partition) == &partition_;
+    if (departure == Departure::kSuspended) {
+        sharers_.push_back({words, same_partition, true});
+        return;
+    }
+    if (same_partition) {
+        for (uint32_t w = 0; w < words.size(); ++w) vacancy.partition_cores.word(w) |= words[w];
+    }
+    const Stance stance = stance_of(tenant);
+    if (stance == Stance::kYields && overlap > Overlap::none()) return;
+    if (stance == Stance::kSharesCores && overlap > Overlap{1}) {
+        sharers_.push_back({words, same_partition, false});
+        return;
+    }
+    const bool claims_node = request_.claim == Claim::kNode || record.claim == Claim::kNode;
+    vacancy.claimed |= stance == Stance::kClaimsNode || claims_node;
+    for (uint32_t w = 0; w < words.size(); ++w) vacancy.cores.word(w) &= ~words[w];
+}
+
+void VacancyReader::take_crowded_cores(Overlap overlap, Vacancy& vacancy) {
+    const uint32_t limit = partition_.jobs_per_core;
+    take_cores_shared_by(
+        overlap.depth, [](const Sharer& job) { return !job.yields; }, vacancy);
+    take_cores_shared_by(
+        limit, [](const Sharer& job) { return job.same_partition && !job.yields; }, vacancy);
+    // Preemption by suspending may put one job more on a core than the partition allows.
+    take_cores_shared_by(
+        limit + 1, [](const Sharer& job) { return job.same_partition; }, vacancy);
+}
+
+// Row n holds the cores that more than n jobs use. Rows belong to cores, not to jobs, so they
+// never need repacking and no job can fail to fit them.
+template <typename Counts>
+void VacancyReader::take_cores_shared_by(uint32_t jobs, Counts counts, Vacancy& vacancy) {
+    if (jobs == 0 || jobs > sharers_.size()) return;
+    for (uint32_t w = 0; w < vacancy.shape->words(); ++w) {
+        rows_.assign(jobs, 0);
+        for (const Sharer& sharer : sharers_) {
+            uint64_t rising = counts(sharer) && w < sharer.words.size() ? sharer.words[w] : 0;
+            for (uint32_t row = 0; row < jobs && rising != 0; ++row) {
+                const uint64_t taken = rows_[row] & rising;
+                rows_[row] |= rising;
+                rising = taken;
+            }
+        }
+        vacancy.cores.word(w) &= ~rows_.back();
+    }
+}
+
+void VacancyReader::take_gres(NodeIndex node, const View& view, Vacancy& vacancy) const {
+    const Shape& shape = *vacancy.shape;
+    vacancy.units.assign(shape.unit_amounts().begin(), shape.unit_amounts().end());
+    if (shape.pools().empty() || view.ideal) return;
+    // Named devices go first, so that a plain count takes only what is left.
+    for (const bool named : {true, false}) {
+        bool any_unnamed = false;
+        for (const Tenant& tenant : ledger_.tenants(node)) {
+            if (view.departure_of(tenant) == Departure::kGone) continue;
+            for (const GresHold& hold : tenant.record().allocation.gres(tenant.holding)) {
+                any_unnamed |= hold.devices == 0;
+                if ((hold.devices != 0) == named) vacancy.remove(hold);
+            }
+        }
+        if (!any_unnamed) break;
+    }
+    for (const Pool& pool : shape.pools()) {
+        if (pool.style == PoolStyle::kShared) separate_parts_from_whole(pool, vacancy);
+    }
+    for (const Pool& pool : shape.pools()) {
+        const auto left = units_of(pool, vacancy);
+        for_each_bit(pool.withheld & low_bits(left.size()), [&](uint32_t i) { left[i] = 0; });
+    }
+}
+
+}  // namespace ledger

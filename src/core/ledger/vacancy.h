@@ -1,0 +1,63 @@
+// What one node has free for one job, under the rules of sharing.
+#pragma once
+
+#include <vector>
+
+#include "core/ledger/view.h"
+
+namespace ledger {
+
+struct Vacancy {
+    const Shape* shape = nullptr;
+    CoreMask cores;
+    CoreMask partition_cores;  // held by the job's own partition; kept only if that has CPU limits
+    Mebibytes memory;
+    std::vector<uint64_t> units;  // how much is left of each of the shape's units
+    uint32_t gpus = 0;
+    bool claimed = false;    // a job here allows no company of this kind
+    bool gres_held = false;  // some GRES is in use or reserved
+
+    // Takes away GRES that somebody else holds, or all but the given GRES of that kind.
+    void remove(const GresHold& hold);
+    void keep_only(GresKind kind, std::span<const GresHold> holds);
+};
+
+class VacancyReader {
+public:
+    VacancyReader(const Ledger& ledger, const Request& request);
+
+    // Reuses the storage of `vacancy`. Its units are filled only for requests that involve GRES,
+    // or when `with_gres` is set.
+    void read(NodeIndex node, const View& view, bool with_gres, Vacancy& vacancy);
+
+    const Partition& partition() const { return partition_; }
+    // The furthest that this job can go onto other jobs' cores.
+    Overlap deepest_overlap() const;
+
+private:
+    // What a running job means for ours.
+    enum class Stance : uint8_t { kClaimsNode, kHoldsCores, kSharesCores, kYields };
+
+    // A running job that lets ours onto its cores.
+    struct Sharer {
+        std::span<const uint64_t> words;
+        bool same_partition;
+        bool yields;
+    };
+
+    Stance stance_of(const Tenant& tenant) const;
+    void take_cores(const Tenant& tenant, Departure departure, Overlap overlap, Vacancy& vacancy);
+    void take_crowded_cores(Overlap overlap, Vacancy& vacancy);
+    template <typename Counts>
+    void take_cores_shared_by(uint32_t jobs, Counts counts, Vacancy& vacancy);
+    void take_gres(NodeIndex node, const View& view, Vacancy& vacancy) const;
+
+    const Ledger& ledger_;
+    const Request& request_;
+    Partition unknown_partition_;
+    const Partition& partition_;
+    std::vector<Sharer> sharers_;
+    std::vector<uint64_t> rows_;
+};
+
+}  // namespace ledger

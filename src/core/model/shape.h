@@ -1,0 +1,92 @@
+// The hardware of a node. Nodes that are alike share one Shape.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/model/bits.h"
+
+namespace ledger {
+
+enum class PoolStyle : uint8_t {
+    kCounted,  // a plain count, with one Unit for each type
+    kDevices,  // devices that go to one job each, such as GPUs
+    kShared,   // devices cut into parts, such as shards and MPS
+};
+
+// One device, or for a counted pool all that it has of one type.
+struct Unit {
+    GresType type = GresType::kAny;
+    uint64_t amount = 1;
+    std::vector<uint16_t> sockets{};  // the sockets that it is near; none means all
+
+    bool operator==(const Unit&) const = default;
+};
+
+// All that a node has of one GRES name. A device's index is its position in `units`.
+struct Pool {
+    GresKind kind{};
+    PoolStyle style = PoolStyle::kCounted;
+    std::vector<Unit> units{};
+    bool is_gpu = false;
+    bool consumable = true;
+    bool one_device_at_a_time = false;  // MPS: all jobs on the node must share one device
+    GresKind parts_of{};                // kShared: the pool whose devices it cuts up
+    uint64_t withheld = 0;              // units that are configured but cannot be named now
+    std::vector<uint16_t> links{};      // units x units: connections between two devices
+
+    bool operator==(const Pool&) const = default;
+};
+
+struct Hardware {
+    uint32_t sockets = 1;
+    uint32_t cores_per_socket = 1;
+    uint32_t threads = 1;  // CPUs that each core counts as
+    Mebibytes memory{};    // less what the system keeps
+    CoreMask specialized{};
+    CoreMask gpu_only{};
+    std::vector<Pool> pools{};
+
+    bool operator==(const Hardware&) const = default;
+};
+
+// Hardware, and what follows from it. A zone is the sockets that are near the same devices.
+class Shape {
+public:
+    explicit Shape(Hardware hardware);
+
+    const Hardware& hardware() const { return hardware_; }
+    uint32_t sockets() const { return hardware_.sockets; }
+    uint32_t cores_per_socket() const { return hardware_.cores_per_socket; }
+    uint32_t threads() const { return hardware_.threads; }
+    uint32_t cores() const { return sockets() * cores_per_socket(); }
+    uint32_t words() const { return words_for(cores()); }
+    const CoreMask& all_cores() const { return all_cores_; }
+    Mebibytes memory() const { return hardware_.memory; }
+    uint32_t gpus() const { return gpus_; }
+
+    const std::vector<Pool>& pools() const { return hardware_.pools; }
+    const Pool* find_pool(GresKind kind) const;
+    // The units of all pools are also numbered in one row; this is where a pool's begin.
+    uint32_t first_unit(const Pool& pool) const { return first_unit_[&pool - pools().data()]; }
+    std::span<const uint64_t> unit_amounts() const { return unit_amounts_; }
+
+    uint32_t zone_of(uint32_t socket) const { return zone_of_socket_[socket]; }
+    uint64_t all_zones() const { return all_zones_; }
+    uint64_t zones_near(uint32_t unit) const { return unit_zones_[unit]; }
+
+private:
+    void number_units();
+    void find_zones();
+
+    Hardware hardware_;
+    CoreMask all_cores_;
+    uint32_t gpus_ = 0;
+    uint64_t all_zones_ = 0;
+    std::vector<uint32_t> first_unit_;
+    std::vector<uint64_t> unit_amounts_;
+    std::vector<uint64_t> unit_zones_;
+    std::vector<uint8_t> zone_of_socket_;
+};
+
+}  // namespace ledger

@@ -1,0 +1,199 @@
+#include "core/place/assign.h"
+
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+#include <tuple>
+
+namespace ledger {
+namespace {
+
+// Decides how many cores come from each socket of one node.
+class SocketDealer {
+public:
+    SocketDealer(const Survey& survey, const NodeFit& fit, const Layout& layout)
+        : request_(survey.request()),
+          shape_(*survey.vacancy().shape),
+          layout_(layout),
+          chunk_(request_.socket_spread == SocketSpread::kCyclic ? fit.cores_per_task() : 1),
+          taken_(layout.taken),
+          left_(layout.footprint.cores - std::accumulate(taken_.begin(), taken_.end(), 0U)),
+          near_(shape_.sockets()),
+          free_gpus_(shape_.sockets()) {
+        const Ledger& ledger = survey.scope().ledger;
+        cores_per_gpu_ = GpuCompany(ledger.gpu_use()).cpus / shape_.threads();
+        if (ledger.cluster().policy().minimize_waste && !request_.socket_spread_chosen) {
+            count_free_gpus(survey.vacancy());
+        }
+    }
+
+    std::vector<uint32_t> deal() && {
+        accompany_devices();
+        for (const bool near_only : {true, false}) {
+            // Away from free GPUs; then leaving each its usual cores; then one; then none.
+            for (const double kept :
+                 {double{kMaxCoresPerNode}, std::max(1.0, cores_per_gpu_), 1.0, 0.0}) {
+                spread(limits(near_only, kept));
+            }
+        }
+        return std::move(taken_);
+    }
+
+private:
+    template <typename Visit>
+    void for_each_socket_near(uint32_t unit, Visit visit) const {
+        const uint64_t zones = shape_.zones_near(unit);
+        if (zones == shape_.all_zones()) return;
+        for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
+            if ((zones & bit(shape_.zone_of(socket))) != 0) visit(socket);
+        }
+    }
+
+    void count_free_gpus(const Vacancy& vacancy) {
+        for (const Pool& pool : shape_.pools()) {
+            for (uint32_t index = 0; pool.is_gpu && index < pool.units.size(); ++index) {
+                const uint32_t unit = shape_.first_unit(pool) + index;
+                if (vacancy.units[unit] <= layout_.granted[unit]) continue;
+                const auto sockets = static_cast<double>(pool.units[index].sockets.size());
+                for_each_socket_near(unit,
+                                     [&](uint32_t socket) { free_gpus_[socket] += 1 / sockets; });
+            }
+        }
+    }
+
+    // Gives each of the job's devices an equal part of its cores, from the sockets beside it.
+    void accompany_devices() {
+        const auto devices = std::count_if(layout_.granted.begin(), layout_.granted.end(),
+                                           [](uint64_t amount) { return amount > 0; });
+        std::vector<uint32_t> spoken_for(shape_.sockets());
+        for (uint32_t unit = 0; unit < layout_.granted.size(); ++unit) {
+            if (layout_.granted[unit] == 0) continue;
+            uint32_t due = std::max<uint32_t>(1, layout_.footprint.cores / devices);
+            for_each_socket_near(unit, [&](uint32_t socket) {
+                near_[socket] = true;
+                const uint32_t given = std::min(due, layout_.room[socket] - spoken_for[socket]);
+                spoken_for[socket] += given;
+                due -= given;
+                take(socket, minus(spoken_for[socket], taken_[socket]));
+            });
+        }
+    }
+
+    std::vector<uint32_t> limits(bool near_only, double cores_kept_per_gpu) const {
+        std::vector<uint32_t> limit(shape_.sockets());
+        for (uint32_t socket = 0; socket < limit.size() && left_ > 0; ++socket) {
+            if (near_only && !near_[socket]) continue;
+            const auto kept =
+                static_cast<uint64_t>(std::ceil(free_gpus_[socket] * cores_kept_per_gpu));
+            limit[socket] = minus(layout_.room[socket], kept);
+        }
+        return limit;
+    }
+
+    void take(uint32_t socket, uint32_t cores) {
+        cores = std::min(cores, left_);
+        taken_[socket] += cores;
+        left_ -= cores;
+    }
+
+    void spread(const std::vector<uint32_t>& limit) {
+        const auto spare = [&](uint32_t socket) -> uint32_t {
+            return minus(limit[socket], taken_[socket]);
+        };
+        // Cyclic: a task's cores from each socket in turn, while whole tasks fit.
+        for (bool dealt = request_.socket_spread != SocketSpread::kBlock; dealt && left_ > 0;) {
+            dealt = false;
+            for (uint32_t socket = 0; socket < limit.size(); ++socket) {
+                if (spare(socket) < std::min(chunk_, left_)) continue;
+                take(socket, chunk_);
+                dealt = true;
+            }
+        }
+        // Block: the tightest socket that holds the rest, or else the roomiest.
+        while (left_ > 0) {
+            const auto merit = [&](uint32_t socket) {
+                return std::tuple(std::min(spare(socket), left_), taken_[socket] > 0,
+                                  ~spare(socket));
+            };
+            uint32_t best = 0;
+            for (uint32_t socket = 1; socket < limit.size(); ++socket) {
+                if (merit(socket) > merit(best)) best = socket;
+            }
+            if (spare(best) == 0) return;
+            take(best, spare(best));
+        }
+    }
+
+    const Request& request_;
+    const Shape& shape_;
+    const Layout& layout_;
+    uint32_t chunk_;
+    std::vector<uint32_t> taken_;
+    uint32_t left_;
+    std::vector<bool> near_;
+    std::vector<double> free_gpus_;
+    double cores_per_gpu_ = 1;
+};
+
+// Takes the given number of cores from each socket, from the first of `choices` that has any.
+CoreMask choose_cores(const Shape& shape, std::vector<uint32_t> wanted,
+                      std::initializer_list<CoreMask> choices) {
+    CoreMask chosen;
+    for (const CoreMask& choice : choices) {
+        const CoreMask open = choice - chosen;
+        for_each_bit(open.words(), [&](uint32_t core) {
+            uint32_t& missing = wanted[core / shape.cores_per_socket()];
+            if (missing == 0) return;
+            chosen.set(core);
+            --missing;
+        });
+    }
+    return chosen;
+}
+
+// Each node is used at the shallowest overlap that holds its share at no extra charge.
+CoreMask look_at_least_crowded(Survey& survey, const Seat& seat, const View& view) {
+    if (view.overlap == Overlap::none()) return survey.fit_with_gres(seat.node).free_cores();
+    survey.look(view);
+    survey.fit(seat.node).check(seat.share);
+    const Footprint promised = survey.fit(seat.node).footprint();
+    View idle_only = view;
+    idle_only.overlap = Overlap::none();
+    survey.look(idle_only);
+    NodeFit& fit = survey.fit_with_gres(seat.node);
+    const CoreMask idle = fit.free_cores();
+    if (fit.check(seat.share) != Refusal::kNone || fit.footprint() != promised) {
+        survey.look(view);
+        survey.fit_with_gres(seat.node);
+    }
+    return idle;
+}
+
+}  // namespace
+
+Allocation assign(Placer& placer, const Placement& placement) {
+    Survey& survey = placer.survey();
+    survey.look(placement.view);
+    Allocation allocation;
+    for (const Seat& seat : placement.seats) {
+        const CoreMask idle = look_at_least_crowded(survey, seat, placement.view);
+        NodeFit& fit = survey.fit(seat.node);
+        if (fit.check(seat.share) != Refusal::kNone)
+            throw std::logic_error("an offer was not kept");
+        const Layout& layout = fit.lay_out(seat.share);
+        const Shape& shape = *survey.vacancy().shape;
+        CoreMask cores = fit.free_cores();
+        if (!survey.request().whole_node) {
+            // Only a job with GPUs can use the cores kept for them, so it takes those first.
+            cores = choose_cores(shape, SocketDealer(survey, fit, layout).deal(),
+                                 {idle & cores & shape.hardware().gpu_only, idle & cores, cores});
+        }
+        if (cores.count() != layout.footprint.cores)
+            throw std::logic_error("cores were miscounted");
+        allocation.add(seat.node, layout.footprint.cpus, layout.footprint.memory, cores,
+                       holds_of(shape, layout.granted));
+    }
+    return allocation;
+}
+
+}  // namespace ledger

@@ -1,0 +1,157 @@
+#include "core/place/demand.h"
+
+namespace ledger {
+namespace {
+
+void add_tasks(const Request& request, const Cluster& cluster, Demand& demand) {
+    uint64_t& least = demand.least[kTasks];
+    uint64_t& most = demand.most[kTasks];
+    least = most = 1;
+    if (request.tasks_per_gpu != 0 || !request.tasks_by_node.empty()) return;
+    most = request.overcommit ? kUnlimited
+                              : std::max(1U, cluster.largest().cpus / request.cpus_per_task);
+    demand.exact_tasks = request.tasks != 0;
+    demand.total[kTasks] = demand.exact_tasks ? request.tasks : request.min_tasks;
+    if (demand.exact_tasks) demand.max_nodes = std::min(demand.max_nodes, request.tasks);
+    if (request.tasks_per_node == 0) return;
+    if (!demand.exact_tasks) {
+        least = most = request.tasks_per_node;
+        return;
+    }
+    // Users who give both counts expect full nodes, not the same tasks scattered over more.
+    const uint32_t full_nodes = divide_up(request.tasks, request.tasks_per_node);
+    const uint32_t asked = std::max({demand.wanted_nodes, demand.min_nodes, full_nodes});
+    if (most >= request.tasks_per_node) demand.max_nodes = std::min(demand.max_nodes, asked);
+    most = std::min<uint64_t>(most, request.tasks_per_node);
+}
+
+void add_gres(const Request& request, const Cluster& cluster, Demand& demand) {
+    for (const GresWant& want : request.gres) {
+        if (want.per_socket != 0 && want.per_job != 0) {
+            const uint64_t per_node = times(want.per_socket, std::max(1U, request.min_sockets));
+            demand.min_nodes = std::clamp<uint64_t>(divide_up(want.per_job, per_node),
+                                                    demand.min_nodes, kUnlimited);
+        }
+        if (!want.is_job_wide()) continue;
+        if (demand.dimensions == kMaxDimensions) {
+            demand.failure = Failure::kTooManyGresTypes;
+            return;
+        }
+        const size_t d = demand.dimensions++;
+        demand.total[d] = want.per_job;
+        demand.least[d] = 1;
+        demand.most[d] = std::max<uint64_t>(1, cluster.most_of(want.kind));
+        demand.max_nodes = std::min<uint64_t>(demand.max_nodes, want.per_job);
+    }
+}
+
+// Narrows the bounds by what the other nodes can take, so that more nodes are ruled out early.
+void tighten(Demand& demand) {
+    for (size_t d = 0; d < demand.dimensions; ++d) {
+        demand.min_nodes = std::clamp<uint64_t>(divide_up(demand.total[d], demand.most[d]),
+                                                demand.min_nodes, kUnlimited);
+    }
+    if (demand.min_nodes > demand.max_nodes) {
+        demand.failure = Failure::kContradictory;
+        return;
+    }
+    for (size_t d = 0; d < demand.dimensions; ++d) {
+        const uint64_t others_most = times(demand.max_nodes - 1, demand.most[d]);
+        demand.least[d] = std::max(demand.least[d], minus(demand.total[d], others_most));
+        const uint64_t others_least = times(demand.min_nodes - 1, demand.least[d]);
+        demand.most[d] =
+            std::clamp(minus(demand.total[d], others_least), demand.least[d], demand.most[d]);
+    }
+    demand.wanted_nodes = std::clamp(demand.wanted_nodes, demand.min_nodes, demand.max_nodes);
+}
+
+Share with_listed_tasks(Share share, const Request& request, NodeIndex node) {
+    const auto& listed = request.tasks_by_node;
+    const auto found = std::lower_bound(listed.begin(), listed.end(), std::pair{node, 0U});
+    if (found != listed.end() && found->first == node) share[kTasks] = found->second;
+    return share;
+}
+
+}  // namespace
+
+Demand::Demand(const Request& request, const Cluster& cluster)
+    : min_nodes(std::max(1U, request.min_nodes)),
+      max_nodes(request.max_nodes),
+      wanted_nodes(request.wanted_nodes),
+      required_nodes(request.required.count()) {
+    if (request.cpus_per_task == 0) {
+        failure = Failure::kContradictory;
+        return;
+    }
+    min_nodes = std::max(min_nodes, required_nodes);
+    add_tasks(request, cluster, *this);
+    add_gres(request, cluster, *this);
+    if (failure == Failure::kNone) tighten(*this);
+    const bool by_socket = std::any_of(request.gres.begin(), request.gres.end(),
+                                       [](const GresWant& want) { return want.per_socket != 0; });
+    coupled = dimensions > 2 || by_socket || (request.enforce_binding && !request.gres.empty());
+}
+
+Share Demand::least_on(const Request& request, NodeIndex node) const {
+    return request.tasks_by_node.empty() ? least : with_listed_tasks(least, request, node);
+}
+
+Share Demand::most_on(const Request& request, NodeIndex node) const {
+    return request.tasks_by_node.empty() ? most : with_listed_tasks(most, request, node);
+}
+
+Share Demand::even_share(uint64_t nodes) const {
+    Share share{};
+    for (size_t d = 0; d < dimensions; ++d) {
+        share[d] = std::clamp(divide_up(total[d], nodes), least[d], most[d]);
+    }
+    return share;
+}
+
+Needs Demand::needs(const Request& request, const Cluster& cluster, Overlap overlap) const {
+    const auto narrow = [](uint64_t value) { return std::min<uint64_t>(value, kUnlimited); };
+    uint64_t cpus = times(request.overcommit ? 1 : tasks_of(request, least), request.cpus_per_task);
+    uint64_t gres_cpus = 0;
+    uint64_t gpus = 0;
+    Mebibytes memory;
+    for (size_t w = 0; w < request.gres.size(); ++w) {
+        const uint64_t units = units_of(request, w, least, 1);
+        gres_cpus = plus(gres_cpus, times(units, request.gres[w].cpus_per_unit));
+        memory = memory + request.gres[w].memory_per_unit * units;
+        if (request.gres[w].is_gpu) gpus = plus(gpus, units);
+    }
+    cpus = std::max({cpus, gres_cpus, uint64_t{request.min_cpus_per_node}});
+    if (request.memory_basis != MemoryBasis::kPerGres) memory = {};
+    if (request.memory_basis == MemoryBasis::kPerNode) memory = request.memory;
+    if (request.memory_basis == MemoryBasis::kPerCpu) memory = request.memory * cpus;
+
+    Needs needs;
+    needs.memory = narrow(memory.count);
+    needs.gpus = narrow(gpus);
+    if (overlap == Overlap::none()) {
+        needs.cores = narrow(divide_up(cpus, cluster.largest().threads));
+        if (request.whole_node) needs.most_running_jobs = 0;
+    }
+    return needs;
+}
+
+uint64_t units_of(const Request& request, size_t want, const Share& share, uint32_t sockets) {
+    const GresWant& wanted = request.gres[want];
+    if (wanted.per_node != 0) return wanted.per_node;
+    if (wanted.per_socket != 0) return times(wanted.per_socket, sockets);
+    if (wanted.per_task != 0) return times(wanted.per_task, share[kTasks]);
+    size_t dimension = 1;
+    for (size_t w = 0; w < want; ++w) dimension += request.gres[w].is_job_wide() ? 1 : 0;
+    return share[dimension];
+}
+
+uint64_t tasks_of(const Request& request, const Share& share) {
+    if (request.tasks_per_gpu == 0) return share[kTasks];
+    uint64_t gpus = 0;
+    for (size_t w = 0; w < request.gres.size(); ++w) {
+        if (request.gres[w].is_gpu) gpus = plus(gpus, units_of(request, w, share, 1));
+    }
+    return std::max<uint64_t>(1, times(gpus, request.tasks_per_gpu));
+}
+
+}  // namespace ledger

@@ -1,0 +1,179 @@
+#include "core/place/gres_supply.h"
+
+#include <tuple>
+
+namespace ledger {
+namespace {
+
+// The member of a non-empty mask with the least key; the first of equals.
+template <typename Key>
+uint32_t best_of(uint64_t units, Key key) {
+    uint32_t best = std::countr_zero(units);
+    auto best_key = key(best);
+    for_each_bit(units & (units - 1), [&](uint32_t unit) {
+        if (const auto unit_key = key(unit); unit_key < best_key) {
+            best = unit;
+            best_key = unit_key;
+        }
+    });
+    return best;
+}
+
+}  // namespace
+
+GresSupply::GresSupply(const GresWant& want, const Shape& shape, const Request& request,
+                       const Policy& policy)
+    : shape_(&shape), pool_(shape.find_pool(want.kind)) {
+    if (pool_ == nullptr) return;
+    first_ = shape.first_unit(*pool_);
+    for (uint32_t unit = 0; unit < pool_->units.size(); ++unit) {
+        if (want.type != GresType::kAny && want.type != pool_->units[unit].type) continue;
+        matching_ |= bit(unit);
+        bound_ |= shape.zones_near(first_ + unit) != shape.all_zones();
+    }
+    if (pool_->style != PoolStyle::kShared) return;
+    single_device_ = pool_->one_device_at_a_time || !policy.several_shared_devices;
+    grain_ = std::max<uint64_t>(1, want.per_task);
+    one_grain_each_ = request.one_task_per_device && want.per_task != 0;
+    least_loaded_ = policy.least_loaded_shared_device;
+}
+
+uint64_t GresSupply::pool_total() const {
+    uint64_t total = 0;
+    for (const Unit& unit : pool_->units) total = plus(total, unit.amount);
+    return total;
+}
+
+uint64_t GresSupply::units_near(uint64_t zones) const {
+    uint64_t near = 0;
+    for_each_bit(matching_, [&](uint32_t unit) {
+        if ((shape_->zones_near(first_ + unit) & zones) != 0) near |= bit(unit);
+    });
+    return near;
+}
+
+uint64_t GresSupply::zones_of(uint64_t units) const {
+    uint64_t zones = 0;
+    for_each_bit(units, [&](uint32_t unit) { zones |= shape_->zones_near(first_ + unit); });
+    return zones;
+}
+
+uint64_t GresSupply::usable(uint64_t left) const {
+    if (one_grain_each_) return left >= grain_ ? grain_ : 0;
+    return grain_ == 1 ? left : left - left % grain_;
+}
+
+uint64_t GresSupply::available(const Vacancy& vacancy, uint64_t units) const {
+    uint64_t total = 0;
+    for_each_bit(units, [&](uint32_t unit) {
+        const uint64_t amount = usable(vacancy.units[first_ + unit]);
+        total = single_device_ ? std::max(total, amount) : plus(total, amount);
+    });
+    return total;
+}
+
+bool GresSupply::take(const Vacancy& vacancy, uint64_t amount, uint64_t units, uint64_t& unserved,
+                      bool follow_links, std::span<uint64_t> granted) const {
+    if (!exists()) return false;
+    if (pool_->style != PoolStyle::kDevices) {
+        return take_parts(vacancy, amount, units, unserved, granted);
+    }
+    uint64_t free = 0;
+    for_each_bit(units, [&](uint32_t unit) {
+        if (vacancy.units[first_ + unit] > granted[first_ + unit]) free |= bit(unit);
+    });
+    if (count_bits(free) < amount) return false;
+    const uint64_t chosen = follow_links && amount > 1 && !pool_->links.empty()
+                                ? choose_best_linked(amount, free, unserved)
+                                : choose_whole(amount, free, unserved, 0, false);
+    for_each_bit(chosen, [&](uint32_t unit) { granted[first_ + unit] = 1; });
+    if (bound_) unserved &= ~zones_of(chosen);
+    return true;
+}
+
+uint64_t GresSupply::choose_whole(uint64_t count, uint64_t free, uint64_t unserved, uint64_t chosen,
+                                  bool follow_links) const {
+    while (count_bits(chosen) < count) {
+        const uint64_t used_zones = zones_of(chosen);
+        const uint64_t waiting = bound_ ? unserved & ~used_zones : 0;
+        chosen |= bit(best_of(free & ~chosen, [&](uint32_t unit) {
+            const uint64_t zones = shape_->zones_near(first_ + unit);
+            const uint64_t links = follow_links ? links_between(unit, chosen) : 0;
+            return std::tuple(~count_bits(zones & waiting), ~links, (zones & used_zones) == 0);
+        }));
+    }
+    return chosen;
+}
+
+uint64_t GresSupply::choose_best_linked(uint64_t count, uint64_t free, uint64_t unserved) const {
+    const auto grown_from = [&](uint32_t seed) {
+        return choose_whole(count, free, unserved, bit(seed), true);
+    };
+    return grown_from(best_of(free, [&](uint32_t seed) {
+        const uint64_t chosen = grown_from(seed);
+        uint64_t links = 0;
+        for_each_bit(chosen, [&](uint32_t unit) { links += links_between(unit, chosen); });
+        return std::pair(count_bits(unserved & ~zones_of(chosen)), ~links);
+    }));
+}
+
+uint64_t GresSupply::links_between(uint32_t unit, uint64_t others) const {
+    uint64_t links = 0;
+    for_each_bit(others & ~bit(unit), [&](uint32_t other) {
+        links += pool_->links[unit * pool_->units.size() + other];
+    });
+    return links;
+}
+
+bool GresSupply::take_parts(const Vacancy& vacancy, uint64_t amount, uint64_t units,
+                            uint64_t& unserved, std::span<uint64_t> granted) const {
+    const auto left = [&](uint32_t unit) {
+        return minus(usable(vacancy.units[first_ + unit]), granted[first_ + unit]);
+    };
+    while (amount > 0) {
+        uint64_t open = 0;
+        for_each_bit(units, [&](uint32_t unit) {
+            if (left(unit) >= (single_device_ ? amount : 1)) open |= bit(unit);
+        });
+        if (open == 0) return false;
+        const uint32_t unit = best_of(open, [&](uint32_t candidate) {
+            if (pool_->style == PoolStyle::kCounted) return std::tuple(0U, false, 0.0);
+            const uint64_t zones = bound_ ? shape_->zones_near(first_ + candidate) : 0;
+            const double idle = static_cast<double>(left(candidate)) /
+                                static_cast<double>(pool_->units[candidate].amount);
+            return std::tuple(~count_bits(zones & unserved), left(candidate) < amount,
+                              least_loaded_ ? -idle : idle);
+        });
+        if (bound_) unserved &= ~zones_of(bit(unit));
+        // While other zones wait for a device, leave something to take from theirs.
+        const bool others_wait = bound_ && !single_device_ && (unserved & zones_of(open)) != 0;
+        const uint64_t taken = std::min({amount, left(unit), others_wait ? grain_ : amount});
+        granted[first_ + unit] += taken;
+        amount -= taken;
+    }
+    return true;
+}
+
+std::vector<GresHold> holds_of(const Shape& shape, std::span<const uint64_t> granted) {
+    std::vector<GresHold> holds;
+    for (const Pool& pool : shape.pools()) {
+        for (uint32_t unit = 0; unit < pool.units.size(); ++unit) {
+            const uint64_t amount = granted[shape.first_unit(pool) + unit];
+            if (amount == 0) continue;
+            const GresHold hold{pool.kind, pool.units[unit].type,
+                                pool.style == PoolStyle::kCounted ? 0 : bit(unit), amount};
+            const auto like = std::find_if(holds.begin(), holds.end(), [&](const GresHold& other) {
+                return hold.devices != 0 && other.kind == hold.kind && other.type == hold.type &&
+                       other.amount == amount;
+            });
+            if (like == holds.end()) {
+                holds.push_back(hold);
+            } else {
+                like->devices |= hold.devices;
+            }
+        }
+    }
+    return holds;
+}
+
+}  // namespace ledger

@@ -1,0 +1,55 @@
+// What one node can give of one wanted GRES, and which of its units to take.
+#pragma once
+
+#include "core/ledger/vacancy.h"
+
+namespace ledger {
+
+class GresSupply {
+public:
+    // Matches a want to a shape; serves every node of that shape.
+    GresSupply(const GresWant& want, const Shape& shape, const Request& request,
+               const Policy& policy);
+
+    bool exists() const { return matching_ != 0; }
+    bool is_withheld() const { return exists() && (pool_->withheld & matching_) != 0; }
+    // Whether its devices are nearer to some sockets than to others.
+    bool is_bound() const { return bound_; }
+    bool names_devices() const { return exists() && pool_->style != PoolStyle::kCounted; }
+    uint64_t pool_total() const;
+
+    // Sets of units are masks of positions in the pool.
+    uint64_t all_units() const { return matching_; }
+    uint64_t units_near(uint64_t zones) const;
+    uint64_t available(const Vacancy& vacancy, uint64_t units) const;
+
+    // Adds `amount` from `units` to `granted`, which runs over all the shape's units. Devices
+    // near the zones in `unserved` come first, and those zones are struck off.
+    bool take(const Vacancy& vacancy, uint64_t amount, uint64_t units, uint64_t& unserved,
+              bool follow_links, std::span<uint64_t> granted) const;
+
+private:
+    uint64_t usable(uint64_t left) const;
+    uint64_t choose_whole(uint64_t count, uint64_t free, uint64_t unserved, uint64_t chosen,
+                          bool follow_links) const;
+    uint64_t choose_best_linked(uint64_t count, uint64_t free, uint64_t unserved) const;
+    uint64_t links_between(uint32_t unit, uint64_t others) const;
+    uint64_t zones_of(uint64_t units) const;
+    bool take_parts(const Vacancy& vacancy, uint64_t amount, uint64_t units, uint64_t& unserved,
+                    std::span<uint64_t> granted) const;
+
+    const Shape* shape_;
+    const Pool* pool_;
+    uint32_t first_ = 0;
+    uint64_t matching_ = 0;
+    uint64_t grain_ = 1;  // parts of a shared device are taken in multiples of this
+    bool bound_ = false;
+    bool single_device_ = false;
+    bool one_grain_each_ = false;
+    bool least_loaded_ = false;
+};
+
+// Turns the amounts granted of each of a shape's units into holds.
+std::vector<GresHold> holds_of(const Shape& shape, std::span<const uint64_t> granted);
+
+}  // namespace ledger

@@ -1,0 +1,251 @@
+#include "core/place/node_fit.h"
+
+namespace ledger {
+namespace {
+
+// The cores that a job keeps for the system: the node's own first, then one from each socket in
+// turn, starting at the far end unless the site says otherwise.
+CoreMask specialized_for(const Shape& shape, uint32_t count, bool from_first) {
+    CoreMask kept;
+    uint32_t kept_count = 0;
+    const auto keep = [&](uint32_t core) {
+        if (kept_count == count || kept.test(core)) return;
+        kept.set(core);
+        ++kept_count;
+    };
+    for_each_bit(shape.hardware().specialized.words(), keep);
+    for (uint32_t step = 0; step < shape.cores(); ++step) {
+        const uint32_t core =
+            step % shape.sockets() * shape.cores_per_socket() + step / shape.sockets();
+        keep(from_first ? core : shape.cores() - 1 - core);
+    }
+    return kept;
+}
+
+CoreMask usable_cores(const Shape& shape, const Request& request, const Policy& policy) {
+    uint32_t count = request.specialized_cores;
+    if (request.specialized_threads != 0 && shape.threads() == 1) {
+        count = request.specialized_threads;
+    }
+    const CoreMask usable =
+        shape.all_cores() - (count == kUnlimited
+                                 ? shape.hardware().specialized
+                                 : specialized_for(shape, count, policy.spec_cores_first));
+    return request.whole_node || request.wants_gpus() ? usable : usable - shape.hardware().gpu_only;
+}
+
+}  // namespace
+
+NodeFit::NodeFit(const Request& request, const Partition& partition, const Policy& policy)
+    : request_(request),
+      partition_(partition),
+      policy_(policy),
+      per_socket_gres_(std::any_of(request.gres.begin(), request.gres.end(),
+                                   [](const GresWant& want) { return want.per_socket != 0; })),
+      sockets_matter_(request.grain == Grain::kSocket || request.tasks_per_socket != 0 ||
+                      request.min_sockets > 1 || request.min_cores_per_socket > 1 ||
+                      partition.max_cpus_per_socket != kUnlimited) {}
+
+void NodeFit::adapt_to(const Shape& shape) {
+    shape_ = &shape;
+    usable_ = usable_cores(shape, request_, policy_);
+    usable_count_ = usable_.count(0, shape.cores());
+    const auto at_most = [](uint64_t value, uint64_t limit) {
+        return limit == 0 ? value : std::min(value, limit);
+    };
+    threads_ = at_most(shape.threads(), request_.threads_per_core);
+    task_threads_ = at_most(threads_, times(request_.tasks_per_core, request_.cpus_per_task));
+    task_width_ = request_.cpus_per_task;
+    if (request_.tasks_per_core == 1) {
+        task_width_ = divide_up(task_width_, task_threads_) * task_threads_;
+    }
+    supplies_.clear();
+    has_bound_gres_ = false;
+    for (const GresWant& want : request_.gres) {
+        has_bound_gres_ |= supplies_.emplace_back(want, shape, request_, policy_).is_bound();
+    }
+}
+
+void NodeFit::move_to(const Vacancy& vacancy) {
+    if (vacancy.shape != shape_) adapt_to(*vacancy.shape);
+    vacancy_ = &vacancy;
+    free_cores_ = 0;
+    for (uint32_t w = 0; w < shape_->words(); ++w) {
+        free_cores_ += count_bits(vacancy.cores.word(w) & usable_.word(w));
+    }
+    cpu_allowance_ = kUnlimited;
+    if (partition_.max_cpus_per_node != kUnlimited) {
+        const uint32_t held = ((vacancy.partition_cores - vacancy.cores) & usable_).count();
+        cpu_allowance_ = minus(partition_.max_cpus_per_node, times(held, shape_->threads()));
+    }
+    room_counted_ = false;
+    if (sockets_matter_) count_room();
+    refusal_ = standing_refusal();
+}
+
+void NodeFit::count_room() {
+    if (room_counted_) return;
+    room_counted_ = true;
+    const uint32_t size = shape_->cores_per_socket();
+    const CoreMask free = free_cores();
+    const CoreMask held = (vacancy_->partition_cores - vacancy_->cores) & usable_;
+    room_.resize(shape_->sockets());
+    for (uint32_t socket = 0; socket < room_.size(); ++socket) {
+        uint32_t room = free.count(socket * size, size);
+        if (partition_.max_cpus_per_socket != kUnlimited) {
+            const uint64_t allowed = partition_.max_cpus_per_socket / shape_->threads();
+            room = std::min<uint64_t>(room, minus(allowed, held.count(socket * size, size)));
+        }
+        const bool broken = request_.grain == Grain::kSocket && !request_.whole_node &&
+                            room < usable_.count(socket * size, size);
+        room_[socket] = broken || room < request_.min_cores_per_socket ? 0 : room;
+    }
+}
+
+Refusal NodeFit::standing_refusal() const {
+    for (const GresSupply& supply : supplies_) {
+        if (!supply.exists()) return Refusal::kNoSuchGres;
+    }
+    if (vacancy_->claimed) return Refusal::kNodeClaimed;
+    if (request_.whole_node && (free_cores_ < usable_count_ || vacancy_->gres_held)) {
+        return Refusal::kNotIdle;
+    }
+    if (free_cores_ == 0) return Refusal::kCpus;
+    if (!sockets_matter_) return Refusal::kNone;
+    const auto open = std::count_if(room_.begin(), room_.end(), [](uint32_t n) { return n > 0; });
+    if (open >= std::max(1U, request_.min_sockets)) return Refusal::kNone;
+    return partition_.max_cpus_per_socket != kUnlimited ? Refusal::kPartitionLimit
+                                                        : Refusal::kSockets;
+}
+
+NodeFit::Load NodeFit::load_of(const Share& share, uint32_t sockets) const {
+    Load load;
+    load.tasks = request_.overcommit ? 1 : tasks_of(request_, share);
+    uint64_t gres_cpus = 0;
+    for (size_t w = 0; w < request_.gres.size(); ++w) {
+        const GresWant& want = request_.gres[w];
+        const uint64_t units = units_of(request_, w, share, sockets);
+        gres_cpus = plus(gres_cpus, times(units, want.cpus_per_unit));
+        if (want.is_gpu) load.gpus = plus(load.gpus, units);
+        load.gres_memory = load.gres_memory + want.memory_per_unit * units;
+    }
+    const uint64_t min_cpus = request_.min_cpus_per_node;
+    load.cpus = std::max({times(load.tasks, request_.cpus_per_task), min_cpus, gres_cpus});
+    load.cores =
+        std::max(divide_up(std::max(times(load.tasks, task_width_), min_cpus), task_threads_),
+                 divide_up(gres_cpus, threads_));
+    return load;
+}
+
+Refusal NodeFit::check_gres(const Share& share) const {
+    for (size_t w = 0; w < supplies_.size(); ++w) {
+        const GresSupply& supply = supplies_[w];
+        const uint64_t units = units_of(request_, w, share, std::max(1U, request_.min_sockets));
+        if (units > supply.available(*vacancy_, supply.all_units())) {
+            if (units > supply.pool_total()) return Refusal::kNoSuchGres;
+            return supply.is_withheld() ? Refusal::kGresUnreported : Refusal::kGresBusy;
+        }
+    }
+    return Refusal::kNone;
+}
+
+Refusal NodeFit::check(const Share& share, const Share& reach) {
+    if (refusal_ != Refusal::kNone) return refusal_;
+    if (const Refusal refusal = check_gres(share); refusal != Refusal::kNone) return refusal;
+    const Load load = load_of(share, std::max(1U, request_.min_sockets));
+    if (load.cores > free_cores_) return Refusal::kCpus;
+    if (request_.whole_node) return fit_whole_node(load);
+    if (per_socket_gres_) return fit_per_socket(share, false);
+    if (request_.enforce_binding && has_bound_gres_) return fit_bound(share, reach, false);
+    return sockets_matter_ ? fit_anywhere(load) : charge(load, load.cores);
+}
+
+Refusal NodeFit::fit_whole_node(const Load& asked) {
+    const uint64_t kept_threads = shape_->threads() == 1 ? 0 : request_.specialized_threads;
+    if (asked.cpus > minus(times(usable_count_, threads_), kept_threads)) return Refusal::kCpus;
+    if (times(usable_count_, threads_) > request_.max_cpus) return Refusal::kCpus;
+    if (request_.tasks_per_socket != 0 &&
+        asked.tasks > times(request_.tasks_per_socket, shape_->sockets())) {
+        return Refusal::kSockets;
+    }
+    if (times(shape_->cores_per_socket(), shape_->threads()) > partition_.max_cpus_per_socket) {
+        return Refusal::kPartitionLimit;
+    }
+    Load load = asked;
+    load.cpus = times(usable_count_, threads_);
+    load.gpus = shape_->gpus();
+    load.gres_memory = {};
+    for (size_t w = 0; w < supplies_.size(); ++w) {
+        const Mebibytes memory = request_.gres[w].memory_per_unit * supplies_[w].pool_total();
+        load.gres_memory = std::max(load.gres_memory, memory);
+    }
+    return charge(load, usable_count_);
+}
+
+Refusal NodeFit::charge(const Load& load, uint64_t cores) {
+    const bool by_cpu = request_.grain == Grain::kCpu;
+    const uint64_t kept_threads = shape_->threads() == 1 ? 0 : request_.specialized_threads;
+    const uint64_t cpus =
+        minus(by_cpu ? std::max(load.cpus, cores) : cores * shape_->threads(), kept_threads);
+    if (cpus > cpu_allowance_) return Refusal::kPartitionLimit;
+    // Threads that the job may not use are held, but carry no memory.
+    const Mebibytes memory = memory_for(load, std::min(cpus, cores * threads_));
+    if (memory > vacancy_->memory) return Refusal::kMemory;
+    layout_.footprint = {static_cast<uint32_t>(cores), static_cast<uint32_t>(cpus),
+                         static_cast<uint32_t>(load.gpus), memory};
+    return Refusal::kNone;
+}
+
+Mebibytes NodeFit::memory_for(const Load& load, uint64_t cpus) const {
+    switch (request_.memory_basis) {
+        case MemoryBasis::kPerNode:
+            return request_.memory;
+        case MemoryBasis::kPerCpu:
+            return request_.memory * cpus;
+        case MemoryBasis::kPerGres:
+            return load.gres_memory;
+        case MemoryBasis::kWholeNode:
+            return shape_->memory();
+        case MemoryBasis::kNone:
+            break;
+    }
+    return {};
+}
+
+const Layout& NodeFit::lay_out(const Share& share) {
+    check(share);
+    const Footprint promised = layout_.footprint;
+    count_room();
+    const uint32_t sockets = std::max(1U, request_.min_sockets);
+    if (request_.whole_node) {
+        layout_.granted.assign(vacancy_->units.size(), 0);
+        grant_anywhere(share, sockets, true);
+        return layout_;
+    }
+    if (per_socket_gres_) {
+        fit_per_socket(share, true);
+        return layout_;
+    }
+    if (has_bound_gres_ && fit_bound(share, share, true) == Refusal::kNone &&
+        (request_.enforce_binding || layout_.footprint == promised)) {
+        return layout_;
+    }
+    fit_anywhere(load_of(share, sockets));
+    layout_.granted.assign(vacancy_->units.size(), 0);
+    grant_anywhere(share, sockets, true);
+    return layout_;
+}
+
+uint64_t NodeFit::tasks_paid_for(const Share& share) const {
+    const Load load = load_of(share, std::max(1U, request_.min_sockets));
+    return request_.grain == Grain::kCpu ? load.cpus / request_.cpus_per_task
+                                         : times(load.cores, task_threads_) / task_width_;
+}
+
+uint32_t NodeFit::cores_per_task() const { return divide_up(task_width_, task_threads_); }
+
+uint32_t NodeFit::tasks_per_core() const {
+    return std::max<uint64_t>(1, task_threads_ / task_width_);
+}
+
+}  // namespace ledger

@@ -1,0 +1,40 @@
+// Decides where a job goes, in counts. It changes nothing.
+#pragma once
+
+#include "core/place/pick.h"
+
+namespace ledger {
+
+struct Placement {
+    std::vector<Seat> seats;  // in order of node
+    View view;                // the one that it fits in
+};
+
+// One decision about one request. The scope and the request must outlive it.
+class Placer {
+public:
+    Placer(const Scope& scope, const Request& request)
+        : survey_(scope, request), picker_(survey_) {}
+
+    // Shares cores with as few other jobs as it can, whatever the view's overlap.
+    std::optional<Placement> place(View view);
+    // Places at exactly the view's overlap.
+    std::optional<Placement> place_as_viewed(const View& view);
+    std::optional<Placement> place_on(std::span<Candidate> candidates);
+    // Moves a placement found at a deeper overlap to the shallowest one that has room.
+    Placement loosen(Placement crowded);
+
+    uint64_t cpus_of(const Placement& placement);
+    // Why the last placement failed.
+    Failure failure() const;
+    Survey& survey() { return survey_; }
+
+private:
+    Survey survey_;
+    Picker picker_;
+};
+
+// The request once for each node count that it allows, best first; itself if it allows a range.
+std::vector<Request> variants_of(const Request& request);
+
+}  // namespace ledger

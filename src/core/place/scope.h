@@ -1,0 +1,28 @@
+// The circumstances of one decision.
+#pragma once
+
+#include "core/ledger/vacancy.h"
+#include "core/model/topology.h"
+
+namespace ledger {
+
+// What only the caller knows about a node. It is asked only about nodes that might serve.
+class Site {
+public:
+    virtual ~Site() = default;
+
+    // Nodes of a lower value are used first: weight, health and power state. Below 2^62.
+    virtual uint64_t precedence(NodeIndex /*node*/) const { return 0; }
+    // Takes reserved cores and GRES out of a vacancy, and says whether there were any.
+    virtual bool withhold(NodeIndex /*node*/, Vacancy& /*vacancy*/) const { return false; }
+};
+
+struct Scope {
+    const Ledger& ledger;
+    const Topology& topology;
+    const Site& site;
+    NodeSet nodes;  // the job may use no others
+    Time now;
+};
+
+}  // namespace ledger

@@ -1,0 +1,30 @@
+// Breaks ties that Slurm's manual leaves open, in favour of what wastes least.
+#pragma once
+
+#include "core/place/node_fit.h"
+
+namespace ledger {
+
+// The CPUs and memory that a GPU needs beside it to be of use, going by the jobs that hold GPUs.
+struct GpuCompany {
+    explicit GpuCompany(const GpuUse& use);
+
+    double cpus = 1;
+    double memory = 0;  // MiB
+};
+
+// What a node has left.
+struct Leftover {
+    uint32_t cpus = 0;
+    Mebibytes memory{};
+    uint32_t gpus = 0;
+};
+
+// How many of the free GPUs lack their company, in fractions of a GPU.
+double stranded_gpus(const Leftover& leftover, const GpuCompany& company);
+
+// The cost of putting `footprint` on a node; less is better.
+uint64_t waste_of(const Leftover& before, const Footprint& footprint, bool node_is_idle,
+                  const GpuCompany& company);
+
+}  // namespace ledger

@@ -1,0 +1,105 @@
+#include "core/place/split.h"
+
+namespace ledger {
+namespace {
+
+class Dealer {
+public:
+    Dealer(Survey& survey, std::span<Candidate* const> chosen)
+        : survey_(survey), chosen_(chosen.begin(), chosen.end()) {
+        if (survey.request().node_spread != NodeSpread::kBlock) {
+            std::sort(chosen_.begin(), chosen_.end(),
+                      [](auto* a, auto* b) { return a->node < b->node; });
+        }
+        seats_.reserve(chosen_.size());
+        for (const Candidate* candidate : chosen_) {
+            seats_.push_back(
+                {candidate->node, survey.demand().least_on(survey.request(), candidate->node)});
+        }
+    }
+
+    std::vector<Seat> deal() && {
+        const Request& request = survey_.request();
+        for (size_t d = 1; d < survey_.demand().dimensions; ++d) deal(d, 1);
+        if (request.node_spread == NodeSpread::kPlane) {
+            deal(kTasks, std::max(1U, request.plane_size));
+        } else if (left(kTasks) > 0) {
+            // Whole cores at a time, so that no more of them are half used than need be.
+            const uint32_t step = survey_.fit(seats_.front().node).tasks_per_core();
+            fill_paid_cores();
+            deal(kTasks, step);
+        }
+        return std::move(seats_);
+    }
+
+private:
+    uint64_t left(size_t d) const {
+        uint64_t dealt = 0;
+        for (const Seat& seat : seats_) dealt += seat.share[d];
+        return minus(survey_.demand().total[d], dealt);
+    }
+
+    // Raises each seat in turn towards its limit, until nothing is left.
+    template <typename Limit>
+    void raise(size_t d, Limit limit) {
+        uint64_t undealt = left(d);
+        for (size_t i = 0; i < seats_.size() && undealt > 0; ++i) {
+            const uint64_t ceiling = std::min<uint64_t>(limit(seats_[i]), chosen_[i]->most[d]);
+            const uint64_t more = std::min(undealt, minus(ceiling, seats_[i].share[d]));
+            seats_[i].share[d] += more;
+            undealt -= more;
+        }
+    }
+
+    void fill_paid_cores() {
+        raise(kTasks,
+              [&](const Seat& seat) { return survey_.fit(seat.node).tasks_paid_for(seat.share); });
+    }
+
+    void deal(size_t d, uint64_t step) {
+        if (survey_.request().node_spread != NodeSpread::kBlock) {
+            const uint64_t level = highest_full_level(d, step);
+            raise(d, [&](const Seat&) { return level; });
+            raise(d, [&](const Seat&) { return level + step; });
+        }
+        raise(d, [](const Seat&) { return UINT64_MAX; });
+    }
+
+    // The largest multiple of `step` that every seat can be raised to, as far as it has room.
+    uint64_t highest_full_level(size_t d, uint64_t step) const {
+        const uint64_t total = survey_.demand().total[d];
+        uint64_t low = 0;
+        for (uint64_t high = total / step; low < high;) {
+            const uint64_t rounds = high - (high - low) / 2;
+            uint64_t dealt = 0;
+            for (size_t i = 0; i < seats_.size(); ++i) {
+                dealt += std::max(seats_[i].share[d], std::min(rounds * step, chosen_[i]->most[d]));
+            }
+            if (dealt <= total) {
+                low = rounds;
+            } else {
+                high = rounds - 1;
+            }
+        }
+        return low * step;
+    }
+
+    Survey& survey_;
+    Choice chosen_;
+    std::vector<Seat> seats_;
+};
+
+}  // namespace
+
+Seats split(Survey& survey, std::span<Candidate* const> chosen) {
+    std::vector<Seat> seats = Dealer(survey, chosen).deal();
+    const auto fits = [&](const Seat& seat) {
+        return survey.fit(seat.node).check(seat.share) == Refusal::kNone;
+    };
+    if (survey.demand().coupled && !std::all_of(seats.begin(), seats.end(), fits)) {
+        return std::nullopt;
+    }
+    return seats;
+}
+
+}  // namespace ledger

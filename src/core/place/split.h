@@ -1,0 +1,21 @@
+// Divides a job among nodes.
+#pragma once
+
+#include <optional>
+
+#include "core/place/survey.h"
+
+namespace ledger {
+
+using Choice = std::vector<Candidate*>;
+using Seats = std::optional<std::vector<Seat>>;
+
+// Deals the job to all the chosen nodes, the way the request distributes tasks. The nodes must
+// cover the demand. Fails only for a coupled demand.
+Seats split(Survey& survey, std::span<Candidate* const> chosen);
+
+// Tries every way to divide the job among any of the nodes, first nodes first. Each step costs
+// one of `budget`, and it gives up when none is left.
+Seats search(Survey& survey, std::span<Candidate* const> nodes, uint64_t& budget);
+
+}  // namespace ledger

@@ -1,0 +1,202 @@
+#include "core/place/survey.h"
+
+namespace ledger {
+
+Survey::Survey(const Scope& scope, const Request& request)
+    : scope_(scope),
+      request_(request),
+      demand_(request, scope.ledger.cluster()),
+      company_(scope.ledger.gpu_use()),
+      usual_share_(demand_.failure == Failure::kNone ? demand_.even_share(demand_.wanted_nodes)
+                                                     : Share{}),
+      shuns_gpu_nodes_(scope.ledger.cluster().policy().minimize_waste && request.gres.empty() &&
+                       request.order == NodeOrder::kBestFit &&
+                       (!follows_topology() || demand_.max_nodes == 1)),
+      reader_(scope.ledger, request),
+      fit_(request, reader_.partition(), scope.ledger.cluster().policy()) {}
+
+bool Survey::follows_topology() const {
+    switch (scope_.topology.kind()) {
+        case Topology::Kind::kFlat:
+            return false;
+        case Topology::Kind::kBlock:
+            return true;
+        case Topology::Kind::kTree:
+        case Topology::Kind::kDragonfly:
+            break;
+    }
+    if (request_.contiguous || request_.order == NodeOrder::kSpread) return false;
+    if (request_.max_switches != 0) return true;
+    return request_.order == NodeOrder::kBestFit &&
+           !scope_.ledger.cluster().policy().topology_optional;
+}
+
+void Survey::look(const View& view) {
+    view_ = view;
+    loaded_ = kNoNode;
+    needs_ = demand_.needs(request_, scope_.ledger.cluster(), view.overlap);
+    empty_node_offers_.assign(2 * scope_.ledger.cluster().shape_count(), std::nullopt);
+    find_block_claims();
+}
+
+void Survey::look_at(Time time) {
+    view_.time = time;
+    loaded_ = kNoNode;
+}
+
+void Survey::find_block_claims() {
+    block_free_from_.clear();
+    const Ledger& ledger = scope_.ledger;
+    if (view_.ideal || scope_.topology.kind() != Topology::Kind::kBlock) return;
+    if (!request_.whole_block && ledger.whole_block_jobs() == 0) return;
+    const View untimed{.departures = view_.departures};
+    for (const Domain& block : scope_.topology.domains()) {
+        if (block.level > 0) break;
+        Time& free_from = block_free_from_.emplace_back(kAlways);
+        for (const NodeIndex node : block.nodes) {
+            for (const Tenant& tenant : ledger.tenants(node)) {
+                const Record& record = tenant.record();
+                if ((request_.whole_block || record.whole_block) && !record.suspended &&
+                    untimed.departure_of(tenant) == Departure::kStays) {
+                    free_from = std::max(free_from, tenant.end);
+                }
+            }
+        }
+    }
+}
+
+Time Survey::block_free_from(NodeIndex node) const {
+    if (block_free_from_.empty()) return kAlways;
+    const uint32_t block = scope_.topology.domain_at(0, node);
+    return block == Topology::kNoDomain ? kAlways : block_free_from_[block];
+}
+
+Time Survey::first_chance(NodeIndex node) const {
+    const bool touched = view_.departures != nullptr && view_.departures->touched().test(node);
+    return std::max(
+        block_free_from(node),
+        ledger::first_chance(scope_.ledger, needs_, node, touched ? view_.departures : nullptr));
+}
+
+// Returns whether anything on the node is reserved.
+bool Survey::load(NodeIndex node, bool with_gres) {
+    reader_.read(node, view_, with_gres, vacancy_);
+    loaded_ = kNoNode;
+    return !view_.ideal && scope_.site.withhold(node, vacancy_);
+}
+
+NodeFit& Survey::fit(NodeIndex node) {
+    if (node != loaded_) {
+        load(node, false);
+        fit_.move_to(vacancy_);
+        loaded_ = node;
+    }
+    return fit_;
+}
+
+NodeFit& Survey::fit_with_gres(NodeIndex node) {
+    load(node, true);
+    fit_.move_to(vacancy_);
+    loaded_ = node;
+    return fit_;
+}
+
+Offer Survey::offer(NodeIndex node) {
+    if (block_free_from(node) > view_.time) return {.refusal = Refusal::kBlockClaimed};
+    const auto tenants = scope_.ledger.tenants(node);
+    const bool idle = tenants.empty() || view_.ideal;
+    const bool empty = idle || tenants.back().end <= view_.time;
+    const bool reserved = load(node, false);
+    if (!empty || reserved || !request_.tasks_by_node.empty()) return make_offer(node, idle);
+    auto& known =
+        empty_node_offers_[2 * scope_.ledger.cluster().shape_index(node) + (idle ? 0 : 1)];
+    if (!known) known = make_offer(node, idle);
+    return *known;
+}
+
+Offer Survey::make_offer(NodeIndex node, bool node_is_idle) {
+    fit_.move_to(vacancy_);
+    loaded_ = node;
+    const Share least = demand_.least_on(request_, node);
+    const Share most = demand_.most_on(request_, node);
+    Offer offer{least, 0, fit_.check(least, most), vacancy_.gpus > 0};
+    if (!offer.stands()) return offer;
+    for (size_t d = 0; d < demand_.dimensions; ++d) offer.most[d] = largest_fitting(d, least, most);
+    // With one dimension the bound can be made exact, which keeps searches short.
+    while (demand_.coupled && demand_.dimensions == 1) {
+        offer.refusal = fit_.check(offer.most);
+        if (offer.stands() || offer.most[kTasks] == least[kTasks]) break;
+        --offer.most[kTasks];
+    }
+    if (offer.stands()) offer.cost = cost_of(offer, least, node_is_idle);
+    return offer;
+}
+
+uint64_t Survey::largest_fitting(size_t dimension, Share share, const Share& most) {
+    uint64_t fits = share[dimension];
+    uint64_t limit = most[dimension];
+    if (dimension == kTasks && !request_.overcommit) {
+        limit = std::min<uint64_t>(limit, fit_.free_cpus() / request_.cpus_per_task);
+    }
+    // The limit itself is by far the likeliest answer, so it is tried first.
+    for (share[dimension] = limit; fits < limit; share[dimension] = limit - (limit - fits) / 2) {
+        if (fit_.check(share, most) == Refusal::kNone) {
+            fits = share[dimension];
+        } else {
+            limit = share[dimension] - 1;
+        }
+    }
+    return fits;
+}
+
+uint64_t Survey::cost_of(const Offer& offer, const Share& least, bool node_is_idle) {
+    if (request_.order == NodeOrder::kLeastLoaded) return kUnlimited - fit_.free_cpus();
+    if (request_.order == NodeOrder::kFromEnd || !scope_.ledger.cluster().policy().minimize_waste) {
+        return 0;
+    }
+    if (offer.most != least) {
+        Share usual = least;
+        for (size_t d = 0; d < demand_.dimensions; ++d) {
+            usual[d] = std::max(least[d], std::min(usual_share_[d], offer.most[d]));
+        }
+        if (fit_.check(usual, offer.most) != Refusal::kNone) fit_.check(least, offer.most);
+    }
+    return waste_of({fit_.free_cpus(), vacancy_.memory, vacancy_.gpus}, fit_.footprint(),
+                    node_is_idle, company_);
+}
+
+Candidate Survey::candidate(NodeIndex node, const Offer& offer) const {
+    Candidate candidate{.node = node, .most = offer.most, .cost = offer.cost};
+    candidate.required = demand_.required_nodes != 0 && request_.required.test(node);
+    if (candidate.required || view_.ideal) return candidate;
+    const bool saved_for_backfill = view_.time > scope_.now &&
+                                    scope_.ledger.cluster().policy().plan_on_busy_nodes &&
+                                    scope_.ledger.tenants(node).empty();
+    candidate.precedence = scope_.site.precedence(node) << 2 | (saved_for_backfill ? 2 : 0) |
+                           (shuns_gpu_nodes_ && offer.has_free_gpus ? 1 : 0);
+    return candidate;
+}
+
+std::vector<Candidate> Survey::candidates() {
+    const bool as_it_is = view_.time == kAlways && view_.departures == nullptr;
+    const NodeSet sure = view_.ideal ? scope_.nodes : sieve(scope_.ledger, needs_, scope_.nodes);
+    const auto& next_release = scope_.ledger.counters().next_release;
+    const auto might_serve = [&](NodeIndex node) {
+        if (sure.test(node)) return true;
+        const bool changes =
+            next_release[node] <= view_.time ||
+            (view_.departures != nullptr && view_.departures->touched().test(node));
+        return changes && first_chance(node) <= view_.time;
+    };
+    const NodeSet& nodes = as_it_is ? sure : scope_.nodes;
+    std::vector<Candidate> found;
+    found.reserve(nodes.count());
+    nodes.for_each([&](NodeIndex node) {
+        if (!might_serve(node)) return;
+        const Offer offered = offer(node);
+        if (offered.stands()) found.push_back(candidate(node, offered));
+    });
+    return found;
+}
+
+}  // namespace ledger

@@ -1,0 +1,91 @@
+// Asks nodes what they can offer to one request.
+#pragma once
+
+#include <optional>
+
+#include "core/place/scope.h"
+#include "core/place/score.h"
+
+namespace ledger {
+
+// The most that one node can give. Unless the demand is coupled, every smaller share fits too.
+struct Offer {
+    Share most{};
+    uint64_t cost = 0;
+    Refusal refusal = Refusal::kNone;
+    bool has_free_gpus = false;
+
+    bool stands() const { return refusal == Refusal::kNone; }
+};
+
+struct Candidate {
+    NodeIndex node = 0;
+    bool required = false;
+    Share most{};
+    // Nodes are preferred by these, in this order. The last three are set while picking.
+    uint64_t precedence = 0;
+    uint32_t group = 0;
+    uint32_t shortfall = 0;
+    uint64_t cost = 0;
+    uint64_t locality = 0;
+};
+
+class Survey {
+public:
+    Survey(const Scope& scope, const Request& request);
+    Survey(const Survey&) = delete;
+    Survey& operator=(const Survey&) = delete;
+
+    const Scope& scope() const { return scope_; }
+    const Request& request() const { return request_; }
+    const Demand& demand() const { return demand_; }
+    const Needs& needs() const { return needs_; }
+    const View& view() const { return view_; }
+    Overlap deepest_overlap() const { return reader_.deepest_overlap(); }
+    bool has_block_claims() const { return !block_free_from_.empty(); }
+    // Whether the job is kept within switches or blocks.
+    bool follows_topology() const;
+
+    // Sets the view for the calls below; call it again after its departures change.
+    void look(const View& view);
+    void look_at(Time time);
+
+    Offer offer(NodeIndex node);
+    Candidate candidate(NodeIndex node, const Offer& offer) const;
+    std::vector<Candidate> candidates();
+    // No offer comes from the node before this time.
+    Time first_chance(NodeIndex node) const;
+
+    // These stay valid until the next call for another node.
+    NodeFit& fit(NodeIndex node);
+    NodeFit& fit_with_gres(NodeIndex node);
+    const Vacancy& vacancy() const { return vacancy_; }
+
+private:
+    static constexpr NodeIndex kNoNode = kUnlimited;
+
+    bool load(NodeIndex node, bool with_gres);
+    Offer make_offer(NodeIndex node, bool node_is_idle);
+    uint64_t largest_fitting(size_t dimension, Share share, const Share& most);
+    uint64_t cost_of(const Offer& offer, const Share& least, bool node_is_idle);
+    void find_block_claims();
+    Time block_free_from(NodeIndex node) const;
+
+    const Scope& scope_;
+    const Request& request_;
+    const Demand demand_;
+    const GpuCompany company_;
+    const Share usual_share_;
+    const bool shuns_gpu_nodes_;
+    VacancyReader reader_;
+    NodeFit fit_;
+    View view_;
+    Needs needs_;
+    Vacancy vacancy_;
+    NodeIndex loaded_ = kNoNode;
+    // By shape: of nodes that are idle now, then of nodes that the view empties.
+    std::vector<std::optional<Offer>> empty_node_offers_;
+    std::vector<Time> block_free_from_;
+};
+
+}  // namespace ledger

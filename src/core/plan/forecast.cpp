@@ -1,0 +1,156 @@
+#include "core/plan/forecast.h"
+
+namespace ledger {
+namespace {
+
+// Walks forward through the times at which some node's offer can grow. Offers only grow as jobs
+// end, so totals kept along the way tell when a pick is first worth trying.
+class Sweep {
+public:
+    Sweep(Placer& placer, const Horizon& horizon)
+        : placer_(placer), survey_(placer.survey()), horizon_(horizon), time_(horizon.first) {}
+
+    std::optional<Placement> run() {
+        start();
+        // The totals can be enough long before a pick succeeds. Then ever more times are passed
+        // over between tries, and the ones passed over are bisected.
+        std::vector<Time> passed;
+        size_t to_pass = 0;
+        do {
+            if (!supply_.covers(survey_.demand())) continue;
+            if (passed.size() < to_pass && has_next()) {
+                passed.push_back(time_);
+                continue;
+            }
+            if (auto placement = pick_now()) return earliest_of(passed, *std::move(placement));
+            passed.clear();
+            to_pass = 2 * to_pass + 1;
+        } while (advance());
+        return std::nullopt;
+    }
+
+private:
+    static constexpr uint32_t kNoOffer = kUnlimited;
+    static constexpr NodeIndex kNoNode = kUnlimited;
+
+    struct Event {
+        Time time;
+        NodeIndex node;
+        uint32_t candidate;
+    };
+    static bool is_later(const Event& a, const Event& b) { return a.time > b.time; }
+
+    void start() {
+        const Scope& scope = survey_.scope();
+        const NodeSet sure = sieve(scope.ledger, survey_.needs(), scope.nodes);
+        const auto& next_release = scope.ledger.counters().next_release;
+        const Departures* departures = survey_.view().departures;
+        events_.reserve(scope.nodes.count() + 1);
+        scope.nodes.for_each([&](NodeIndex node) {
+            const bool touched = departures != nullptr && departures->touched().test(node);
+            // For most nodes this bound is all that is ever read.
+            Event event{next_release[node], node, kNoOffer};
+            if (sure.test(node) || touched || event.time <= time_) event.time = update(event);
+            if (event.time != kNever) events_.push_back(event);
+        });
+        const Request& request = survey_.request();
+        if (request.max_switches != 0 && request.switch_wait_ends > std::max(time_, scope.now)) {
+            events_.push_back({request.switch_wait_ends, kNoNode, kNoOffer});
+        }
+        std::make_heap(events_.begin(), events_.end(), is_later);
+    }
+
+    bool has_next() const {
+        return !events_.empty() && events_.front().time <= horizon_.last &&
+               events_.front().time != kNever;
+    }
+
+    bool advance() {
+        if (!has_next()) return false;
+        time_ = events_.front().time;
+        survey_.look_at(time_);
+        while (!events_.empty() && events_.front().time == time_) {
+            std::pop_heap(events_.begin(), events_.end(), is_later);
+            Event& event = events_.back();
+            event.time = event.node == kNoNode ? kNever : update(event);
+            if (event.time == kNever) {
+                events_.pop_back();
+            } else {
+                std::push_heap(events_.begin(), events_.end(), is_later);
+            }
+        }
+        return true;
+    }
+
+    // Brings one node's offer up to date, and returns when it can next grow.
+    Time update(Event& event) {
+        if (event.candidate == kNoOffer) {
+            if (const Time chance = survey_.first_chance(event.node); chance > time_) return chance;
+        }
+        const Offer offer = survey_.offer(event.node);
+        if (offer.stands()) {
+            if (event.candidate == kNoOffer) {
+                event.candidate = candidates_.size();
+                candidates_.emplace_back();
+            } else {
+                supply_.remove(candidates_[event.candidate].most,
+                               candidates_[event.candidate].required);
+            }
+            const Candidate& candidate = candidates_[event.candidate] =
+                survey_.candidate(event.node, offer);
+            supply_.add(candidate.most, candidate.required);
+            const Demand& demand = survey_.demand();
+            if (!demand.coupled && offer.most == demand.most) return kNever;
+        }
+        const auto tenants = survey_.scope().ledger.tenants(event.node);
+        const auto next = std::partition_point(tenants.begin(), tenants.end(),
+                                               [&](const Tenant& t) { return t.end <= time_; });
+        return next == tenants.end() ? kNever : next->end;
+    }
+
+    std::optional<Placement> pick_now() {
+        const auto by_node = [](const Candidate& a, const Candidate& b) { return a.node < b.node; };
+        if (std::is_sorted(candidates_.begin(), candidates_.end(), by_node)) {
+            return placer_.place_on(candidates_);
+        }
+        // Events refer to the candidates by position, so a copy is sorted.
+        std::vector<Candidate> ordered = candidates_;
+        std::sort(ordered.begin(), ordered.end(), by_node);
+        return placer_.place_on(ordered);
+    }
+
+    Placement earliest_of(std::span<const Time> passed, Placement found) {
+        View view = found.view;
+        while (!passed.empty()) {
+            const size_t middle = passed.size() / 2;
+            view.time = passed[middle];
+            if (auto earlier = placer_.place_as_viewed(view)) {
+                found = *std::move(earlier);
+                passed = passed.first(middle);
+            } else {
+                passed = passed.subspan(middle + 1);
+            }
+        }
+        return found;
+    }
+
+    Placer& placer_;
+    Survey& survey_;
+    const Horizon horizon_;
+    Time time_;
+    std::vector<Event> events_;
+    std::vector<Candidate> candidates_;
+    Supply supply_;
+};
+
+}  // namespace
+
+std::optional<Placement> forecast(Placer& placer, const Horizon& horizon,
+                                  const Departures* departures) {
+    Survey& survey = placer.survey();
+    if (survey.demand().failure != Failure::kNone) return std::nullopt;
+    survey.look({horizon.first, departures, survey.deepest_overlap()});
+    return Sweep(placer, horizon).run();
+}
+
+}  // namespace ledger

@@ -1,0 +1,249 @@
+#include "core/plan/preempt.h"
+
+#include <tuple>
+
+namespace ledger {
+namespace {
+
+size_t job_count(std::span<const Victim> victims) {
+    size_t count = 0;
+    for (const Victim& victim : victims) count += victim.jobs.size();
+    return count;
+}
+
+void mark(const Ledger& ledger, const Victim& victim, Departure departure, Departures& departures) {
+    for (const JobId id : victim.jobs) {
+        if (const Record* record = ledger.find(id)) departures.set(*record, departure);
+    }
+}
+
+// What preempting costs: jobs first, then their CPUs.
+constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
+constexpr uint64_t kCostOfCpu = 1 << 10;
+
+class Preemptor {
+public:
+    Preemptor(Placer& placer, std::span<const Victim> candidates, Time time)
+        : placer_(placer),
+          survey_(placer.survey()),
+          ledger_(survey_.scope().ledger),
+          candidates_(candidates),
+          departures_(
+              std::make_unique<Departures>(ledger_.cluster().node_count(), job_count(candidates))),
+          view_{time, departures_.get(), survey_.deepest_overlap()},
+          gone_(candidates.size()) {}
+
+    std::optional<Preemption> run() {
+        if (survey_.demand().failure != Failure::kNone || !take_lowest_ranks()) return std::nullopt;
+        std::optional<Placement> placement = place_on_cheapest_nodes();
+        if (!placement) return std::nullopt;
+        put_back_on_same_seats(*placement);
+        put_back_by_moving(*placement);
+        std::vector<size_t> victims;
+        for (size_t victim = 0; victim < gone_.size(); ++victim) {
+            if (gone_[victim]) victims.push_back(victim);
+        }
+        return Preemption{std::move(departures_), *std::move(placement), std::move(victims)};
+    }
+
+private:
+    // A departing job on one node.
+    struct Lodger {
+        uint64_t cost;
+        JobId id;
+        uint64_t cores;
+        uint64_t memory;
+        uint64_t gpus;
+    };
+
+    void set_gone(size_t victim, bool gone) {
+        if (gone_[victim] == gone) return;
+        gone_[victim] = gone;
+        mark(ledger_, candidates_[victim], gone ? candidates_[victim].departure : Departure::kStays,
+             *departures_);
+    }
+
+    void take_up_to(uint64_t rank) {
+        for (size_t i = 0; i < candidates_.size(); ++i) set_gone(i, candidates_[i].rank <= rank);
+    }
+
+    bool take_lowest_ranks() {
+        std::vector<uint64_t> ranks;
+        for (const Victim& victim : candidates_) ranks.push_back(victim.rank);
+        std::sort(ranks.begin(), ranks.end());
+        ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+        if (ranks.empty()) return false;
+        take_up_to(*std::partition_point(ranks.begin(), ranks.end() - 1, [&](uint64_t rank) {
+            take_up_to(rank);
+            return !placer_.place_as_viewed(view_);
+        }));
+        return true;
+    }
+
+    std::optional<Placement> place_on_cheapest_nodes() {
+        survey_.look(view_);
+        std::vector<Candidate> nodes = survey_.candidates();
+        const Demand& demand = survey_.demand();
+        const Share usual = demand.even_share(demand.wanted_nodes);
+        for (Candidate& node : nodes) {
+            Share share = node.most;
+            for (size_t d = 0; d < demand.dimensions; ++d) share[d] = std::min(share[d], usual[d]);
+            node.cost = 0;
+            for (const Lodger& lodger : likely_victims({node.node, share}))
+                node.cost += lodger.cost;
+        }
+        return placer_.place_on(nodes);
+    }
+
+    // Estimates from counts alone which jobs a seat displaces: the largest first, and last the
+    // cheapest that makes up the rest.
+    std::span<const Lodger> likely_victims(const Seat& seat) {
+        NodeFit& fit = survey_.fit(seat.node);
+        const Footprint need =
+            fit.check(seat.share) == Refusal::kNone ? fit.footprint() : Footprint{};
+        Lodger lack = list_lodgers(seat.node, need);
+        const auto relief = [&](const Lodger& job) {
+            const auto part = [](uint64_t given, uint64_t missing) {
+                return given >= missing ? 1.0
+                                        : static_cast<double>(given) / static_cast<double>(missing);
+            };
+            return std::pair(part(job.cores, lack.cores) + part(job.memory, lack.memory) +
+                                 part(job.gpus, lack.gpus),
+                             ~job.cost);
+        };
+        auto end = lodgers_.begin();
+        for (; end != lodgers_.end() && lack.cores + lack.memory + lack.gpus > 0; ++end) {
+            std::iter_swap(end, std::max_element(end, lodgers_.end(), [&](auto& a, auto& b) {
+                               return relief(a) < relief(b);
+                           }));
+            lack.cores = minus(lack.cores, end->cores);
+            lack.memory = minus(lack.memory, end->memory);
+            lack.gpus = minus(lack.gpus, end->gpus);
+        }
+        return {lodgers_.begin(), end};
+    }
+
+    // Lists the departing jobs of the node that was just fitted; returns what it lacks with them.
+    Lodger list_lodgers(NodeIndex node, const Footprint& need) {
+        lodgers_.clear();
+        Lodger held{0, JobId{}, need.cores, need.memory.count, need.gpus};
+        for (const Tenant& tenant : ledger_.tenants(node)) {
+            const Departure departure = view_.departure_of(tenant);
+            if (tenant.end <= view_.time || departure == Departure::kStays) continue;
+            // A job that spans nodes may free several for us at one price.
+            const Allocation& allocation = tenant.record().allocation;
+            const uint64_t shared_by =
+                std::min<uint64_t>(allocation.size(), survey_.demand().wanted_nodes);
+            const uint64_t cpus = uint64_t{allocation[tenant.holding].cpus} * allocation.size();
+            const bool gone = departure == Departure::kGone;
+            const Lodger& lodger = lodgers_.emplace_back(
+                Lodger{(kCostOfJob + cpus * kCostOfCpu) / shared_by, tenant.record().id,
+                       tenant.cores, gone ? tenant.memory().count : 0, gone ? tenant.gpus : 0U});
+            held.cores += lodger.cores;
+            held.memory += lodger.memory;
+            held.gpus += lodger.gpus;
+        }
+        const Vacancy& vacancy = survey_.vacancy();
+        held.cores = minus(held.cores, survey_.fit(node).free_cpus() / vacancy.shape->threads());
+        held.memory = minus(held.memory, vacancy.memory.count);
+        held.gpus = minus(held.gpus, vacancy.gpus);
+        return held;
+    }
+
+    // The victims still gone, those most worth sparing first.
+    std::vector<size_t> victims_by_merit(const Placement& placement) {
+        std::vector<JobId> likely;
+        for (const Seat& seat : placement.seats) {
+            for (const Lodger& lodger : likely_victims(seat)) likely.push_back(lodger.id);
+        }
+        std::sort(likely.begin(), likely.end());
+        std::vector<std::tuple<uint64_t, bool, size_t>> order;
+        for (size_t victim = 0; victim < gone_.size(); ++victim) {
+            if (!gone_[victim]) continue;
+            const auto& jobs = candidates_[victim].jobs;
+            const bool needed = std::any_of(jobs.begin(), jobs.end(), [&](JobId id) {
+                return std::binary_search(likely.begin(), likely.end(), id);
+            });
+            order.emplace_back(candidates_[victim].rank, !needed, victim);
+        }
+        std::sort(order.rbegin(), order.rend());
+        std::vector<size_t> victims;
+        victims.reserve(order.size());
+        for (const auto& entry : order) victims.push_back(std::get<2>(entry));
+        return victims;
+    }
+
+    bool seats_still_fit(const Placement& placement, const Victim& returned) {
+        const auto& seats = placement.seats;
+        const auto fits = [&](const Seat& seat) {
+            return survey_.first_chance(seat.node) <= view_.time &&
+                   survey_.fit(seat.node).check(seat.share) == Refusal::kNone;
+        };
+        if (survey_.has_block_claims()) {
+            survey_.look(view_);
+            return std::all_of(seats.begin(), seats.end(), fits);
+        }
+        survey_.look_at(view_.time);
+        for (const JobId id : returned.jobs) {
+            const Record* record = ledger_.find(id);
+            if (record == nullptr) continue;
+            for (const Holding& holding : record->allocation.holdings()) {
+                const auto seat = std::partition_point(
+                    seats.begin(), seats.end(), [&](auto& s) { return s.node < holding.node; });
+                if (seat != seats.end() && seat->node == holding.node && !fits(*seat)) return false;
+            }
+        }
+        return true;
+    }
+
+    void put_back_on_same_seats(const Placement& placement) {
+        for (const size_t victim : victims_by_merit(placement)) {
+            set_gone(victim, false);
+            if (!seats_still_fit(placement, candidates_[victim])) set_gone(victim, true);
+        }
+    }
+
+    // Each try is a whole decision, so with very many victims only the first get one.
+    void put_back_by_moving(Placement& placement) {
+        constexpr size_t kMostNodeVisits = 400'000;
+        std::vector<size_t> victims = victims_by_merit(placement);
+        Departures few(ledger_.cluster().node_count(), job_count(candidates_));
+        for (const size_t victim : victims)
+            mark(ledger_, candidates_[victim], candidates_[victim].departure, few);
+        *departures_ = std::move(few);
+        const size_t visits =
+            departures_->touched().count() + ledger_.cluster().node_count() / 4 + 1;
+        victims.resize(std::min(victims.size(), kMostNodeVisits / visits));
+        for (const size_t victim : victims) {
+            set_gone(victim, false);
+            if (auto moved = placer_.place_as_viewed(view_)) {
+                placement = *std::move(moved);
+            } else {
+                set_gone(victim, true);
+            }
+        }
+    }
+
+    Placer& placer_;
+    Survey& survey_;
+    const Ledger& ledger_;
+    std::span<const Victim> candidates_;
+    std::unique_ptr<Departures> departures_;
+    View view_;
+    std::vector<bool> gone_;
+    std::vector<Lodger> lodgers_;
+};
+
+}  // namespace
+
+Departures without(const Ledger& ledger, std::span<const Victim> candidates) {
+    Departures departures(ledger.cluster().node_count(), job_count(candidates));
+    for (const Victim& victim : candidates) mark(ledger, victim, victim.departure, departures);
+    return departures;
+}
+
+std::optional<Preemption> preempt(Placer& placer, std::span<const Victim> candidates, Time time) {
+    return Preemptor(placer, candidates, time).run();
+}
+
+}  // namespace ledger
