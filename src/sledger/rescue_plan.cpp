@@ -48,13 +48,19 @@ void take(RescueNode& node, const WaitingJob& job) {
 
 // `nodes` are in order of weight.
 void choose_nodes(const WaitingJob& job, std::vector<RescueNode>& nodes, Rescue& rescue) {
+    const bool cloud_only = job.bound_to_cloud && std::ranges::any_of(nodes, [&](auto& node) {
+                                return node.cloud && node.asleep && has(job.nodes, node.name);
+                            });
     std::vector<RescueNode*> chosen;
     for (auto& node : nodes) {
         if (chosen.size() == job.nodes.size()) break;
+        if (cloud_only && !node.cloud) continue;
         if (node.usable && is_eligible(node, job) && has_room(node, job)) chosen.push_back(&node);
     }
     if (chosen.size() < job.nodes.size()) {
-        rescue.why_not = "too few nodes that suit it are free";
+        rescue.why_not =
+            cloud_only ? "too few cloud nodes are free, and this Slurm could launch it on no other"
+                       : "too few nodes that suit it are free";
         return;
     }
     for (RescueNode* node : chosen) {

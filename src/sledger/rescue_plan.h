@@ -24,6 +24,7 @@ struct RescueNode {
     bool usable = false;  // Awake, and neither down, drained, reserved nor promised to a job.
     bool idle = false;
     Amounts free;
+    bool cloud = false;
 };
 
 struct WaitingJob {
@@ -34,7 +35,8 @@ struct WaitingJob {
     std::string constraint;
     bool exclusive = false;
     Amounts per_node;
-    std::string obstacle;  // Why it must be left alone, if it must.
+    std::string obstacle;         // Why it must be left alone, if it must.
+    bool bound_to_cloud = false;  // From a cloud node, it can only go to another.
 };
 
 struct Rescue {

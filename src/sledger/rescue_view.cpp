@@ -78,6 +78,23 @@ std::string obstacle_of(const Fields& job) {
     return {};
 }
 
+// Before 23.11, a job that leaves a cloud node before it boots cannot be launched on any other
+// kind, unless the nodes are in DNS or our select plugin mends the job.
+bool jobs_are_bound_to_cloud() {
+    const std::string shown = config::lower(run_slurm({"scontrol", "show", "config"}));
+    std::map<std::string, std::string> settings;
+    for (size_t start = 0, end = 0; (end = shown.find('\n', start)) != std::string::npos;
+         start = end + 1) {
+        const Names sides = config::split(shown.substr(start, end - start), '=');
+        if (sides.size() > 1) settings[sides[0]] = shown.substr(start, end - start);
+    }
+    const auto has = [&](const char* key, const char* text) {
+        return settings[key].find(text) != std::string::npos;
+    };
+    const bool old = has("slurm_version", "= 22.05") || has("slurm_version", "= 23.02");
+    return old && !has("selecttype", "ledger") && !has("slurmctldparameters", "cloud_dns");
+}
+
 void read_state(const std::string& text, RescueNode& node) {
     const Names words = config::split(config::lower(text), '+');
     const auto among = [](const char* list) {
@@ -86,6 +103,7 @@ void read_state(const std::string& text, RescueNode& node) {
     node.asleep = std::ranges::any_of(words, among("powered_down,powering_up,powering_down"));
     node.usable =
         std::ranges::all_of(words, among("idle,mixed,allocated,cloud,dynamic,dynamic_norm"));
+    node.cloud = std::ranges::any_of(words, among("cloud"));
     node.idle = std::ranges::any_of(words, among("idle"));
 }
 
@@ -122,6 +140,9 @@ std::vector<WaitingJob> look_at_waiting_jobs(uint32_t seconds) {
                         hosts(row.text("ExcNodes")), row.text("Feature"),
                         !config::list_has("OK,YES", row.text("OverSubscribe")),
                         needs_of(row, nodes.size()), obstacle_of(row)});
+    }
+    if (!jobs.empty() && jobs_are_bound_to_cloud()) {
+        for (auto& job : jobs) job.bound_to_cloud = true;
     }
     return jobs;
 }

@@ -8,8 +8,8 @@ extern "C" {  // Not every release's header says so of the hooks.
 #include <slurm/spank.h>
 }
 
-#include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <memory>
 #include <stdexcept>
@@ -92,9 +92,8 @@ void begin_step(spank_t spank, int count, char** arguments) {
     health::Receipt receipt;
     spank_get_item(spank, S_JOB_ID, &receipt.job_id);
     spank_get_item(spank, S_JOB_UID, &receipt.user_id);
-    std::array<char, 256> node{};  // slurmstepd has overwritten any value that the user gave.
-    spank_getenv(spank, "SLURMD_NODENAME", node.data(), node.size());
-    receipt.node = node.data();
+    // From slurmstepd's own environment, not the job's.
+    if (const char* node = std::getenv("SLURMD_NODENAME")) receipt.node = node;
     receipt.started = std::time(nullptr);
     step = std::make_unique<BatchStep>(BatchStep{receipt_directory(count, arguments), receipt});
 
