@@ -33,6 +33,7 @@ include src/devices/Makefile.inc
 include src/sledger/Makefile.inc
 include src/store/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
+include testsuite/bench/Makefile.inc
 include testsuite/cluster/Makefile.inc
 
 # Slurm loads the .so files directly.

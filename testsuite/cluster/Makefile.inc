@@ -8,12 +8,16 @@ CLUSTER_WORKERS = 4
 CLUSTER_STAGE = $(abs_builddir)/testsuite/cluster/stage
 CLUSTER_PYTEST = $(CLUSTER_PY) -B -m pytest $(srcdir)/testsuite/cluster -q \
 	-n $(CLUSTER_WORKERS) --slurm-prefix=$(SLURM_PREFIX)
+CLUSTER_ENVIRONMENT = SLURM_PREFIX=$(SLURM_PREFIX) LEDGER_PREFIX=$(CLUSTER_STAGE)
 
-# Tests a copy of this build, and leaves what is installed alone. PYTEST_FLAGS='-k gpu' narrows it.
-check-cluster: all
+# Clusters run a copy of this build, which leaves what is installed alone.
+cluster-stage: all
 	rm -rf $(CLUSTER_STAGE)
 	$(MAKE) -s install prefix=$(CLUSTER_STAGE) exec_prefix=$(CLUSTER_STAGE) \
 		bindir=$(CLUSTER_STAGE)/bin plugindir=$(CLUSTER_STAGE)/lib/slurm DESTDIR= >/dev/null
+
+# PYTEST_FLAGS='-k gpu' narrows it.
+check-cluster: cluster-stage
 	$(CLUSTER_PYTEST) --ledger-prefix=$(CLUSTER_STAGE) $(PYTEST_FLAGS)
 
 # Passes only if stock cons_tres fails each stale-record scenario that is marked stock_fails.
@@ -24,4 +28,4 @@ clean-cluster-stage:
 	rm -rf $(CLUSTER_STAGE)
 clean-local: clean-cluster-stage
 
-.PHONY: check-cluster check-stock clean-cluster-stage
+.PHONY: cluster-stage check-cluster check-stock clean-cluster-stage

@@ -1,0 +1,1 @@
+"""The cost of scheduling in a real slurmctld, with our select plugin and with cons_tres."""

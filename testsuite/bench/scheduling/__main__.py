@@ -1,0 +1,93 @@
+"""Measures scheduling in a real slurmctld, with our select plugin and with stock cons_tres."""
+
+import argparse
+import dataclasses
+import json
+import sys
+import time
+from pathlib import Path
+
+from harness import Installation, Select
+
+from . import plot, report
+from .measure import Case, Result, Setup, run_case
+from .workloads import WORKLOADS, Kind, Workload
+
+_FORMAT_VERSION = 1
+_SCALED = ("small", "gpu", "tree", "force4")
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench BENCH_FLAGS=", description=__doc__)
+    parser.add_argument("--workload", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--nodes", nargs="+", type=int,
+                        help=f"default: 1000, and for {', '.join(_SCALED)} also 10000")
+    parser.add_argument("--side", nargs="+", choices=["ours", "stock"], default=["ours", "stock"])
+    parser.add_argument("--jobs", type=int, help="how many jobs queue (default: fewer when large)")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--perf", action="store_true",
+                        help="record each measured phase in WORKLOAD-NODES-SIDE.perf")
+    parser.add_argument("--output", type=Path, default=Path("bench-results"), metavar="DIRECTORY",
+                        help="where bench.json, bench.svg and profiles go (default: %(default)s)")
+    parser.add_argument("--clock", type=Path, required=True, help="the path of plugin_clock.so")
+    return parser.parse_args()
+
+
+def _queue_length(workload: Workload, nodes: int) -> int:
+    if workload.kind is Kind.PREEMPT:
+        return max(1, min(20, nodes // 16))
+    if workload.kind is Kind.TURNOVER:
+        return min(200, nodes // 2)
+    return (100 if nodes <= 2000 else 30) // (1 if workload.rows == 1 else 3)
+
+
+def _cases(arguments: argparse.Namespace) -> list[Case]:
+    return [Case(WORKLOADS[name], nodes, arguments.jobs or _queue_length(WORKLOADS[name], nodes),
+                 arguments.seed)
+            for nodes in arguments.nodes or [1000, 10000] for name in arguments.workload
+            if arguments.nodes or nodes == 1000 or name in _SCALED]
+
+
+def _write(results: list[Result], release: tuple[int, int], seed: int, directory: Path) -> None:
+    name = "%d.%02d" % release
+    (directory / "bench.json").write_text(json.dumps({
+        "format": _FORMAT_VERSION, "slurm": name, "seed": seed,
+        "comparisons": [dataclasses.asdict(row) for row in report.compare(results, release)],
+        "results": [dataclasses.asdict(result) for result in results]}, indent=1) + "\n")
+    backfill = [result for result in results if WORKLOADS[result.workload].kind is Kind.BACKFILL]
+    if backfill:
+        (directory / "bench.svg").write_text(
+            plot.svg(backfill, f"CPU milliseconds per job that backfill tests, Slurm {name}"))
+
+
+def main() -> None:
+    arguments = _parse_arguments()
+    installation = Installation.from_environment()
+    selects = {"ours": installation.select, "stock": Select.CONS_TRES}
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    began = time.monotonic()
+    cases = _cases(arguments)
+    results: list[Result] = []
+
+    def progress(words: str) -> None:
+        print(f"[{number}/{len(cases)} {time.monotonic() - began:4.0f} s] {case.workload.name}, "
+              f"{case.nodes} nodes: {words}", file=sys.stderr, flush=True)
+
+    setup = Setup(installation, arguments.clock.absolute(),
+                  {side: selects[side] for side in arguments.side},
+                  arguments.output if arguments.perf else None, progress)
+    for number, case in enumerate(cases, 1):
+        for result in run_case(case, setup):
+            calls = "".join(f", {name} {result.plugin_calls[name]} x {cost:.0f} us"
+                            for name, cost in result.plugin_us_per_call.items())
+            progress(f"{result.side} {result.ms_per_job:.3f} ms per job{calls}")
+            results.append(result)
+            _write(results, installation.release, arguments.seed, arguments.output)
+    if comparisons := report.compare(results, installation.release):
+        print(report.cost_table(comparisons), end="\n\n")
+    print(report.quality_table(results))
+    print(f"\nWritten to {arguments.output.absolute()}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,194 @@
+"""Runs one workload at one size, for each side."""
+
+import contextlib
+import dataclasses
+import signal
+import statistics
+import time
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Callable, Iterable, Iterator, Mapping, Optional
+
+from harness import Installation, Select, wait_for
+
+from . import meters
+from .controller import PATIENCE, Controller, Listed
+from .workloads import LEAF_NODES, Kind, Workload
+
+# Stock would need minutes to start more jobs than this, so both sides then share the first's fill.
+_MOST_JOBS_FOR_OWN_FILL = 4000
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: Workload
+    nodes: int
+    jobs: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Setup:
+    installation: Installation
+    clock: Path
+    sides: Mapping[str, Select]
+    profiles: Optional[Path]
+    progress: Callable[[str], None]
+
+
+@dataclass
+class Result:
+    workload: str
+    nodes: int
+    side: str
+    filled_by: str
+    running: int = 0
+    ms_per_job: float = 0  # of the threads that schedule; of all threads for turnover
+    process_ms_per_job: float = 0
+    resident_mib: float = 0
+    plugin_us_per_call: dict[str, float] = field(default_factory=dict)
+    plugin_calls: dict[str, int] = field(default_factory=dict)
+    started: Optional[int] = None
+    tested: Optional[int] = None
+    planned: Optional[int] = None
+    mean_wait_minutes: Optional[float] = None
+    switches_per_job: Optional[float] = None
+    victim_cpus: Optional[int] = None
+
+
+def run_case(case: Case, setup: Setup) -> Iterator[Result]:
+    fill = case.workload.fill(case.nodes, case.seed)
+    sides = list(setup.sides)
+    shared = sum(size for _, size in fill) > _MOST_JOBS_FOR_OWN_FILL
+    for group in [sides] if shared else [[side] for side in sides]:
+        installation = dataclasses.replace(setup.installation, select=setup.sides[group[0]])
+        controller = Controller(case.workload.cluster(case.nodes), installation, setup.clock)
+        with controller:
+            setup.progress(f"filling with {group[0]}")
+            filled_at = _prepare(controller, case, fill)
+            for side in group:
+                setup.progress(f"measuring {side}")
+                result = Result(case.workload.name, case.nodes, side, filled_by=group[0])
+                controller.start_from_saved(setup.sides[side], case.workload.kind is Kind.BACKFILL)
+                name = f"{case.workload.name}-{case.nodes}-{side}.perf"
+                profile = setup.profiles / name if setup.profiles else None
+                _Trial(controller, case, result, filled_at, profile).run()
+                controller.stop_controller(signal.SIGKILL)
+                yield result
+
+
+def _prepare(controller: Controller, case: Case, fill: list[tuple[str, int]]) -> datetime:
+    """Saves a full cluster with its queue, and returns when its average job started."""
+    controller.start_what_fits(fill)
+    if case.workload.kind is not Kind.TURNOVER:
+        controller.start_what_fits([case.workload.gap_filler(case.nodes)])
+    starts = [job.start.timestamp() for job in controller.listed().values() if job.start]
+    if case.workload.kind is Kind.BACKFILL:
+        controller.submit_all(_queue(case))
+    controller.save()
+    return datetime.fromtimestamp(statistics.mean(starts), timezone.utc)
+
+
+def _queue(case: Case) -> list[str]:
+    return [f"-J queued {job}" for job in case.workload.queue(case.nodes, case.jobs, case.seed)]
+
+
+def _switches_per_job(jobs: Iterable[Listed]) -> float:
+    return statistics.mean(len({(int(node[1:]) - 1) // LEAF_NODES for node in job.nodes})
+                           for job in jobs if job.nodes)
+
+
+@dataclass
+class _Trial:
+    controller: Controller
+    case: Case
+    result: Result
+    filled_at: datetime
+    profile: Optional[Path]
+    _at_start: dict[str, meters.Tally] = field(default_factory=dict)
+
+    def run(self) -> None:
+        {Kind.BACKFILL: self._backfill, Kind.PREEMPT: self._preempt,
+         Kind.TURNOVER: self._turnover}[self.case.workload.kind]()
+
+    @property
+    def _pid(self) -> int:
+        return self.controller.controller.pid
+
+    @contextlib.contextmanager
+    def _metered(self, threads: list[Path]) -> Iterator[None]:
+        """With no threads named, the cost is that of the whole process."""
+        pid, result = self._pid, self.result
+        with meters.profiled(pid, self.profile):
+            tallies = self._at_start = self.controller.tallies()
+            process, thread = meters.process_seconds(pid), meters.thread_seconds(threads)
+            yield
+            process = meters.process_seconds(pid) - process
+            thread = meters.thread_seconds(threads) - thread
+            for name, tally in self.controller.tallies().items():
+                if calls := tally.calls - tallies[name].calls:
+                    result.plugin_calls[name] = calls
+                    result.plugin_us_per_call[name] = \
+                        1e6 * (tally.seconds - tallies[name].seconds) / calls
+        result.resident_mib = meters.resident_mib(pid)
+        jobs = result.tested or self.case.jobs
+        result.process_ms_per_job = 1e3 * process / jobs
+        result.ms_per_job = 1e3 * (thread if threads else process) / jobs
+
+    def _backfill(self) -> None:
+        thread = wait_for(lambda: meters.threads_named(self._pid, "bckfl"), "backfill's thread")
+        if self.controller.tallies()["will_run"].calls:
+            raise RuntimeError("backfill began before its clock was read: the machine is too busy")
+        with self._metered(thread):
+            self.result.tested = self._wait_for_backfill(thread)
+        queue = self.controller.listed("--name=queued").values()
+        waits = [(job.start - self.filled_at).total_seconds() / 60 for job in queue if job.start]
+        self.result.started = sum(job.running for job in queue)
+        self.result.planned = sum(bool(job.nodes) and not job.running for job in queue)
+        self.result.mean_wait_minutes = statistics.mean(waits) if waits else None
+        jobs = self.controller.listed().values()
+        self.result.running = sum(job.running for job in jobs)
+        if self.case.workload.tree:
+            self.result.switches_per_job = _switches_per_job(j for j in jobs if len(j.nodes) > 1)
+
+    def _wait_for_backfill(self, thread: list[Path]) -> int:
+        """Returns how many jobs it tested. Asks only while it rests, as asking costs CPU too."""
+        def cycle_ended() -> int:
+            before = meters.thread_seconds(thread)
+            time.sleep(0.2)
+            if not self.controller.tallies()["will_run"].calls \
+                    or meters.thread_seconds(thread) > before:
+                return 0
+            now = self.controller.statistics()
+            return now.backfill_cycles * now.last_tested
+
+        return wait_for(cycle_ended, "a backfill cycle", PATIENCE)
+
+    def _preempt(self) -> None:
+        before = self.controller.listed()
+        gate = self.controller.submit("--hold")
+        self.controller.submit_all(f"--dependency=afterany:{gate} {j}" for j in _queue(self.case))
+        main_thread = Path(f"/proc/{self._pid}/task/{self._pid}")
+        with self._metered([main_thread, *meters.threads_named(self._pid, "sched_agent")]):
+            self.controller.run(f"scancel {gate}")
+            self._wait_for_calls("book")
+        after = self.controller.listed()
+        self.result.running = len(before)
+        self.result.started = sum(job.running for name, job in after.items() if name not in before)
+        self.result.victim_cpus = sum(job.cpus for name, job in before.items() if name not in after)
+
+    def _turnover(self) -> None:
+        self.result.running = len(self.controller.listed())
+        with self._metered([]):
+            self.controller.submit_all(_queue(self.case))
+            self._wait_for_calls("book")
+            self.controller.run("scancel --name=queued")
+            self._wait_for_calls("release")
+        self.result.started = self.result.plugin_calls["book"]
+
+    def _wait_for_calls(self, name: str) -> None:
+        """Until every queued job has been through this call."""
+        expected = self._at_start[name].calls + self.case.jobs
+        wait_for(lambda: self.controller.tallies()[name].calls >= expected,
+                 f"the plugin to {name} every job", PATIENCE)

@@ -1,0 +1,85 @@
+"""The tables: each cost beside its target, and the quality of the answers."""
+
+from dataclasses import dataclass
+from typing import Iterator, Optional, Sequence
+
+from .measure import Result
+from .workloads import WORKLOADS, Kind
+
+_QUALITY = {"running": "running", "started": "started", "tested": "tested", "planned": "planned",
+            "mean_wait_minutes": "wait (min)", "switches_per_job": "switches",
+            "victim_cpus": "victim CPUs", "ms_per_job": "ms/job",
+            "process_ms_per_job": "process ms/job", "resident_mib": "RSS MiB"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    measure: str
+    workload: str
+    nodes: int
+    stock: float
+    ours: float
+    ratio: float
+    target: Optional[float]
+
+    @property
+    def verdict(self) -> str:
+        return "" if self.target is None else "met" if self.ratio >= self.target else "MISSED"
+
+
+def compare(results: Sequence[Result], release: tuple[int, int]) -> list[Comparison]:
+    stock = {(r.workload, r.nodes): r for r in results if r.side == "stock"}
+    rows = [Comparison(measure, ours.workload, ours.nodes, theirs, mine, theirs / mine, target)
+            for ours in results if ours.side == "ours" and (ours.workload, ours.nodes) in stock
+            for measure, theirs, mine, target
+            in _measures(stock[ours.workload, ours.nodes], ours, release)]
+    return sorted(rows, key=lambda row: (row.measure, row.nodes))
+
+
+def _measures(stock: Result, ours: Result,
+              release: tuple[int, int]) -> Iterator[tuple[str, float, float, Optional[float]]]:
+    kind = WORKLOADS[ours.workload].kind
+    old = release < (23, 0)  # later releases made stock faster
+    yield (f"CPU ms per job {kind.value}", stock.ms_per_job, ours.ms_per_job,
+           _cost_target(ours, old))
+    calls = {Kind.BACKFILL: ["will_run"], Kind.PREEMPT: ["run_now"],
+             Kind.TURNOVER: ["run_now", "book", "release"]}[kind]
+    for call in calls:
+        target = (50 if old else 20) if call == "will_run" and ours.nodes >= 1000 else None
+        yield (f"Plugin us per {call} call", stock.plugin_us_per_call[call],
+               ours.plugin_us_per_call[call], target)
+    yield "Resident MiB", stock.resident_mib, ours.resident_mib, 1
+
+
+def _cost_target(result: Result, old: bool) -> Optional[float]:
+    kind = WORKLOADS[result.workload].kind
+    if kind is not Kind.BACKFILL:
+        return 5 if kind is Kind.PREEMPT else 1
+    if result.workload == "mpi":
+        return {1000: 30 if old else 10}.get(result.nodes)
+    return {1000: 10, 10000: 20}.get(result.nodes)
+
+
+def cost_table(rows: Sequence[Comparison]) -> str:
+    return _table(["Measure", "workload", "nodes", "stock", "ours", "ratio", "target", ""],
+                  [[row.measure, row.workload, row.nodes, row.stock, row.ours, f"{row.ratio:.2f}x",
+                    row.target and f"{row.target}x", row.verdict] for row in rows])
+
+
+def quality_table(results: Sequence[Result]) -> str:
+    return _table(["Workload", "nodes", "side", "filled by", *_QUALITY.values()],
+                  [[result.workload, result.nodes, result.side, result.filled_by,
+                    *(getattr(result, name) for name in _QUALITY)] for result in results])
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+    return "-" if value is None else str(value)
+
+
+def _table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    lines = [heading, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    return "\n".join("  ".join([line[0].ljust(widths[0]),
+                                *map(str.rjust, line[1:], widths[1:])]).rstrip() for line in lines)
