@@ -138,11 +138,16 @@ void report(const std::vector<Attempt>& attempts, bool json) {
                                      {"booting", plan.booting},
                                      {"nodes", plan.free},
                                      {"detail", detail}}));
-        const std::string to = outcome == "moved" ? "moved to " : "would move to ";
         if (json) continue;
-        print_line("Job " + to_string(plan.job_id) + ", waiting for " +
-                   compress_hosts(plan.booting) + ": " +
-                   (detail.empty() ? to + compress_hosts(plan.free) : outcome + ": " + detail));
+        std::string line = "Job " + to_string(plan.job_id) + ", waiting for ";
+        line.append(compress_hosts(plan.booting)).append(": ");
+        if (detail.empty()) {
+            line.append(outcome == "moved" ? "moved to " : "would move to ");
+            line.append(compress_hosts(plan.free));
+        } else {
+            line.append(outcome).append(": ").append(detail);
+        }
+        print_line(line);
     }
     if (json) print(Json::object({{"jobs", list}}));
     if (!json && attempts.empty()) print_line("No job is waiting for a node to boot.");

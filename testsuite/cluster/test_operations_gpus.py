@@ -1,0 +1,73 @@
+"""slurm.conf and gres.conf disagree about the number of GPUs."""
+
+import json
+
+import pytest
+
+from harness import ClusterSpec, Gpus, Nodes, Select, wait_for
+
+SPEC = ClusterSpec([Nodes("n1", memory=1000, gpus=[Gpus(4)])])
+
+
+def edit(cluster, name, change):
+    path = cluster.directory / name
+    path.write_text(change(path.read_text()))
+
+
+def lose_gpus(cluster, kept):
+    edit(cluster, "gres.conf", lambda text: "".join(text.splitlines(keepends=True)[:kept]))
+    cluster.stop_slurmd("n1")
+    cluster.start_slurmd("n1")
+    wait_for(lambda: "DRAIN" in cluster.nodes()["n1"].fields["State"], "the node to be drained")
+
+
+def check(cluster):
+    result = cluster.run("sledger check --json --node n1", check=False,
+                         environment={"HWLOC_SYNTHETIC": "package:2 core:4 pu:1"})
+    findings = json.loads(result.stdout)["findings"]
+    return result.returncode, [entry for entry in findings if entry["severity"] == "error"]
+
+
+def visible_devices(cluster):
+    job = cluster.submit("--gres=gpu:1", "echo ${CUDA_VISIBLE_DEVICES-unset}")
+    return cluster.output(cluster.wait_for_state(job, "COMPLETED")).strip()
+
+
+def test_stock_drains_a_node_that_reports_too_few_gpus(make_cluster):
+    cluster = make_cluster(SPEC, Select.CONS_TRES)
+    lose_gpus(cluster, kept=2)
+    assert "count reported lower than configured (2 < 4)" in cluster.log()
+    assert cluster.run("scontrol update nodename=n1 state=resume", check=False).returncode != 0
+
+
+def test_stock_says_nothing_when_slurm_conf_has_too_few_gpus(make_cluster):
+    cluster = make_cluster(SPEC, Select.CONS_TRES)
+    edit(cluster, "slurm.conf", lambda text: text.replace("gpu:4", "gpu:2"))
+    cluster.stop_controller()
+    cluster.start_controller()
+    assert visible_devices(cluster) == "0"
+    assert cluster.nodes()["n1"].fields["Gres"] == "gpu:2"
+    assert "DRAIN" not in cluster.nodes()["n1"].fields["State"]
+
+
+@pytest.mark.ours
+def test_check_finds_gpus_that_have_no_device(make_cluster):
+    cluster = make_cluster(SPEC, Select.CONS_TRES)
+    edit(cluster, "gres.conf", lambda _: "Name=gpu Count=4\n")
+    status, errors = check(cluster)
+    assert (status, [(error["code"], error["line"]) for error in errors]) == (1, [("no-file", 1)])
+
+
+@pytest.mark.ours
+@pytest.mark.parametrize("name, old, new, fix", [
+    ("gres.conf", "gpu3\n", "gpu3-gone\n", "Gres=gpu:3"),
+    ("slurm.conf", "Gres=gpu:4", "Gres=gpu:2", "Gres=gpu:4")])
+def test_check_names_the_line_and_corrects_it(make_cluster, name, old, new, fix):
+    cluster = make_cluster(SPEC, Select.CONS_TRES)
+    assert check(cluster) == (0, [])
+    edit(cluster, name, lambda text: text.replace(old, new))
+    status, errors = check(cluster)
+    [count] = [error for error in errors if error["code"] == "gres-count"]
+    line = (cluster.directory / "slurm.conf").read_text().splitlines()[count["line"] - 1]
+    assert status == 1
+    assert count["fix"] == [line[:line.index("Gres=")] + fix]

@@ -1,0 +1,123 @@
+"""A job that waits for a node that never boots."""
+
+import json
+
+import pytest
+
+from harness import ClusterSpec, Nodes, Select, wait_for
+
+# The test plays the part of the power switch: it starts a node's slurmd, or never does.
+NEVER = "60000"
+
+
+def cloud_spec(timeout, awake=True, weight=1, parameters="power_save_min_interval=0"):
+    clouds = [Nodes(f"c{n}", 1, 1, cloud=True, extra=f"Port={18000 + n} Weight={weight}")
+              for n in (1, 2)]
+    return ClusterSpec(
+        [*clouds, Nodes("n1", 1, 1, extra="Weight=1" if weight else "Weight=9")] if awake
+        else clouds,
+        settings={"ResumeTimeout": timeout, "SuspendTimeout": "1",
+                  "SlurmctldParameters": f"power_save_interval=1,{parameters}"})
+
+
+def sledger(cluster, arguments):
+    result = cluster.run(f"sledger --json {arguments}", check=False)
+    assert result.returncode in (0, 1), result.stderr
+    return json.loads(result.stdout)
+
+
+def state(cluster, node):
+    return cluster.nodes()[node].fields["State"]
+
+
+def wait_for_node(cluster, node, word):
+    wait_for(lambda: word in state(cluster, node), f"{node} to be {word}")
+
+
+def power_on(cluster, node):
+    (cluster.directory / "spool" / node).mkdir(exist_ok=True)
+    return cluster.sandbox.spawn(["slurmd", "-D", "-b", "-N", node], cluster.environment,
+                                 cluster.directory / f"log/slurmd-{node}.out")
+
+
+def fail_to_resume(cluster, node):
+    """Ends with the node back in service, as a ResumeFailProgram would leave it."""
+    job = cluster.submit("")
+    assert cluster.wait_for_state(job, "CONFIGURING").nodes == [node]
+    wait_for(lambda: f"node {node} not resumed by ResumeTimeout" in cluster.log(), "the timeout")
+    cluster.cancel(job)
+    cluster.scontrol(f"update nodename={node} state=resume")
+    cluster.scontrol(f"update nodename={node} state=power_down")  # Clears NOT_RESPONDING.
+    wait_for(lambda: set(state(cluster, node).split("+")) == {"IDLE", "CLOUD", "POWERED_DOWN"},
+             f"{node} to be in service")
+
+
+def next_node(cluster):
+    return cluster.wait_for_state(cluster.submit(""), "CONFIGURING").nodes
+
+
+def strand(cluster, options=""):
+    """Returns a job that waits for c1 while n1 is idle."""
+    blocker = cluster.start("-w n1")
+    job = cluster.submit(options, "echo ran on $SLURMD_NODENAME; exec sleep 3600")
+    wait_for_node(cluster, "c1", "POWERING_UP")
+    cluster.cancel(blocker)
+    return job
+
+
+def boots(cluster):
+    return {node["name"]: node for node in sledger(cluster, "power")["nodes"]}
+
+
+def test_stock_gives_the_next_job_the_node_that_just_failed(make_cluster):
+    cluster = make_cluster(cloud_spec("2", awake=False), Select.CONS_TRES)
+    fail_to_resume(cluster, "c1")
+    assert next_node(cluster) == ["c1"]
+
+
+def test_stock_leaves_a_job_waiting_beside_an_idle_node(make_cluster):
+    cluster = make_cluster(cloud_spec(NEVER), Select.CONS_TRES)
+    job = strand(cluster)
+    later = cluster.wait_for_state(cluster.submit("", "true"), "COMPLETED")
+    assert later.nodes == ["n1"]
+    assert cluster.job(job).state == "CONFIGURING"
+
+
+@pytest.mark.ours
+def test_rescue_leaves_jobs_that_it_cannot_help(make_cluster):
+    cluster = make_cluster(cloud_spec(NEVER, parameters="cloud_dns"), Select.CONS_TRES)
+    cluster.start("-w n1")
+    jobs = [cluster.submit("--no-requeue"), cluster.submit("")]
+    for job in jobs:
+        cluster.wait_for_state(job, "CONFIGURING")
+    assert {entry["job_id"]: (entry["outcome"], entry["detail"])
+            for entry in sledger(cluster, "rescue")["jobs"]} == {
+        jobs[0]: ("left", "it may not be requeued"),
+        jobs[1]: ("left", "too few nodes that suit it are free")}
+    assert [cluster.job(job)["Restarts"] for job in jobs] == ["0", "0"]
+
+
+@pytest.mark.ours
+@pytest.mark.before("23.11")
+def test_rescue_makes_no_move_that_stock_could_not_launch(make_cluster):
+    cluster = make_cluster(cloud_spec(NEVER), Select.CONS_TRES)
+    job = strand(cluster)
+    [left] = sledger(cluster, "rescue")["jobs"]
+    assert left["detail"].startswith("too few cloud nodes are free")
+    assert cluster.job(job)["Restarts"] == "0"
+
+
+@pytest.mark.ours
+def test_watching_moves_one_task_of_an_array_and_not_the_other(make_cluster):
+    cluster = make_cluster(cloud_spec(NEVER, parameters="cloud_dns"), Select.CONS_TRES)
+    blocker = cluster.submit("-w n1")
+    cluster.wait_for_state(blocker, "RUNNING")
+    cluster.submit("--array=1-2")
+    wait_for_node(cluster, "c2", "POWERING_UP")
+    watcher = cluster.sandbox.spawn(["sledger", "rescue", "--watch", "--interval=1"],
+                                    cluster.environment, cluster.directory / "log/watch.log")
+    cluster.cancel(blocker)
+    wait_for(lambda: "moved to n1" in cluster.log("watch"), "the move")
+    assert watcher.stop() == 0
+    assert sorted((job.state, job["Restarts"]) for job in cluster.jobs().values()
+                  if job.id != blocker) == [("CONFIGURING", "0"), ("RUNNING", "1")]
