@@ -31,17 +31,19 @@ include src/core/Makefile.inc
 include src/core/health/Makefile.inc
 include src/devices/Makefile.inc
 include src/sledger/Makefile.inc
+include src/slurm/Makefile.inc
 include src/store/Makefile.inc
+include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
 include testsuite/bench/Makefile.inc
 include testsuite/cluster/Makefile.inc
 
 # Slurm loads the .so files directly.
 install-data-hook:
-	cd $(DESTDIR)$(plugindir) && rm -f $(notdir $(plugin_LTLIBRARIES))
+	cd $(DESTDIR)$(plugindir) && rm -f $(notdir $(plugin_LTLIBRARIES)) shadow/*.la
 
 uninstall-hook:
-	cd $(DESTDIR)$(plugindir) && rm -f $(notdir $(plugin_LTLIBRARIES:.la=.so))
+	cd $(DESTDIR)$(plugindir) && rm -f $(notdir $(plugin_LTLIBRARIES:.la=.so)) shadow/select_cons_tres.so
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

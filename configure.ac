@@ -8,6 +8,7 @@ dnl Not config.h: Slurm's private headers include a file of that name.
 AC_CONFIG_HEADERS([ledger_config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
+AC_DEFINE([LEDGER_VERSION], ["AC_PACKAGE_VERSION"], [Our version; Slurm has a PACKAGE_VERSION too.])
 
 # Tools
 AC_PROG_CC

@@ -12,4 +12,42 @@ dnl What differs between Slurm's releases. Only src/slurm/compat* may test these
 AC_DEFUN([X_AC_SLURM_FEATURES], [
   X_AC_SLURM_HAS([INTERFACES_DIR], [select_g_init], [src/interfaces/select.h],
     [Plugin interfaces live in src/interfaces.])
+  X_AC_SLURM_HAS([STEPMGR], [gres_stepmgr_job_alloc], [src/stepmgr/gres_stepmgr.h],
+    [The GRES accounts live in src/stepmgr.])
+  X_AC_SLURM_HAS([PREEMPT_PARAMETERS], [preempt_params], [slurm/slurm.h],
+    [slurm.conf has PreemptParameters.])
+  X_AC_SLURM_HAS([MAX_CPUS_PER_SOCKET], [max_cpus_per_socket], [slurm/slurm.h],
+    [Partitions have MaxCPUsPerSocket.])
+  X_AC_SLURM_HAS([TOPOLOGY_PRINT], [topology_g_topology_print], [src/interfaces/topology.h],
+    [Topology plugins own their tables.])
+  X_AC_SLURM_HAS([RESTRICTED_CORES], [gpu_spec_bitmap], [src/common/node_conf.h],
+    [Nodes have RestrictedCoresPerGPU.])
+  X_AC_SLURM_HAS([SEGMENTS], [segment_size], [src/slurmctld/slurmctld.h src/common/job_record.h],
+    [Jobs have --segment.])
+  X_AC_SLURM_HAS([NODE_COUNT_LISTS], [job_size_bitmap], [src/slurmctld/slurmctld.h src/common/job_record.h],
+    [--nodes can list counts.])
+  X_AC_SLURM_HAS([PREEMPTOR_NODES], [node_bitmap_preempt], [src/slurmctld/slurmctld.h src/common/job_record.h],
+    [Limits are checked on the nodes that a preemptor would get.])
+  X_AC_SLURM_HAS([LICENSES_IN_SELECT], [license_job_test_with_list], [src/slurmctld/licenses.h],
+    [The select plugin checks licences.])
+  X_AC_SLURM_HAS([LICENSES_TO_PREEMPT], [check_preempt_licenses], [src/slurmctld/licenses.h],
+    [The licence test can list what to preempt.])
+  X_AC_SLURM_HAS([GRES_PER_BIT], [gres_per_bit_alloc], [src/interfaces/gres.h],
+    [A job can hold parts of several devices.])
+  X_AC_SLURM_HAS([GRES_DETAILS_BY_NODE], [char \*nodes], [src/slurmctld/gres_ctld.h src/stepmgr/gres_stepmgr.h],
+    [Describing a job's GRES takes its node list.])
+  X_AC_SLURM_HAS([RESERVATION_EXCLUSIONS], [resv_exc_t], [src/interfaces/select.h],
+    [Reservations exclude GRES as well as cores.])
+  X_AC_SLURM_HAS([WILL_RUN_DATA], [will_run_data_t], [src/interfaces/select.h],
+    [Backfill bounds the start that it asks for.])
+  X_AC_SLURM_HAS([SINGLE_JOB_TEST], [SELECT_SINGLE_JOB_TEST], [slurm/slurm.h],
+    [slurmctld asks whether one job test is enough.])
+  X_AC_SLURM_HAS([RESV_TEST], [select_p_resv_test], [src/common/select.c src/interfaces/select.c],
+    [Reservations have a callback of their own.])
+  X_AC_SLURM_HAS([UPDATE_NODE_CONFIG], [select_p_update_node_config], [src/common/select.c src/interfaces/select.c],
+    [A callback reports a registration.])
+  X_AC_SLURM_HAS([JOB_SIGNAL], [select_p_job_signal], [src/common/select.c src/interfaces/select.c],
+    [A callback reports a signal.])
+  X_AC_SLURM_HAS([JOBINFO_SPRINT], [select_p_select_jobinfo_sprint], [src/common/select.c src/interfaces/select.c],
+    [Per-job plugin data can be printed.])
 ])

@@ -70,10 +70,12 @@ std::vector<GresReport> gres_reports(const node_record_t& node) {
 void log_event(const char* node, const Event& event) {
     const auto amount = static_cast<long long>(event.amount);
     if (event.kind == Kind::kResumeFailed) {
-        info("ledger health: node %s did not resume within %lld s", node, amount);
+        log_var(LOG_LEVEL_INFO, "ledger health: node %s did not resume within %lld s", node,
+                amount);
     } else if (event.kind == Kind::kLateBoot) {
-        info("ledger health: node %s answered after %lld s, too late; see sledger power", node,
-             amount);
+        log_var(LOG_LEVEL_INFO,
+                "ledger health: node %s answered after %lld s, too late; see sledger power", node,
+                amount);
     }
 }
 
@@ -222,7 +224,8 @@ private:
                 return news;
             });
             if (news && gres.found < gres.configured) {
-                error(
+                log_var(
+                    LOG_LEVEL_ERROR,
                     "ledger health: node %s reported %llu of its %llu %s; run sledger check there",
                     name.c_str(), static_cast<unsigned long long>(gres.found),
                     static_cast<unsigned long long>(gres.configured), gres.name);
@@ -292,8 +295,9 @@ void HealthWatch::on_job_end(job_record_t* job) {
     job->system_comment = xstrdup(comment.c_str());
     job->details->open_mode = OPEN_MODE_APPEND;
     last_job_update = now;
-    info("ledger health: the batch step of JobId=%u vanished from node %s; see sledger lost",
-         job->job_id, job->batch_host);
+    log_var(LOG_LEVEL_INFO,
+            "ledger health: the batch step of JobId=%u vanished from node %s; see sledger lost",
+            job->job_id, job->batch_host);
     observer_->record(lost->node, {now, Kind::kLostStep, job->job_id});
 }
 

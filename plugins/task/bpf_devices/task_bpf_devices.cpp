@@ -7,7 +7,7 @@
 
 #include "slurm/node/launch.h"
 #include "slurm/node/setup.h"
-#include "slurm/node/version.h"
+#include "slurm/version.h"
 
 using namespace ledger::node;
 
@@ -44,7 +44,8 @@ int before_launch_in_slurmd() {
 // Slurm compares versions before it calls init().
 __attribute__((constructor)) void on_load() {
     guarded([] {
-        report_wrong_slurm(SLURM_VERSION_NUMBER);
+        if (const auto mismatch = ledger::version_mismatch(SLURM_VERSION_NUMBER))
+            log_error(*mismatch);
         return true;
     });
 }

@@ -11,7 +11,6 @@ libnode_la_SOURCES = \
 	src/slurm/compat_node_headers.h \
 	src/slurm/node/launch.cpp src/slurm/node/launch.h \
 	src/slurm/node/setup.cpp src/slurm/node/setup.h \
-	src/slurm/node/survey.cpp src/slurm/node/survey.h \
-	src/slurm/node/version.cpp src/slurm/node/version.h
+	src/slurm/node/survey.cpp src/slurm/node/survey.h
 libnode_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
-libnode_la_LIBADD = libstepfilter.la libconfig.la
+libnode_la_LIBADD = libstepfilter.la libconfig.la libversion.la

@@ -1,4 +1,4 @@
-#include "slurm/node/version.h"
+#include "slurm/version.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -7,16 +7,15 @@
 #include <string>
 #include <string_view>
 
-#include "slurm/compat_node.h"
-
-namespace ledger::node {
+namespace ledger {
 namespace {
 
-// slurmd has accepted its other plugins, so they carry its version, whatever its structures are.
+// The program has accepted its other plugins, so they carry its version, whatever its structures
+// are.
 int find_accepted_plugin(dl_phdr_info* object, size_t, void* result) {
     const std::string_view path = object->dlpi_name;
     const std::string_view name = path.substr(path.rfind('/') + 1);
-    if (!name.starts_with("cgroup_") && !name.starts_with("select_") &&
+    if (!name.starts_with("auth_") && !name.starts_with("cgroup_") && !name.starts_with("cred_") &&
         !name.starts_with("hash_")) {
         return 0;
     }
@@ -45,11 +44,11 @@ std::string text_of(uint32_t version) {
 
 }  // namespace
 
-void report_wrong_slurm(uint32_t own_version) {
+std::optional<std::string> version_mismatch(uint32_t own_version) {
     const auto running = running_version();
-    if (!running || *running == own_version) return;
-    log_error("built for Slurm " + text_of(own_version) + ", but this is Slurm " +
-              text_of(*running) + "; rebuild the plugin");
+    if (!running || *running == own_version) return std::nullopt;
+    return "built for Slurm " + text_of(own_version) + ", but this is Slurm " + text_of(*running) +
+           "; rebuild the plugin";
 }
 
-}  // namespace ledger::node
+}  // namespace ledger

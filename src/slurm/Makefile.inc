@@ -1,0 +1,45 @@
+noinst_LTLIBRARIES += libversion.la
+libversion_la_SOURCES = src/slurm/version.cpp src/slurm/version.h
+
+noinst_LTLIBRARIES += libselect.la
+libselect_la_SOURCES = \
+	src/slurm/books.cpp \
+	src/slurm/books.h \
+	src/slurm/compat.cpp \
+	src/slurm/compat.h \
+	src/slurm/compat_callbacks.cpp \
+	src/slurm/compat_gres.cpp \
+	src/slurm/compat_node_info.cpp \
+	src/slurm/controller.cpp \
+	src/slurm/controller.h \
+	src/slurm/decide.cpp \
+	src/slurm/decide.h \
+	src/slurm/exports.h \
+	src/slurm/gres_accounts.cpp \
+	src/slurm/gres_accounts.h \
+	src/slurm/guard.cpp \
+	src/slurm/guard.h \
+	src/slurm/handles.h \
+	src/slurm/health_watch.cpp \
+	src/slurm/health_watch.h \
+	src/slurm/node_info.cpp \
+	src/slurm/node_info.h \
+	src/slurm/plugin_id.h \
+	src/slurm/read_cluster.cpp \
+	src/slurm/read_cluster.h \
+	src/slurm/read_record.cpp \
+	src/slurm/read_record.h \
+	src/slurm/read_request.cpp \
+	src/slurm/read_request.h \
+	src/slurm/reserve.cpp \
+	src/slurm/reserve.h \
+	src/slurm/resize.cpp \
+	src/slurm/resize.h \
+	src/slurm/site.cpp \
+	src/slurm/site.h \
+	src/slurm/victims.cpp \
+	src/slurm/victims.h \
+	src/slurm/write_resources.cpp \
+	src/slurm/write_resources.h
+libselect_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
+libselect_la_LIBADD = src/core/libcore.la libstore.la libhealth.la libconfig.la libversion.la

@@ -1,0 +1,219 @@
+#include "slurm/books.h"
+
+#include <sys/resource.h>
+
+#include "slurm/gres_accounts.h"
+#include "slurm/read_cluster.h"
+#include "slurm/read_record.h"
+
+namespace ledger::ctld {
+namespace {
+
+constexpr time_t kSecondsBetweenAudits = 45;
+
+bool is_bookable(const job_record_t& job) { return holds_resources(job) && has_resources(job); }
+
+// A running job lists its own partition first.
+std::string first_partition(const job_record_t& job) {
+    const std::string names = job.partition != nullptr ? job.partition : "";
+    return names.substr(0, names.find(','));
+}
+
+}  // namespace
+
+Books::LockTenure Books::LockTenure::current(time_t now) {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return {pthread_self(), usage.ru_nvcsw, now};
+}
+
+void Books::start_ledger() {
+    ledger_.for_each_record([&](const Record& record) {
+        memories_.insert_or_assign(record.id, Memory{record.partition, record.suspended});
+    });
+    distrusted_ = true;
+    ++edition_;
+    cr_init_global_core_data(node_record_table_ptr, node_record_count);
+    ledger_ = Ledger(read_cluster(options_.placement == PlacementPolicy::kLedger));
+    topology_ = read_topology();
+    fingerprints_.assign(node_record_count, 0);
+    for_each_node(
+        [&](const node_record_t& node) { fingerprints_[node.index] = fingerprint_of(node); });
+    nodes_read_ = {.second = time(nullptr)};
+    ends_read_ = {};
+    clear_gres_accounts();
+    distrusted_ = false;
+}
+
+void Books::reset() {
+    loading_ = true;
+    start_ledger();
+}
+
+void Books::rebuild() {
+    start_ledger();
+    distrusted_ = true;
+    for_each_in<job_record_t>(job_list, [&](job_record_t& job) { enter(job); });
+    compat::mark_blocked_nodes();
+    memories_.clear();
+    audited_ = time(nullptr);
+    distrusted_ = loading_ = false;
+}
+
+Record Books::record_of(const job_record_t& job, const Memory* memory) const {
+    Record record = read_record(job, time(nullptr));
+    const part_record_t* partition = live_partition(job);
+    record.partition = memory != nullptr      ? memory->partition
+                       : partition != nullptr ? partition->name
+                                              : first_partition(job);
+    record.whole_block = partition != nullptr && compat::holds_whole_blocks(job);
+    // A job that waits for its time slice keeps its cores. It is told from one that was suspended
+    // by hand by its priority, which releasing it can falsify.
+    record.suspended =
+        IS_JOB_SUSPENDED((&job)) && (!ledger_.cluster().policy().gang || job.priority == 0 ||
+                                     (memory != nullptr && memory->suspended));
+    return record;
+}
+
+void Books::enter(job_record_t& job) {
+    if (!is_bookable(job)) return;
+    // Slurm's GRES accounts cannot take a job twice, so they are started again.
+    if (has(job) || ledger_.cluster().node_count() != static_cast<size_t>(node_record_count)) {
+        rebuild();
+        return;
+    }
+    enter_gres(job);
+    const auto memory = memories_.find(JobId{job.job_id});
+    ledger_.add(record_of(job, memory == memories_.end() ? nullptr : &memory->second));
+    guard_.check(job, *ledger_.find(JobId{job.job_id}));
+    // Backfill sets a job's time limit after it has started it.
+    constexpr size_t kMostJustEntered = 64;
+    if (just_entered_.size() < kMostJustEntered) {
+        just_entered_.push_back(JobId{job.job_id});
+    } else {
+        ends_read_ = {};
+    }
+}
+
+void Books::leave(job_record_t& job) {
+    const JobId id{job.job_id};
+    const Record* record = ledger_.find(id);
+    if (record == nullptr) return;
+    guard_.check(job, *record);
+    ledger_.release(id);
+    guard_.forget(id);
+    leave_gres(job);
+}
+
+void Books::set_suspended(const job_record_t& job, bool suspended) {
+    const Record* record = ledger_.find(JobId{job.job_id});
+    if (record == nullptr) return;
+    guard_.check(job, *record);
+    if (record->suspended != suspended) ledger_.set_suspended(record->id, suspended);
+}
+
+void Books::reread(const job_record_t& job) {
+    const Record* record = ledger_.find(JobId{job.job_id});
+    if (record == nullptr || !has_resources(job)) return;
+    guard_.check(job, *record);
+    Record changed = *record;
+    changed.allocation = read_allocation(job);
+    ledger_.add(std::move(changed));
+}
+
+void Books::prepare_decision(time_t now, bool needs_end_times) {
+    if (distrusted_ || ledger_.cluster().node_count() != static_cast<size_t>(node_record_count))
+        rebuild();
+    const LockTenure tenure = LockTenure::current(now);
+    if (tenure != nodes_read_) refresh_nodes(now);
+    nodes_read_ = tenure;
+    audit_if_due(now);
+    if (!needs_end_times) return;
+    if (tenure != ends_read_) refresh_end_times(now);
+    ends_read_ = tenure;
+    for (const JobId id : just_entered_) refresh_end_time(id, now);
+    just_entered_.clear();
+}
+
+void Books::refresh_nodes(time_t now) {
+    for_each_node([&](const node_record_t& node) {
+        const uint64_t fingerprint = fingerprint_of(node);
+        // Two registrations within one second leave the same fingerprint.
+        const bool just_heard =
+            node.last_response >= nodes_read_.second && node.last_response <= now;
+        if (fingerprint == fingerprints_[node.index] && !just_heard && !loading_) return;
+        confirm_hardware(node.index);
+        fingerprints_[node.index] = fingerprint;
+    });
+}
+
+bool Books::confirm_hardware(NodeIndex node) {
+    std::string complaint;
+    const node_record_t* record = node_record_table_ptr[node];
+    const Hardware hardware =
+        record != nullptr ? read_hardware(*record, &complaint) : Hardware{.sockets = 0};
+    if (hardware == ledger_.cluster().shape(node).hardware()) return true;
+    if (!complaint.empty()) log_error(complaint);
+    ledger_.set_hardware(node, hardware);
+    return false;
+}
+
+void Books::refresh_end_time(JobId id, time_t now) {
+    const job_record_t* job = find_job_record(static_cast<uint32_t>(id));
+    const Record* record = ledger_.find(id);
+    if (job == nullptr || record == nullptr) return;
+    if (const Time end = expected_end(*job, now); end != record->end) ledger_.set_end(id, end);
+}
+
+void Books::refresh_end_times(time_t now) {
+    std::vector<JobId> changed;
+    ledger_.for_each_record([&](const Record& record) {
+        const job_record_t* job = find_job_record(static_cast<uint32_t>(record.id));
+        if (job != nullptr && (job->end_time != record.end.seconds || job->end_time <= now)) {
+            changed.push_back(record.id);
+        }
+    });
+    for (const JobId id : changed) refresh_end_time(id, now);
+}
+
+std::vector<std::string> Books::differences() const {
+    std::vector<std::string> found = ledger_.audit();
+    size_t booked = 0;
+    for_each_in<job_record_t>(job_list, [&](const job_record_t& job) {
+        if (!is_bookable(job)) return;
+        const Record* record = ledger_.find(JobId{job.job_id});
+        if (record == nullptr) {
+            found.push_back(name_of(job) + " has no record");
+            return;
+        }
+        ++booked;
+        const bool gang = ledger_.cluster().policy().gang;
+        const bool suspended = IS_JOB_SUSPENDED((&job));
+        if (record->allocation != read_allocation(job) ||
+            (record->suspended != suspended && !(gang && suspended))) {
+            found.push_back(name_of(job) + " holds other resources than its record says");
+        }
+    });
+    if (booked != ledger_.job_count()) {
+        found.push_back(std::to_string(ledger_.job_count() - booked) +
+                        " records belong to no running job");
+    }
+    return found;
+}
+
+void Books::audit_if_due(time_t now) {
+    // The distance, not the difference: a clock that is set back must not put audits off.
+    const bool due =
+        options_.audit == AuditMode::kAlways || std::abs(now - audited_) >= kSecondsBetweenAudits;
+    if (loading_ || !due) return;
+    audited_ = now;
+    const std::vector<std::string> found = differences();
+    if (found.empty()) return;
+    ++audit_failures_;
+    log_error("ledger audit: " + found.front() +
+              "; rebuilding from slurmctld's jobs (differences: " + std::to_string(found.size()) +
+              ", failed audits: " + std::to_string(audit_failures_) + ")");
+    rebuild();
+}
+
+}  // namespace ledger::ctld

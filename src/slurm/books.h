@@ -1,0 +1,83 @@
+// Keeps the ledger in step with slurmctld's jobs and nodes.
+#pragma once
+
+#include "config/options.h"
+#include "core/ledger/ledger.h"
+#include "core/model/topology.h"
+#include "slurm/guard.h"
+
+namespace ledger::ctld {
+
+// Every method needs slurmctld's job and node write locks.
+class Books {
+public:
+    const Ledger& ledger() const { return ledger_; }
+    const Topology& topology() const { return topology_; }
+    PartitionGuard& guard() { return guard_; }
+    uint64_t audit_failures() const { return audit_failures_; }
+    // Grows with each new ledger, whose own generations start again.
+    uint64_t edition() const { return edition_; }
+
+    void configure(const Options& options) { options_ = options; }
+    // Starts again with no jobs. slurmctld then enters each, and calls for a rebuild.
+    void reset();
+    // Reads the nodes, the partitions and all jobs afresh.
+    void rebuild();
+    // After a callback that failed half way, the next decision starts with a rebuild.
+    void distrust() noexcept { distrusted_ = true; }
+
+    // Each of these may be repeated, or come for a job that is not booked.
+    void enter(job_record_t& job);
+    void leave(job_record_t& job);
+    void set_suspended(const job_record_t& job, bool suspended);
+    void reread(const job_record_t& job);
+    bool has(const job_record_t& job) const { return ledger_.find(JobId{job.job_id}) != nullptr; }
+
+    // No callback reports a node's registration or a new time limit; these catch up with both.
+    void prepare_decision(time_t now, bool needs_end_times);
+    // Returns false if the node was out of date.
+    bool confirm_hardware(NodeIndex node);
+
+private:
+    // While a thread has not slept, it has not given up slurmctld's locks.
+    struct LockTenure {
+        pthread_t thread{};
+        long sleeps = -1;
+        time_t second = 0;
+
+        static LockTenure current(time_t now);
+        bool operator==(const LockTenure&) const = default;
+    };
+
+    // What only the ledger knows of a job, and a rebuild must keep.
+    struct Memory {
+        std::string partition;
+        bool suspended;
+    };
+
+    void start_ledger();
+    Record record_of(const job_record_t& job, const Memory* memory) const;
+    std::vector<std::string> differences() const;
+    void audit_if_due(time_t now);
+    void refresh_nodes(time_t now);
+    void refresh_end_time(JobId id, time_t now);
+    void refresh_end_times(time_t now);
+
+    Options options_;
+    Ledger ledger_;
+    Topology topology_;
+    PartitionGuard guard_;
+    // Keyed by job ID; filled between a reset and the rebuild that follows it.
+    std::unordered_map<JobId, Memory> memories_;
+    std::vector<uint64_t> fingerprints_;
+    std::vector<JobId> just_entered_;
+    LockTenure nodes_read_;
+    LockTenure ends_read_;
+    time_t audited_ = 0;
+    uint64_t audit_failures_ = 0;
+    uint64_t edition_ = 0;
+    bool distrusted_ = false;
+    bool loading_ = true;
+};
+
+}  // namespace ledger::ctld

@@ -1,0 +1,151 @@
+// Slurm's private headers for slurmctld, and one interface over what differs between releases.
+// Include this after the C++ library: Slurm defines macros with everyday names.
+#pragma once
+
+#include <pthread.h>
+
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ledger_config.h"
+
+// Both projects are built with autoconf.
+#undef PACKAGE
+#undef PACKAGE_BUGREPORT
+#undef PACKAGE_NAME
+#undef PACKAGE_STRING
+#undef PACKAGE_TARNAME
+#undef PACKAGE_URL
+#undef PACKAGE_VERSION
+#undef VERSION
+
+#define operator operator_  // NOLINT(clang-diagnostic-keyword-macro): a member's name in Slurm
+
+extern "C" {
+#include "config.h"
+#include "slurm/slurm.h"
+#include "src/common/assoc_mgr.h"
+#include "src/common/job_resources.h"
+#include "src/common/read_config.h"
+#include "src/common/run_in_daemon.h"
+#include "src/common/xmalloc.h"
+#include "src/common/xstring.h"
+#include "src/slurmctld/licenses.h"
+#include "src/slurmctld/locks.h"
+#include "src/slurmctld/slurmctld.h"
+#if SLURM_HAS_INTERFACES_DIR
+#include "src/interfaces/gres.h"
+#include "src/interfaces/preempt.h"
+#include "src/interfaces/select.h"
+#include "src/interfaces/topology.h"
+#else
+#include "src/common/gres.h"
+#include "src/common/select.h"
+#include "src/common/slurm_topology.h"
+#include "src/slurmctld/preempt.h"
+#endif
+#if SLURM_HAS_STEPMGR
+#include "src/common/job_features.h"
+#include "src/stepmgr/gres_stepmgr.h"
+#else
+#include "src/slurmctld/gres_ctld.h"
+#endif
+}
+
+#undef operator
+#undef error
+#undef info
+#undef verbose
+#undef debug
+
+// Every Slurm command loads this plugin, and only slurmctld has these.
+#pragma weak cg_node_bitmap
+#pragma weak find_job_record
+#pragma weak job_list
+#pragma weak part_list
+#pragma weak slurm_job_preempt_mode
+#pragma weak slurmctld_tres_cnt
+
+namespace ledger::compat {
+
+using SlurmList = struct xlist;
+using JobDetails = std::remove_pointer_t<decltype(job_record_t::details)>;
+
+// What a reservation keeps from a job. The cores are numbered across the whole cluster.
+struct Exclusions {
+    bitstr_t* cores = nullptr;
+    SlurmList* gres_excluded = nullptr;
+    SlurmList* gres_included = nullptr;
+};
+
+// The arguments of select_p_job_test.
+struct JobTest {
+    job_record_t* job = nullptr;
+    bitstr_t* nodes = nullptr;
+    uint32_t min_nodes = 0;
+    uint32_t max_nodes = 0;
+    uint32_t wanted_nodes = 0;
+    uint16_t mode = 0;
+    SlurmList* candidates = nullptr;
+    SlurmList** victims = nullptr;
+    Exclusions exclusions{};
+    time_t not_before = 0;  // 0 sets no bound
+    time_t not_after = 0;
+};
+
+// A switch or a block, with its nodes as a host list.
+struct NetworkPart {
+    bool is_block = false;
+    uint32_t level = 0;  // switches
+    uint32_t size = 0;   // blocks
+    std::string nodes{};
+};
+
+// Settings.
+bool jobs_may_use_specialized_cores();
+bool has_preempt_option(const char* option);
+bool shares_least_loaded_device();
+bool shares_several_devices();
+uint32_t max_cpus_per_socket(const part_record_t& partition);
+std::vector<NetworkPart> network();
+
+// Nodes.
+bitstr_t* cores_open_to_all(const node_record_t& node);
+void mark_blocked_nodes();
+
+// Jobs.
+bool holds_whole_nodes(uint16_t whole_node);
+void ask_for_whole_nodes(JobDetails& details);
+bool holds_whole_blocks(const job_record_t& job);
+bool has_explicit_task_count(const job_record_t& job);
+bool wants_one_task_per_device(const job_record_t& job);
+uint32_t segment_size(const JobDetails& details);
+bitstr_t* allowed_node_counts(const JobDetails& details);
+void note_preemptor_nodes(job_record_t& job, bitstr_t* nodes);
+
+// Licences. Before 23.02 slurmctld checks them itself, and they always count as free here.
+enum class Licenses : uint8_t { kFree, kBusy, kNever };
+Licenses test_licenses(job_record_t& job);
+// How many of `holders`, taken in order, must end to free the job's licences; -1 if all won't.
+int holders_needed(job_record_t& job, std::span<job_record_t* const> holders);
+bool shares_licenses(const job_record_t& a, const job_record_t& b);
+int licenses_busy_code();
+void allow_preemption_for_licenses(bool allowed);
+
+// Slurm's own GRES accounts. `offset` is the node's place in the job's resources.
+void allocate_gres(job_record_t& job, node_record_t& node, int offset, bool is_new);
+void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks);
+void describe_gres(job_record_t& job);
+void count_node_gres(const node_record_t& node, uint64_t* tres_counts);
+// How much of one device a job was granted, and the same for the selection that leads to it.
+uint64_t granted_of_device(const gres_state_t& gres, int offset, uint32_t device);
+void select_of_device(gres_job_state_t& gres, uint32_t node, uint32_t device, uint64_t amount);
+void forget_device_amounts(gres_job_state_t& gres);
+void drop_device_amounts(gres_job_state_t& gres, uint32_t offset);
+
+}  // namespace ledger::compat

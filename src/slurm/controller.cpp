@@ -1,0 +1,193 @@
+#include "slurm/controller.h"
+
+#include <atomic>
+
+#include "slurm/decide.h"
+#include "slurm/node_info.h"
+#include "slurm/resize.h"
+
+namespace ledger::ctld {
+namespace {
+
+std::atomic<Controller*> the_controller{nullptr};
+
+// Slurm's allocator remembers sizes, which shows whether it was compiled as the plugin was.
+template <typename T>
+bool has_size_of_ours(const T* record, const char* name) {
+    const size_t size = xsize(const_cast<T*>(record));
+    if (size == sizeof(T)) return true;
+    log_error(std::string("slurmctld's ") + name + " has " + std::to_string(size) +
+              " bytes, but the plugin, built for Slurm " LEDGER_SLURM_VERSION ", expects " +
+              std::to_string(sizeof(T)) +
+              ". Rebuild the plugin from the very source of this Slurm, or set "
+              "SelectType=select/cons_tres. The saved state is intact: do not start clean");
+    return false;
+}
+
+bool records_are_as_expected() {
+    bool same = true;
+    for_each_node(
+        [&](const node_record_t& node) { same = same && has_size_of_ours(&node, "node record"); });
+    for_each_in<part_record_t>(part_list, [&](const part_record_t& partition) {
+        same = same && has_size_of_ours(&partition, "partition record");
+    });
+    return same;
+}
+
+}  // namespace
+
+bool Controller::accepts_configuration() noexcept {
+    if (slurm_conf.select_type_param == 0) slurm_conf.select_type_param = CR_CORE | CR_MEMORY;
+    if ((slurm_conf.select_type_param & (CR_CPU | CR_CORE | CR_SOCKET)) == 0) {
+        log_error(
+            "SelectTypeParameters must name one of CR_CPU, CR_Core and CR_Socket, with or without "
+            "_Memory");
+        return false;
+    }
+    if (!bitmaps_are_as_expected()) {
+        log_error("this Slurm lays out bitmaps differently from Slurm " LEDGER_SLURM_VERSION);
+        return false;
+    }
+    return true;
+}
+
+Controller* Controller::instance() noexcept {
+    // The first call comes while slurmctld is starting, and has only one thread that schedules.
+    if (the_controller.load() != nullptr) return the_controller.load();
+    try {
+        the_controller = new Controller;
+        log_info("version " LEDGER_VERSION ", for Slurm " LEDGER_SLURM_VERSION);
+    } catch (...) {
+        log_error("ledger fault: no memory to start");
+    }
+    return the_controller.load();
+}
+
+void Controller::shut_down() noexcept {
+    const std::unique_ptr<Controller> controller(the_controller.exchange(nullptr));
+    if (controller != nullptr) cr_fini_global_core_data();
+}
+
+int Controller::recover(const char* what, const char* cause) noexcept {
+    log_var(LOG_LEVEL_ERROR,
+            "slurm-ledger: ledger fault: could not %s: %s; the ledger will be rebuilt", what,
+            cause);
+    const std::scoped_lock lock(mutex_);
+    books_.distrust();
+    return SLURM_ERROR;
+}
+
+template <typename Step>
+int Controller::guarded(const char* what, const job_record_t& job, Step step) noexcept {
+    return guarded(what, [&](Books&) { return has_expected_layout(job) ? step() : SLURM_ERROR; });
+}
+
+bool Controller::has_expected_layout(const job_record_t& job) {
+    if (layout_checked_) return true;
+    wrong_layout_ = !has_size_of_ours(&job, "job record") ||
+                    (job.details != nullptr && !has_size_of_ours(job.details, "job details"));
+    layout_checked_ = !wrong_layout_;
+    return layout_checked_;
+}
+
+void Controller::read_options() {
+    char name[] = "ledger.conf";
+    const OptionsOrError loaded = load_options(take_string(get_extra_conf_path(name)));
+    if (const auto* mistake = std::get_if<config::Error>(&loaded)) {
+        log_error(mistake->text() + "; keeping the settings as they were");
+    } else {
+        options_ = std::get<Options>(loaded);
+    }
+    books_.configure(options_);
+    compat::allow_preemption_for_licenses(compat::has_preempt_option("reclaim_licenses"));
+}
+
+void Controller::watch_nodes() {
+    health_.configure(options_);
+    health_.observe_nodes(time(nullptr));
+    suspicion_generation_ = health_.generation() - 1;
+}
+
+int Controller::reset() noexcept {
+    return guarded("read the nodes", [&](Books& books) {
+        const auto jobs = items_of<job_record_t>(job_list);
+        wrong_layout_ =
+            !records_are_as_expected() || (!jobs.empty() && !has_expected_layout(*jobs.front()));
+        if (wrong_layout_ || !accepts_configuration()) return SLURM_ERROR;
+        read_options();
+        books.reset();
+        return SLURM_SUCCESS;
+    });
+}
+
+int Controller::reconfigure() noexcept {
+    return guarded("rebuild the ledger", [&](Books& books) {
+        books.rebuild();
+        watch_nodes();
+        return SLURM_SUCCESS;
+    });
+}
+
+Distrust Controller::distrust_for(const job_record_t& job) {
+    if (const uint64_t generation = health_.generation(); generation != suspicion_generation_) {
+        suspicion_.resize(node_record_count);
+        for (size_t node = 0; node < suspicion_.size(); ++node)
+            suspicion_[node] = health_.suspicion(node);
+        suspicion_generation_ = generation;
+    }
+    return {suspicion_,
+            job.restart_cnt > 0 ? health_.nodes_to_avoid(job.job_id) : std::vector<size_t>{}};
+}
+
+int Controller::test(const compat::JobTest& test) noexcept {
+    return guarded("place a job", *test.job,
+                   [&] { return decide(books_, test, distrust_for(*test.job), time(nullptr)); });
+}
+
+int Controller::start(job_record_t& job) noexcept {
+    return guarded("book a job", job, [&] {
+        books_.enter(job);
+        return SLURM_SUCCESS;
+    });
+}
+
+int Controller::finish(job_record_t& job) noexcept {
+    return guarded("release a job", job, [&] {
+        books_.leave(job);
+        health_.on_job_end(&job);
+        return SLURM_SUCCESS;
+    });
+}
+
+int Controller::set_suspended(job_record_t& job, bool suspended) noexcept {
+    return guarded("suspend or resume a job", job, [&] {
+        books_.set_suspended(job, suspended);
+        return SLURM_SUCCESS;
+    });
+}
+
+int Controller::shrink(job_record_t& job, node_record_t& node) noexcept {
+    return guarded("shrink a job", job, [&] {
+        remove_node(job, node, books_.has(job));
+        books_.reread(job);
+        return SLURM_SUCCESS;
+    });
+}
+
+int Controller::merge(job_record_t& from, job_record_t& to) noexcept {
+    return guarded("expand a job", to, [&] {
+        if (!merge_jobs(from, to)) return SLURM_ERROR;
+        books_.reread(from);
+        books_.reread(to);
+        return SLURM_SUCCESS;
+    });
+}
+
+int Controller::update_node_info() noexcept {
+    return guarded("report on the nodes", [&](Books& books) {
+        ctld::update_node_info(books.ledger(), books.edition());
+        return SLURM_SUCCESS;
+    });
+}
+
+}  // namespace ledger::ctld

@@ -1,0 +1,246 @@
+#include "slurm/decide.h"
+
+#include "core/place/assign.h"
+#include "core/plan/forecast.h"
+#include "slurm/read_request.h"
+#include "slurm/victims.h"
+#include "slurm/write_resources.h"
+
+namespace ledger::ctld {
+namespace {
+
+NodeSet usable_nodes(const compat::JobTest& test) {
+    NodeSet nodes = nodes_in(test.nodes);
+    // Backfill waits for completing nodes by itself.
+    if (test.mode == SELECT_MODE_RUN_NOW && (test.job->bit_flags & BACKFILL_TEST) == 0) {
+        const auto words = nodes.words();
+        for (size_t w = 0; w < words.size(); ++w)
+            words[w] &= ~word_at(cg_node_bitmap, w * kWordBits);
+    }
+    return nodes;
+}
+
+// One call of select_p_job_test.
+class Decision {
+public:
+    Decision(Books& books, const compat::JobTest& test, const Distrust& distrust, time_t now)
+        : books_(books),
+          test_(test),
+          job_(*test.job),
+          now_(now),
+          site_(test, distrust),
+          scope_{books.ledger(), books.topology(), site_, usable_nodes(test), Time{now}},
+          variants_(variants_of(read_request(test))) {}
+
+    int run() {
+        const compat::Licenses licenses = compat::test_licenses(job_);
+        if (licenses == compat::Licenses::kNever) return compat::licenses_busy_code();
+        if (test_.mode == SELECT_MODE_TEST_ONLY)
+            return code(any_variant(&Decision::could_ever_run));
+        if (licenses == compat::Licenses::kBusy && !reclaim_licenses()) {
+            if (test_.mode == SELECT_MODE_RUN_NOW) return compat::licenses_busy_code();
+            licenses_free_ = licenses_free_from(job_, now_);
+        }
+        if (test_.mode == SELECT_MODE_WILL_RUN) return code(plan());
+        return code((forced_victims_.empty() && any_variant(&Decision::start)) ||
+                    (!candidates().empty() && any_variant(&Decision::start_by_preempting)));
+    }
+
+private:
+    int code(bool success) const {
+        if (success) return SLURM_SUCCESS;
+        if ((slurm_conf.debug_flags & DEBUG_FLAG_SELECT_TYPE) != 0 ||
+            (test_.mode == SELECT_MODE_TEST_ONLY && is_beyond_limits())) {
+            log_info(name_of(job_) + " does not fit: " + std::string(ledger::name_of(failure_)));
+        }
+        return SLURM_ERROR;
+    }
+
+    bool is_beyond_limits() const {
+        return failure_ == Failure::kTooManyGresTypes || failure_ == Failure::kSearchLimit;
+    }
+
+    bool any_variant(bool (Decision::*attempt)(Placer&)) {
+        return std::any_of(variants_.begin(), variants_.end(), [&](const Request& request) {
+            Placer placer(scope_, request);
+            const bool success = (this->*attempt)(placer);
+            failure_ = placer.failure();
+            return success;
+        });
+    }
+
+    const Candidates& candidates() {
+        if (!candidates_) candidates_.emplace(test_.candidates, books_.ledger());
+        return *candidates_;
+    }
+
+    bool reclaim_licenses() {
+        if (compat::has_preempt_option("reclaim_licenses"))
+            forced_victims_ = candidates().license_holders(job_);
+        return !forced_victims_.empty();
+    }
+
+    bool could_ever_run(Placer& placer) {
+        const auto placement = placer.place(View::idle_cluster());
+        if (placement) report_nodes(*placement);
+        return placement.has_value();
+    }
+
+    bool start(Placer& placer) {
+        auto placement = placer.place(View{});
+        // What the job is given must be named exactly as slurmctld knows it at this moment.
+        if (placement && !hardware_is_current(*placement)) {
+            Placer again(scope_, placer.survey().request());
+            return start(again);
+        }
+        if (placement) select(placer, *placement);
+        return placement.has_value();
+    }
+
+    bool hardware_is_current(const Placement& placement) {
+        bool current = true;
+        for (const Seat& seat : placement.seats) current &= books_.confirm_hardware(seat.node);
+        return current;
+    }
+
+    bool start_by_preempting(Placer& placer) {
+        const auto preemption = preempt(placer, candidates().victims());
+        if (!preemption) return false;
+        const std::vector<size_t> victims = with_forced(preemption->victims);
+        if (!candidates().any_ends(victims)) {
+            // Gang scheduling suspends whatever the job turns out to overlap.
+            if (!hardware_is_current(preemption->placement)) return false;
+            select(placer, preemption->placement);
+            return true;
+        }
+        // slurmctld ends the victims, and asks again when they are gone.
+        if (test_.victims == nullptr) return false;
+        candidates().list(victims, test_.victims);
+        report(placer, preemption->placement);
+        compat::note_preemptor_nodes(job_, test_.nodes);
+        return true;
+    }
+
+    std::vector<size_t> with_forced(std::vector<size_t> victims) const {
+        victims.insert(victims.end(), forced_victims_.begin(), forced_victims_.end());
+        std::sort(victims.begin(), victims.end());
+        victims.erase(std::unique(victims.begin(), victims.end()), victims.end());
+        return victims;
+    }
+
+    Horizon horizon() const {
+        Horizon horizon{.first = licenses_free_};
+        if (test_.not_before > now_)
+            horizon.first = std::max(horizon.first, Time{test_.not_before});
+        if (test_.not_after != 0) horizon.last = {test_.not_after};
+        if ((job_.bit_flags & TEST_NOW_ONLY) != 0)
+            horizon.last = {std::max(now_, test_.not_before)};
+        return horizon;
+    }
+
+    // Of several node counts, a later one wins only by starting strictly sooner.
+    bool plan() {
+        Horizon window = horizon();
+        if (licenses_free_ == kNever || licenses_free_ > window.last) return false;
+        bool planned = false;
+        for (const Request& request : variants_) {
+            Placer placer(scope_, request);
+            const std::optional<Time> start = plan_with(placer, window);
+            failure_ = placer.failure();
+            if (!start) continue;
+            planned = true;
+            job_.start_time = std::max<time_t>(now_, start->seconds);
+            if (*start <= window.first) break;
+            window.last = {start->seconds - 1};
+        }
+        return planned;
+    }
+
+    std::optional<Time> plan_with(Placer& placer, const Horizon& window) {
+        const bool may_preempt = test_.candidates != nullptr && list_count(test_.candidates) > 0;
+        if (may_preempt && window.first == kAlways) {
+            if (const auto placement = placer.place(View{}))
+                return keep_plan(placer, *placement, {});
+        }
+        std::optional<Departures> departures;
+        if (may_preempt) departures = without(books_.ledger(), candidates().victims());
+        auto placement = forecast(placer, window, departures ? &*departures : nullptr);
+        if (!placement) return std::nullopt;
+        const Time start = placement->view.time;
+        // Backfill starts a job on the very nodes that it was told, so for now they must be good.
+        if (may_preempt && (test_.victims != nullptr || start == kAlways)) {
+            if (const auto preemption = preempt(placer, candidates().victims(), start)) {
+                return keep_plan(placer, preemption->placement, preemption->victims);
+            }
+        } else if (start == kAlways && placement->view.overlap > Overlap::none()) {
+            if (auto looser = placer.place(placement->view)) placement = std::move(looser);
+        }
+        return keep_plan(placer, *placement, {});
+    }
+
+    Time keep_plan(Placer& placer, const Placement& placement, const std::vector<size_t>& victims) {
+        if (test_.victims != nullptr && test_.candidates != nullptr) {
+            FREE_NULL_LIST(*test_.victims);
+            candidates().list(with_forced(victims), test_.victims);
+        }
+        // A reservation poses as job 0, and takes its cores and GRES from the selection.
+        if (job_.job_id == 0) {
+            select(placer, placement);
+        } else {
+            report(placer, placement);
+        }
+        return placement.view.time;
+    }
+
+    void select(Placer& placer, const Placement& placement) {
+        write_selection(job_, placer.survey().request(), assign(placer, placement));
+        report(placer, placement);
+    }
+
+    void report(Placer& placer, const Placement& placement) {
+        report_nodes(placement);
+        job_.best_switch = true;
+        if (!placer.survey().request().whole_node) {
+            job_.total_cpus = placer.cpus_of(placement);
+            return;
+        }
+        job_.total_cpus = 0;
+        for (const Seat& seat : placement.seats)
+            job_.total_cpus += node_record_table_ptr[seat.node]->cpus_efctv;
+    }
+
+    void report_nodes(const Placement& placement) const {
+        bit_clear_all(test_.nodes);
+        for (const Seat& seat : placement.seats) bit_set(test_.nodes, seat.node);
+    }
+
+    Books& books_;
+    const compat::JobTest& test_;
+    job_record_t& job_;
+    const time_t now_;
+    const SlurmSite site_;
+    const Scope scope_;
+    const std::vector<Request> variants_;
+    std::optional<Candidates> candidates_;
+    std::vector<size_t> forced_victims_;
+    Time licenses_free_ = kAlways;
+    Failure failure_ = Failure::kNone;
+};
+
+}  // namespace
+
+int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, time_t now) {
+    job_record_t& job = *test.job;
+    if (job.details == nullptr || test.mode > SELECT_MODE_WILL_RUN) return EINVAL;
+    if (const Record* record = books.ledger().find(JobId{job.job_id}))
+        books.guard().check(job, *record);
+    if (!books.guard().admits(job, test.mode)) return ESLURM_NODES_BUSY;
+    books.prepare_decision(now, test.mode == SELECT_MODE_WILL_RUN);
+    // A job of no nodes exists only to manage a burst buffer.
+    if (test.min_nodes == 0 && test.max_nodes == 0) return SLURM_SUCCESS;
+    if (!books.has(job) && !IS_JOB_COMPLETING((&job))) free_job_resources(&job.job_resrcs);
+    apply_defaults(job, test.mode == SELECT_MODE_TEST_ONLY);
+    return Decision(books, test, distrust, now).run();
+}
+
+}  // namespace ledger::ctld

@@ -1,0 +1,12 @@
+// Answers select_p_job_test: can the job ever run, can it run now, and when will it?
+#pragma once
+
+#include "slurm/books.h"
+#include "slurm/site.h"
+
+namespace ledger::ctld {
+
+// Returns a Slurm code. On success the test's node bitmap holds the chosen nodes.
+int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, time_t now);
+
+}  // namespace ledger::ctld

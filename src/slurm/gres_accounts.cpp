@@ -1,0 +1,102 @@
+#include "slurm/gres_accounts.h"
+
+#include "slurm/read_record.h"
+
+namespace ledger::ctld {
+namespace {
+
+// Slurm books a typed GRES without devices by its per-node count, which a job-wide or per-task
+// request lacks. This lends it the count that was chosen, for the length of one call.
+class LentCounts {
+public:
+    LentCounts(std::span<gres_state_t* const> wants, const HeldNode& held) {
+        lent_.reserve(wants.size());
+        for (const gres_state_t* gres : wants) {
+            gres_job_state_t& state = job_state_of(*gres);
+            if (state.gres_per_node != 0) continue;
+            const bool booked = state.gres_cnt_node_alloc != nullptr &&
+                                static_cast<uint32_t>(held.offset) < state.node_cnt;
+            if (booked) state.gres_per_node = state.gres_cnt_node_alloc[held.offset];
+            if (state.gres_per_node == 0 && state.gres_cnt_node_select != nullptr &&
+                held.node->index < state.total_node_cnt) {
+                state.gres_per_node = state.gres_cnt_node_select[held.node->index];
+            }
+            lent_.push_back(&state);
+        }
+    }
+    LentCounts(const LentCounts&) = delete;
+    LentCounts& operator=(const LentCounts&) = delete;
+    ~LentCounts() {
+        for (gres_job_state_t* state : lent_) state->gres_per_node = 0;
+    }
+
+private:
+    std::vector<gres_job_state_t*> lent_;
+};
+
+template <typename T>
+void close_gap(T* by_node, uint32_t offset, uint32_t count) {
+    if (by_node == nullptr) return;
+    std::rotate(by_node + offset, by_node + offset + 1, by_node + count);
+    by_node[count - 1] = {};
+}
+
+// Slurm shrinks only the list of what was granted. The list of what was asked has a copy, from
+// which the accounts are rebuilt after a restart, so it has to shrink too.
+void shrink_asked(gres_job_state_t& state, uint32_t offset) {
+    if (offset >= state.node_cnt) return;
+    compat::drop_device_amounts(state, offset);
+    for (bitstr_t** devices : {state.gres_bit_alloc, state.gres_bit_step_alloc}) {
+        if (devices != nullptr) FREE_NULL_BITMAP(devices[offset]);
+        close_gap(devices, offset, state.node_cnt);
+    }
+    close_gap(state.gres_cnt_node_alloc, offset, state.node_cnt);
+    close_gap(state.gres_cnt_step_alloc, offset, state.node_cnt);
+    --state.node_cnt;
+}
+
+}  // namespace
+
+void clear_gres_accounts() {
+    for_each_node([](node_record_t& node) { gres_node_state_dealloc_all(node.gres_list); });
+}
+
+void enter_gres(job_record_t& job) {
+    const bool is_new = job.gres_list_alloc == nullptr;
+    const bool whole = job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
+    const auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
+    if (job.gres_list_req != nullptr) {
+        for (const HeldNode& held : held_nodes(job)) {
+            if (held.node->gres_list == nullptr) continue;
+            const LentCounts lent(wants, held);
+            compat::allocate_gres(job, *held.node, held.offset, is_new);
+        }
+    }
+    compat::describe_gres(job);
+}
+
+void leave_gres(job_record_t& job) {
+    if (job.gres_list_alloc == nullptr) return;
+    for (const HeldNode& held : held_nodes(job)) {
+        if (held.node->gres_list != nullptr)
+            compat::release_gres(job, *held.node, held.offset, false);
+    }
+}
+
+void shrink_gres(job_record_t& job, node_record_t& node, int offset) {
+    if (job.gres_list_alloc == nullptr || node.gres_list == nullptr) return;
+    compat::release_gres(job, node, offset, true);
+    for_each_in<gres_state_t>(job.gres_list_alloc, [&](const gres_state_t& gres) {
+        gres_job_state_t& state = job_state_of(gres);
+        // Slurm has closed the gap in the other arrays, and counted the node off.
+        if (state.node_cnt == job.job_resrcs->nhosts) return;
+        ++state.node_cnt;
+        compat::drop_device_amounts(state, offset);
+        --state.node_cnt;
+    });
+    for_each_in<gres_state_t>(job.gres_list_req, [&](const gres_state_t& gres) {
+        shrink_asked(job_state_of(gres), offset);
+    });
+}
+
+}  // namespace ledger::ctld

@@ -1,0 +1,14 @@
+// Keeps slurmctld's own GRES accounts, which steps and scontrol read. Decisions never do.
+#pragma once
+
+#include "slurm/handles.h"
+
+namespace ledger::ctld {
+
+void clear_gres_accounts();
+void enter_gres(job_record_t& job);
+void leave_gres(job_record_t& job);
+// Call before the node leaves the job's resources.
+void shrink_gres(job_record_t& job, node_record_t& node, int offset);
+
+}  // namespace ledger::ctld

@@ -1,0 +1,17 @@
+// Resolves a job's options, its partition's defaults and the CR_* modes into one Request.
+#pragma once
+
+#include "core/model/request.h"
+#include "slurm/handles.h"
+
+namespace ledger::ctld {
+
+// Writes into the job the defaults that Slurm leaves to the select plugin; its steps need them.
+void apply_defaults(job_record_t& job, bool is_test_only);
+
+Request read_request(const compat::JobTest& test);
+
+// The CR_* flags that hold for a partition.
+uint16_t consumable_flags(const part_record_t* partition);
+
+}  // namespace ledger::ctld

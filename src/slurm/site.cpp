@@ -1,0 +1,66 @@
+#include "slurm/site.h"
+
+#include "slurm/read_record.h"
+
+namespace ledger::ctld {
+namespace {
+
+// Before it starts a job, slurmctld puts the node's weight into sched_weight, above one byte for
+// plugins and below its marks for nodes that must boot or lie outside a flexible reservation.
+constexpr unsigned kPluginBits = 8;
+constexpr uint64_t kWeightAndMarks = low_bits(36);
+constexpr uint64_t kMustBoot = uint64_t{1} << 33;
+
+uint64_t readiness_of(const node_record_t* node) {
+    if (IS_NODE_POWERED_DOWN(node) || IS_NODE_POWERING_DOWN(node)) return 3;
+    if (IS_NODE_POWERING_UP(node) || IS_NODE_REBOOT_REQUESTED(node) || IS_NODE_REBOOT_ISSUED(node))
+        return 2;
+    return IS_NODE_COMPLETING(node) ? 1 : 0;
+}
+
+}  // namespace
+
+SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust)
+    : test_(test),
+      distrust_(distrust),
+      excluded_(items_of<gres_state_t>(test.exclusions.gres_excluded)),
+      included_(items_of<gres_state_t>(test.exclusions.gres_included)),
+      involves_gres_(!excluded_.empty() || !included_.empty()) {}
+
+uint64_t SlurmSite::precedence(NodeIndex index) const {
+    const node_record_t* node = node_record_table_ptr[index];
+    const uint64_t readiness = readiness_of(node);
+    const uint64_t weight = test_.mode == SELECT_MODE_RUN_NOW
+                                ? node->sched_weight >> kPluginBits & kWeightAndMarks
+                                : node->weight | (readiness == 3 ? kMustBoot : 0);
+    const auto& failed = distrust_.failed_this_job;
+    uint64_t distrust = index < distrust_.by_node.size() ? distrust_.by_node[index] : 0;
+    if (std::find(failed.begin(), failed.end(), index) != failed.end()) distrust += 4;
+    return (distrust << 36 | weight) << 2 | readiness;
+}
+
+bool SlurmSite::withhold(NodeIndex node, Vacancy& vacancy) const {
+    bool any = involves_gres_ && withhold_gres(node, vacancy);
+    if (test_.exclusions.cores != nullptr) {
+        const CoreMask reserved =
+            cores_in(test_.exclusions.cores, cr_get_coremap_offset(node), vacancy.shape->cores());
+        vacancy.cores = vacancy.cores - reserved;
+        any |= reserved != CoreMask{};
+    }
+    return any;
+}
+
+// A reservation's GRES are indexed by the cluster's nodes.
+bool SlurmSite::withhold_gres(NodeIndex node, Vacancy& vacancy) const {
+    if (vacancy.units.size() != vacancy.shape->unit_amounts().size()) return false;
+    holds_.clear();
+    for (const gres_state_t* gres : excluded_) add_holds(*gres, static_cast<int>(node), holds_);
+    for (const GresHold& hold : holds_) vacancy.remove(hold);
+    const bool any_excluded = !holds_.empty();
+    holds_.clear();
+    for (const gres_state_t* gres : included_) add_holds(*gres, static_cast<int>(node), holds_);
+    for (const gres_state_t* gres : included_) vacancy.keep_only(GresKind{gres->plugin_id}, holds_);
+    return any_excluded || !included_.empty();
+}
+
+}  // namespace ledger::ctld

@@ -1,0 +1,33 @@
+// Answers the core's questions about nodes from slurmctld's records, for the length of one call.
+#pragma once
+
+#include "core/place/scope.h"
+#include "slurm/handles.h"
+
+namespace ledger::ctld {
+
+// How little each node is trusted, from 0 to 3, and the nodes that have failed this very job.
+struct Distrust {
+    std::span<const uint8_t> by_node{};
+    std::vector<size_t> failed_this_job{};
+};
+
+class SlurmSite final : public Site {
+public:
+    SlurmSite(const compat::JobTest& test, const Distrust& distrust);
+
+    uint64_t precedence(NodeIndex node) const override;
+    bool withhold(NodeIndex node, Vacancy& vacancy) const override;
+
+private:
+    bool withhold_gres(NodeIndex node, Vacancy& vacancy) const;
+
+    const compat::JobTest& test_;
+    const Distrust& distrust_;
+    std::vector<gres_state_t*> excluded_;
+    std::vector<gres_state_t*> included_;
+    bool involves_gres_;
+    mutable std::vector<GresHold> holds_;
+};
+
+}  // namespace ledger::ctld

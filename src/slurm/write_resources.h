@@ -1,0 +1,20 @@
+// Writes an allocation into the structures from which slurmctld starts a job and its steps.
+#pragma once
+
+#include "core/model/allocation.h"
+#include "core/model/request.h"
+#include "slurm/handles.h"
+
+namespace ledger::ctld {
+
+struct FreeResources {
+    void operator()(job_resources_t* resources) const { free_job_resources(&resources); }
+};
+using Resources = std::unique_ptr<job_resources_t, FreeResources>;
+
+// The nodes, CPUs, memory and cores. The CPU summary is for the caller to build.
+Resources resources_for(const Allocation& allocation);
+
+void write_selection(job_record_t& job, const Request& request, const Allocation& allocation);
+
+}  // namespace ledger::ctld
