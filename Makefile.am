@@ -37,6 +37,7 @@ include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
 include testsuite/bench/Makefile.inc
 include testsuite/cluster/Makefile.inc
+include testsuite/expect/Makefile.inc
 
 # Slurm loads the .so files directly.
 install-data-hook:

@@ -1,0 +1,1 @@
+"""Runs the tests of Slurm's own expect suite that concern selection."""
