@@ -1,7 +1,7 @@
 # Tests against real daemons. They need root, so `make check` leaves them out.
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/testsuite/cluster/*.py)) \
 	testsuite/cluster/cases testsuite/cluster/harness testsuite/cluster/meddler.c \
-	testsuite/cluster/pytest.ini
+	testsuite/cluster/differential testsuite/cluster/pytest.ini
 
 CLUSTER_PY = /usr/bin/python3
 CLUSTER_WORKERS = 4
@@ -20,6 +20,11 @@ cluster-stage: all
 check-cluster: cluster-stage
 	$(CLUSTER_PYTEST) --ledger-prefix=$(CLUSTER_STAGE) $(PYTEST_FLAGS)
 
+# Generated requests, put to stock and to ours. DIFFERENTIAL_FLAGS=--help lists the options.
+check-differential: cluster-stage
+	@PYTHONPATH=$(srcdir)/testsuite/cluster $(CLUSTER_ENVIRONMENT) \
+		$(CLUSTER_PY) -B -m differential $(DIFFERENTIAL_FLAGS)
+
 # Passes only if stock cons_tres fails each stale-record scenario that is marked stock_fails.
 check-stock:
 	$(CLUSTER_PYTEST) --select=cons_tres -m stale -rx $(PYTEST_FLAGS)
@@ -28,4 +33,4 @@ clean-cluster-stage:
 	rm -rf $(CLUSTER_STAGE)
 clean-local: clean-cluster-stage
 
-.PHONY: cluster-stage check-cluster check-stock clean-cluster-stage
+.PHONY: cluster-stage check-cluster check-differential check-stock clean-cluster-stage

@@ -1,0 +1,201 @@
+"""Checks an allocation against each term of its request. It knows nothing of either plugin."""
+
+import dataclasses
+import re
+from typing import Iterator
+
+from harness import Job, checker
+from harness.hostlist import expand_names, expand_numbers
+
+from .terms import Share, Terms, setting
+from .trials import Outcome
+
+Checks = Iterator[tuple[str, bool]]  # the name of a term, and whether it holds
+
+
+def broken_terms(terms: Terms, outcome: Outcome, view: checker.View) -> list[str]:
+    """The name of each term that the allocation breaks."""
+    assert outcome.job
+    shares = [Share(node, terms.scenario.spec.group_of(node), held, outcome.cpus[node])
+              for node, held in outcome.job.holdings.items()]
+    checks = [*_node_set(terms, shares), *_topology(terms, shares), *_tasks(terms, shares),
+              *_job_gres(terms, shares), *_booking(outcome, view)]
+    for share in shares:
+        neighbours = [job for job in outcome.others.values() if share.node in job.holdings]
+        checks += [*_shape(terms, share), *_node_gres(terms, share), *_binding(terms, share),
+                   *_memory(terms, share), *_company(terms, share, outcome.job, neighbours),
+                   *_kept_back(terms, share, neighbours)]
+    return sorted({name for name, holds in checks if not holds})
+
+
+def _node_set(terms: Terms, shares: list[Share]) -> Checks:
+    names = {share.node for share in shares}
+    required = set(expand_names(terms.request.get("nodelist", "")))
+    least, most = terms.node_range
+    yield "nodes", least <= len(names) <= max(most, len(required))
+    # From a list of more nodes than the job may have, later releases choose some.
+    yield "nodelist", required <= names or len(required) > most and names <= required
+    yield "exclude", not names & set(expand_names(terms.request.get("exclude", "")))
+    if "constraint" in terms.request:
+        yield "constraint", _meets(terms.request["constraint"], [s.features for s in shares])
+
+
+def _meets(constraint: str, nodes: list[list[str]]) -> bool:
+    if counts := re.findall(r"(\w+)\*(\d+)", constraint):
+        return all(sum(name in node for node in nodes) >= int(count) for name, count in counts)
+    names = re.findall(r"\w+", constraint)
+    if constraint.startswith("["):
+        return any(all(name in node for node in nodes) for name in names)
+    joined = any if "|" in constraint else all
+    return all(joined(name in node for name in names) for node in nodes)
+
+
+def _topology(terms: Terms, shares: list[Share]) -> Checks:
+    spec = terms.scenario.spec
+    names = {share.node for share in shares}
+    groups = [names & set(expand_names(setting("Nodes", line) or ""))
+              for line in [*spec.switches.values(), *spec.blocks.values()]]
+    if "contiguous" in terms.request and not groups:
+        numbers = [int(name[1:]) for name in names]
+        yield "contiguous", max(numbers) - min(numbers) < len(numbers)
+    if "switches" in terms.request and "spread-job" not in terms.request:
+        yield "switches", sum(map(bool, groups)) <= int(terms.request["switches"].split("@")[0])
+    if "segment" in terms.request:
+        yield "segment", all(len(group) % terms.number("segment") == 0 for group in groups)
+
+
+def _tasks(terms: Terms, shares: list[Share]) -> Checks:
+    """Each limit must leave room for the tasks; the first that does not is named."""
+    total = terms.number("ntasks")
+    least = {share.node: 1 if total else terms.number("ntasks-per-node", 1) for share in shares}
+    if terms.request.get("distribution") == "arbitrary":
+        least = {node: terms.request["nodelist"].split(",").count(node) for node in least}
+    elif "ntasks-per-gpu" in terms.request and not terms.whole_nodes:
+        least = {s.node: max(1, terms.number("ntasks-per-gpu") * s.count("gpu")) for s in shares}
+    limits = {share.node: dict(_task_limits(terms, share)) for share in shares}
+    room = dict.fromkeys(least, 9999)
+    for name in limits[shares[0].node]:
+        room = {node: min(room[node], limits[node][name]) for node in room}
+        if sum(room.values()) < total or any(room[node] < least[node] for node in room):
+            yield name, False
+            return
+    yield "a task on each node", not total or len(shares) <= total
+
+
+def _task_limits(terms: Terms, share: Share) -> Iterator[tuple[str, int]]:
+    by_cpus = share.usable_cpus(terms) // terms.number("cpus-per-task", 1)
+    if "overcommit" in terms.request:
+        yield "cpus-per-task", 9999 * by_cpus
+    else:
+        yield "cpus-per-task", by_cpus
+        yield "ntasks-per-node", terms.number("ntasks-per-node", 9999)
+        yield "ntasks-per-core", terms.number("ntasks-per-core", 9999) * len(share.cores)
+        yield "ntasks-per-socket", terms.number("ntasks-per-socket", 9999) * len(share.sockets)
+    for name, count in terms.gres("task").items():
+        yield "gres per task", share.count(name) // count
+
+
+def _job_gres(terms: Terms, shares: list[Share]) -> Checks:
+    wanted = terms.gres("job")
+    if terms.number("ntasks"):
+        wanted |= {name: n * terms.number("ntasks") for name, n in terms.gres("task").items()}
+    for name, count in wanted.items():
+        held = sum(share.count(name) for share in shares)
+        yield "gres per job", held >= count if terms.whole_nodes else held == count
+        yield "a GPU on each node", all(share.count(name) for share in shares)
+
+
+def _booking(outcome: Outcome, view: checker.View) -> Checks:
+    assert outcome.job
+    view = dataclasses.replace(view, jobs={**outcome.others, outcome.job.id: outcome.job})
+    yield "CPUs booked twice", not any(checker.overbooked_cpus(view))
+    yield "memory or GRES booked twice", not any(checker.overbooked_memory_and_gres(view))
+
+
+def _shape(terms: Terms, share: Share) -> Checks:
+    yield "sockets-per-node", share.shape.sockets >= terms.number("sockets-per-node")
+    yield "cores-per-socket", share.shape.cores >= terms.number("cores-per-socket")
+    yield "threads-per-core", share.shape.threads >= terms.number("threads-per-core")
+    yield "mincpus", len(share.cores) * share.cpus_per_core >= terms.number("mincpus")
+
+
+def _node_gres(terms: Terms, share: Share) -> Checks:
+    for name, count in terms.gres("node").items():
+        may_exceed = terms.whole_nodes or name == "disk"
+        held = share.count(name)
+        yield "gres per node", held >= count if may_exceed else held == count
+        if name in ("mps", "shard") and not terms.scenario.has("MULTIPLE_SHARING"):
+            yield "shares of one GPU", may_exceed or len(share.held.devices(name)) <= 1
+    for name, count in terms.gres("socket").items():
+        near = [sum(socket in share.sockets_of_gpu(gpu) for gpu in share.held.gpus)
+                for socket in range(share.shape.sockets)]
+        sockets = terms.number("sockets-per-node")
+        yield "gpus-per-socket", (sum(gpus >= count for gpus in near) >= sockets
+                                  and share.count(name) >= count * sockets)
+    default = 0 if "cpus-per-task" in terms.request else terms.partition_number("DefCpuPerGPU")
+    if not terms.whole_nodes:
+        cpus = len(share.cores) * share.cpus_per_core
+        yield "cpus-per-gpu", cpus >= terms.number("cpus-per-gpu", default) * share.count("gpu")
+
+
+def _binding(terms: Terms, share: Share) -> Checks:
+    if terms.request.get("gres-flags") == "enforce-binding" and not terms.whole_nodes:
+        near = [share.sockets_of_gpu(gpu) for gpu in share.held.gpus]
+        yield "enforce-binding", share.sockets <= set().union(*near)
+
+
+def _memory(terms: Terms, share: Share) -> Checks:
+    if not terms.scenario.has("_Memory"):
+        return
+    held = share.held.memory
+    if "mem" in terms.request:
+        whole = share.shape.memory - int(setting("MemSpecLimit", share.shape.extra) or 0)
+        yield "mem", held == (terms.number("mem") or whole)
+    elif "mem-per-cpu" in terms.request:
+        each = terms.number("mem-per-cpu")
+        yield "mem-per-cpu", each * share.usable_cpus(terms) <= held <= each * len(share.held.cpus)
+    elif "mem-per-gpu" in terms.request:
+        yield "mem-per-gpu", held == terms.number("mem-per-gpu") * share.count("gpu")
+
+
+def _company(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> Checks:
+    if terms.whole_nodes:
+        yield "exclusive", not neighbours or terms.scenario.has("FORCE")
+    if terms.request.get("exclusive") == "user" or terms.scenario.has("ExclusiveUser"):
+        yield "exclusive=user", all(other["UserId"] == job["UserId"] for other in neighbours)
+
+
+def _kept_back(terms: Terms, share: Share, neighbours: list[Job]) -> Checks:
+    """Specialized and reserved cores, and the partition's limits."""
+    listed = expand_numbers(setting("CpuSpecList", share.shape.extra) or "")
+    configured = int(setting("CoreSpecCount", share.shape.extra) or len(listed))
+    special = terms.number("core-spec", configured)
+    cores = share.shape.sockets * share.shape.cores
+    if "thread-spec" in terms.request:
+        yield "thread-spec", share.cpus <= cores * share.cpus_per_core - terms.number("thread-spec")
+    else:
+        yield "specialized cores", len(share.cores) <= cores - special
+        yield "CpuSpecList", "core-spec" in terms.request or not share.held.cpus & set(listed)
+    in_use = share.held.cpus.union(*(job.holdings[share.node].cpus for job in neighbours))
+    reserved = terms.scenario.reserved_cores.get(share.node, 0)
+    yield "reservation", len({cpu // share.shape.threads for cpu in in_use}) <= cores - reserved
+    if limit := terms.partition_number("MaxCPUsPerNode"):
+        yield "MaxCPUsPerNode", len(in_use) <= limit
+    if limit := terms.partition_number("MaxCPUsPerSocket"):
+        sockets = [share.shape.socket_of(cpu) for cpu in in_use]
+        yield "MaxCPUsPerSocket", all(sockets.count(socket) <= limit for socket in share.sockets)
+
+
+def step_fault(terms: Terms, outcome: Outcome) -> str:
+    """What went wrong with the step that ran in the allocation, if one did."""
+    if outcome.tasks is None or not outcome.job:
+        return ""
+    if not outcome.tasks:
+        return "srun fails"
+    if len(outcome.tasks) != terms.number("ntasks", len(outcome.tasks)):
+        return "srun starts the wrong number of tasks"
+    for node, visible in outcome.tasks:
+        held = outcome.job.holdings[node]
+        if held.gpus and not set(expand_numbers(visible.strip("-"))) <= held.gpus:
+            return "a task sees a GPU that is not the job's"
+    return ""
