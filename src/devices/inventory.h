@@ -16,7 +16,7 @@ struct DeviceNumber {
     uint32_t major;
     uint32_t minor;
 
-    auto operator<=>(const DeviceNumber&) const = default;
+    auto operator<=>(const DeviceNumber&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 using DeviceNumbers = std::set<DeviceNumber>;

@@ -19,7 +19,7 @@ struct Pattern {
     int32_t major;
     int32_t minor;
 
-    auto operator<=>(const Pattern&) const = default;
+    auto operator<=>(const Pattern&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Policy {

@@ -64,21 +64,44 @@ Program read_number() {
     };
 }
 
-void add_exception(const Pattern& pattern, uint32_t kinds, Program& program) {
-    const uint32_t compared = (pattern.major == LEDGER_DEVICE_ANY ? 0 : ~kMinorMask) |
-                              (pattern.minor == LEDGER_DEVICE_ANY ? 0 : kMinorMask);
-    const uint32_t number = static_cast<uint32_t>(pattern.major) << kMinorBits |
-                            (static_cast<uint32_t>(pattern.minor) & kMinorMask);
-    program.insert(program.end(), {
-                                      with_register(BPF_MOV, kScratch, kNumber),
-                                      with_constant(BPF_XOR, kScratch, number),
-                                      with_constant(BPF_AND, kScratch, compared),
-                                      // Only zero, a match, borrows from the upper half.
-                                      with_constant(BPF_SUB, kScratch, 1, BPF_ALU64),
-                                      with_constant(BPF_RSH, kScratch, 32, BPF_ALU64),
-                                      with_constant(BPF_AND, kScratch, kinds),
-                                      with_register(BPF_OR, kCovered, kScratch),
-                                  });
+// Consecutive device numbers with one exception, as the GPUs of a node mostly are. The verifier's
+// time, which every step launch pays, grows with the instructions.
+struct Run {
+    bool any_major;
+    uint32_t kinds;
+    uint32_t first;
+    uint32_t length;
+};
+
+std::vector<Run> runs_of(const Policy& policy) {
+    std::vector<Run> runs;
+    for (const auto& [pattern, access] : policy.exceptions) {
+        const bool any_major = pattern.major == LEDGER_DEVICE_ANY;
+        const bool any_minor = pattern.minor == LEDGER_DEVICE_ANY;
+        const uint32_t major = any_major ? 0 : pattern.major;
+        const uint32_t minor = any_minor ? 0 : pattern.minor;
+        const Run run{any_major, kinds_covered(pattern.type, access, policy.allow_by_default),
+                      major << kMinorBits | minor, any_minor ? kMinorMask + 1 : 1};
+        Run* const last = runs.empty() ? nullptr : &runs.back();
+        if (last != nullptr && !any_minor && last->any_major == any_major &&
+            last->kinds == run.kinds && uint64_t{last->first} + last->length == run.first) {
+            ++last->length;
+        } else {
+            runs.push_back(run);
+        }
+    }
+    return runs;
+}
+
+void add_run(const Run& run, Program& program) {
+    program.push_back(with_register(BPF_MOV, kScratch, kNumber));
+    if (run.any_major) program.push_back(with_constant(BPF_AND, kScratch, kMinorMask));
+    program.push_back(with_constant(BPF_SUB, kScratch, run.first));
+    // Only a number within the run borrows from the upper half.
+    program.push_back(with_constant(BPF_SUB, kScratch, run.length, BPF_ALU64));
+    program.push_back(with_constant(BPF_RSH, kScratch, 32, BPF_ALU64));
+    program.push_back(with_constant(BPF_AND, kScratch, run.kinds));
+    program.push_back(with_register(BPF_OR, kCovered, kScratch));
 }
 
 void add_verdict(bool allow_by_default, Program& program) {
@@ -102,10 +125,7 @@ void add_verdict(bool allow_by_default, Program& program) {
 
 Program compile(const Policy& policy) {
     Program program = read_number();
-    for (const auto& [pattern, access] : policy.exceptions) {
-        add_exception(pattern, kinds_covered(pattern.type, access, policy.allow_by_default),
-                      program);
-    }
+    for (const Run& run : runs_of(policy)) add_run(run, program);
     add_verdict(policy.allow_by_default, program);
     return program;
 }

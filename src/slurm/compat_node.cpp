@@ -75,7 +75,7 @@ SlurmText roomy_copy(const char* text) {
 }
 
 std::string cgroup_plugin() {
-    const std::string configured = text_of(slurm_cgroup_conf.cgroup_plugin);
+    std::string configured = text_of(slurm_cgroup_conf.cgroup_plugin);
     if (!configured.empty() && configured != "autodetect") return configured;
     return text_of(autodetect_cgroup_version());
 }

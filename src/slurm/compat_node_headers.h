@@ -30,6 +30,10 @@
 #define template template_
 #define export export_
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wreserved-user-defined-literal"
+#endif
+
 extern "C" {
 #include "config.h"
 

@@ -50,10 +50,13 @@ def applies(item: pytest.Item) -> bool:
     return all(mark.args[0] == guest_of(item)[1] for mark in item.iter_markers("release"))
 
 
-@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
-    items[:] = sorted(filter(applies, items), key=lambda item: (
+    items[:] = filter(applies, items)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    session.items.sort(key=lambda item: (
         guest_of(item), MODULE_ORDER.index(item.path.stem), item.location[1]))
 
 
@@ -87,15 +90,16 @@ class Clusters:
         else:
             self.stop()
             self._running = Cluster(self._machine, nodes, settings, cgroup_conf)
-            self._recipe = (nodes, settings, cgroup_conf)
             self._running.start()
+            self._recipe = (nodes, settings, cgroup_conf)
         return self._running
 
     def stop(self) -> None:
         if self._running:
-            self._running.reset()
+            if self._recipe:
+                self._running.reset()
             self._running.stop()
-        self._running = None
+        self._running = self._recipe = None
 
     def logs(self) -> str:
         return self._running.logs() if self._running else ""

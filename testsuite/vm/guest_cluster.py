@@ -12,6 +12,7 @@ BASE = "/tmp/cluster"
 WORK = f"{BASE}/work"
 LOAD_FAULT_FILE = f"{BASE}/load-fault"
 STOCK_PLUGINS = "/usr/lib/x86_64-linux-gnu/slurm-wlm"
+SYS_MKNOD = 133
 USER_ID = 4242
 STOCK = "task/affinity,task/cgroup"
 OURS = f"{STOCK},task/bpf_devices"
@@ -41,12 +42,14 @@ def numbered(stem: str, count: int) -> tuple[str, ...]:
 
 CONTROL_FILES = ("nvidiactl", "nvidia-uvm")
 # Stock 22.05 can load its filter for the few devices of a small node, but not for 64.
-STOCK64 = Node("stock64", "gpu:64", ("Name=gpu File=@/nvidia[0-63]",), numbered("nvidia", 64), STOCK)
+STOCK64 = Node("stock64", "gpu:64", ("Name=gpu File=@/nvidia[0-63]",),
+               numbered("nvidia", 64), STOCK)
 OURS64 = Node("ours64", "gpu:64", STOCK64.gres_conf, STOCK64.files)
 SMALL = Node("small", "gpu:4,shard:8", ("Name=gpu File=@/nvidia[0-3]", "Name=shard Count=8"),
              numbered("nvidia", 5) + CONTROL_FILES)
 MIXED = Node("mixed", "gpu:2,fpga:2,nic:2",
-             ("Name=gpu MultipleFiles=@/card0,@/render0", "Name=gpu MultipleFiles=@/card1,@/render1",
+             ("Name=gpu MultipleFiles=@/card0,@/render0",
+              "Name=gpu MultipleFiles=@/card1,@/render1",
               "Name=fpga File=@/fpga[0-1]", "Name=nic File=@/nic[0-1]"),
              numbered("card", 2) + numbered("render", 2) + numbered("fpga", 2) + numbered("nic", 2))
 MPS = Node("mps", "gpu:2,mps:200", ("Name=gpu File=@/nvidia[0-1]", "Name=mps Count=200"),
@@ -79,7 +82,8 @@ def prepare_guest(machine: Machine) -> None:
         # One process for all of them: each exec is slow under emulation.
         machine.run(f"""mkdir {node.devices}; perl -e 'umask 0; for (@ARGV) {{
             my ($path, $minor) = split /:/;
-            syscall(133, $path, 020666, {major_of(node)} << 8 | $minor) == 0 or die $! }}' {files}""")
+            syscall({SYS_MKNOD}, $path, 020666, {major_of(node)} << 8 | $minor) == 0 or die $!
+            }}' {files}""")
 
 
 def seen(output: str) -> dict[str, set[str]]:
@@ -105,7 +109,8 @@ class Cluster:
         for node in self.nodes:
             # A low limit shows whether anything raises it for the job.
             self.machine.run(
-                f"ulimit -S -l 1024; LD_PRELOAD=/run/load_fault.so LOAD_FAULT_FILE={LOAD_FAULT_FILE}"
+                "ulimit -S -l 60;"
+                f" LD_PRELOAD=/run/load_fault.so LOAD_FAULT_FILE={LOAD_FAULT_FILE}"
                 f" {self.slurmd(node)} >/dev/null 2>&1 & echo $! >>{BASE}/pids")
         for node in self.nodes:
             wait_for(node.name, lambda: "slurmd started" in self.log(node))
@@ -180,7 +185,7 @@ class Cluster:
         return self.machine.read(f"{node.home}/log")
 
     def logs(self) -> str:
-        return self.machine.run(f"tail -n 25 {BASE}/log {BASE}/*/log")
+        return self.machine.attempt(f"tail -n 25 {BASE}/log {BASE}/*/log").output
 
     def scope(self, node: Node) -> str:
         return f"/sys/fs/cgroup/system.slice/{node.name}_slurmstepd.scope"

@@ -12,7 +12,8 @@ def test_stocks_controller_is_in_charge(machine, clusters):
             mkdir /sys/fs/cgroup/$controller
             mount -t cgroup -o $controller cgroup /sys/fs/cgroup/$controller
         done""")
-    cluster = clusters.running((SMALL,), cgroup_conf="CgroupPlugin=cgroup/v1\nConstrainDevices=yes\n")
+    cluster = clusters.running((SMALL,),
+                               cgroup_conf="CgroupPlugin=cgroup/v1\nConstrainDevices=yes\n")
     probe = cluster.probe(SMALL, "$SLURM_STEP_ID.")
     with load_fault(cluster):
         output = cluster.batch(SMALL, "--gres=gpu:1", f"{probe}; srun sh -c '{probe}'")

@@ -87,7 +87,8 @@ def test_multiple_files_and_gres_of_other_kinds(cluster):
     step = f"srun --gres=fpga:1 sh -c {shlex.quote(cluster.probe(MIXED, 'step'))}"
     output = cluster.batch(MIXED, "--gres=gpu:1,fpga:2,nic:1",
                            f"{cluster.probe(MIXED, 'job')}; {step}")
-    assert seen(output) == {"job": {"card0", "render0", "fpga0", "fpga1", "nic0"}, "step": {"fpga0"}}
+    assert seen(output) == {"job": {"card0", "render0", "fpga0", "fpga1", "nic0"},
+                            "step": {"fpga0"}}
 
 
 @pytest.mark.parametrize(("node", "share"), [(MPS, "mps:50"), (SMALL, "shard:1")],
@@ -99,7 +100,7 @@ def test_a_share_of_a_gpu_opens_that_gpu(cluster, node, share):
 
 def descriptors(listing):
     """What each is open on, less what differs between jobs. Stock 22.05 leaks some of its own."""
-    return sorted(re.sub(r"\d+|stock|ours", "", target) for target in re.findall("-> (.*)", listing))
+    return sorted(re.findall("-> (.*)", re.sub(r"\d+|stock|ours", "", listing)))
 
 
 def test_no_descriptor_or_limit_leaks_into_the_job(cluster):
@@ -108,4 +109,4 @@ def test_no_descriptor_or_limit_leaks_into_the_job(cluster):
                    for node in (STOCK64, OURS64))
     assert descriptors(ours) == descriptors(stock) != []
     assert ours.splitlines()[-1] == stock.splitlines()[-1]
-    assert ours.splitlines()[-1].split()[3] == str(1024 * 1024)
+    assert ours.splitlines()[-1].split()[3] == str(60 * 1024)

@@ -52,9 +52,9 @@ def test_a_no_requeue_job_fails(cluster, kind):
 @each_fault
 def test_an_srun_job_fails(cluster, kind):
     cluster.machine.run(f"printf '#!/bin/sh\\ntouch {RAN}\\n' >{WORK}/run; chmod +x {WORK}/run")
+    hooks = f"--task-prolog={WORK}/run --task-epilog={WORK}/run"
     with fault(kind, cluster, OURS64):
-        result = cluster.srun(
-            OURS64, f"--gres=gpu:1 --task-prolog={WORK}/run --task-epilog={WORK}/run", f"{WORK}/run")
+        result = cluster.srun(OURS64, f"--gres=gpu:1 {hooks}", f"{WORK}/run")
     assert result.status != 0
     assert cluster.endings(cluster.last_job()) == ["FAILED"]
     assert_closed(cluster, kind, result.output)

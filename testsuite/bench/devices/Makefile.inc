@@ -1,11 +1,12 @@
-EXTRA_DIST += testsuite/bench/devices/bench.py
+EXTRA_DIST += testsuite/bench/devices/bench.py testsuite/bench/devices/exports.map
 
 EXTRA_PROGRAMS += devices_launch
 devices_launch_SOURCES = testsuite/bench/devices/launch.c
 
 check_LTLIBRARIES += devices_work.la
 devices_work_la_SOURCES = testsuite/bench/devices/work.cpp
-devices_work_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) -rpath $(abs_builddir) -export-symbols-regex '^launch_step$$'
+devices_work_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) -rpath $(abs_builddir) \
+	-Wl,--version-script=$(srcdir)/testsuite/bench/devices/exports.map
 devices_work_la_LIBADD = libstepfilter.la libconfig.la
 
 CLEANFILES += devices_launch

@@ -17,7 +17,7 @@ extern "C" __attribute__((visibility("default"))) int launch_step(const char* cg
     for (int index = 0; index < count; ++index) {
         const std::string path = std::string(directory) + "/gpu" + std::to_string(index);
         configured.push_back(
-            {path, devices::device_at(path).value_or(devices::DeviceNumber{}), index == 0});
+            {path, devices::device_at(path).value_or(devices::DeviceNumber{}), index == count / 2});
     }
     if (!devices::missing_devices(configured).empty()) throw std::runtime_error("missing device");
     if (!devices::unlisted_siblings(configured).empty()) throw std::runtime_error("extra device");

@@ -17,12 +17,13 @@ using Rules = std::vector<ledger_device_rule>;
 
 constexpr int32_t kMajor = 4000;
 
-DeviceNumber gpu(uint32_t minor) { return {'c', kMajor, minor}; }
+// With gaps, so that each rule costs instructions of its own.
+DeviceNumber gpu(uint32_t index) { return {'c', kMajor, 2 * index}; }
 
 Rules deny_first(int32_t count) {
     Rules rules;
-    for (int32_t minor = 0; minor < count; ++minor) {
-        rules.push_back({false, 'c', kMajor, minor, LEDGER_DEVICE_ALL_ACCESS});
+    for (int32_t index = 0; index < count; ++index) {
+        rules.push_back({false, 'c', kMajor, 2 * index, LEDGER_DEVICE_ALL_ACCESS});
     }
     return rules;
 }
@@ -61,6 +62,18 @@ TEST_F(Confine, LoadsManyRulesWithoutALog) {
     }
     EXPECT_EQ(load_fault.loads_seen, 2);
     EXPECT_EQ(load_fault.loads_with_log, 0);
+}
+
+TEST_F(Confine, DeniesConsecutiveNumbersAndNotTheirNeighbours) {
+    Rules rules;
+    for (const int32_t minor : {1, 2, 3, 5, 6}) {
+        rules.push_back({false, 'c', kMajor, minor, LEDGER_DEVICE_ALL_ACCESS});
+    }
+    const std::string cgroup = make_cgroup("job");
+    ASSERT_EQ(confine(cgroup, rules), 0);
+    for (uint32_t minor = 0; minor <= 7; ++minor) {
+        EXPECT_EQ(may_read(cgroup, {'c', kMajor, minor}), minor == 0 || minor == 4 || minor == 7);
+    }
 }
 
 TEST_F(Confine, RefusesMoreThanTheLimit) {

@@ -16,8 +16,8 @@ namespace {
 
 using Rules = std::vector<ledger_device_rule>;
 
-// Few, so that rules meet each other; and at the ends of their ranges.
-constexpr std::array<int32_t, 3> kMajors = {1, 2048, 4095};
+// Few, so that rules meet each other; some are neighbours, and some end their ranges.
+constexpr std::array<int32_t, 3> kMajors = {2047, 2048, 4095};
 constexpr std::array<int32_t, 3> kMinors = {0, 1, 1048575};
 
 bool same_pattern(const ledger_device_rule& left, const ledger_device_rule& right) {
