@@ -10,7 +10,7 @@
 static int usage(void) {
     fputs(
         "guest_tool probe LABEL FILE...  print LABEL and the devices that may be opened\n"
-        "guest_tool programs [CGROUP]    print the programs loaded, or in force in CGROUP\n"
+        "guest_tool programs             print the names of the programs loaded\n"
         "guest_tool block CGROUP         make the kernel refuse every attach below CGROUP\n"
         "guest_tool unblock CGROUP\n",
         stderr);
@@ -48,17 +48,8 @@ static void print_name(__u32 id) {
     close(program);
 }
 
-static int list_programs(const char* cgroup) {
-    if (cgroup == NULL) {
-        for (__u32 id = 0; bpf_prog_get_next_id(id, &id) == 0;) print_name(id);
-        return EXIT_SUCCESS;
-    }
-    __u32 ids[64];
-    __u32 count = sizeof ids / sizeof *ids;
-    checked(bpf_prog_query(open_cgroup(cgroup), BPF_CGROUP_DEVICE, BPF_F_QUERY_EFFECTIVE, NULL, ids,
-                           &count),
-            "query");
-    for (__u32 index = 0; index < count; ++index) print_name(ids[index]);
+static int list_programs(void) {
+    for (__u32 id = 0; bpf_prog_get_next_id(id, &id) == 0;) print_name(id);
     return EXIT_SUCCESS;
 }
 
@@ -72,7 +63,7 @@ static int block(const char* cgroup) {
 }
 
 int main(int count, char** words) {
-    if (count >= 2 && strcmp(words[1], "programs") == 0) return list_programs(words[2]);
+    if (count >= 2 && strcmp(words[1], "programs") == 0) return list_programs();
     if (count < 3) return usage();
     if (strcmp(words[1], "probe") == 0) return probe(words[2], words + 3);
     if (strcmp(words[1], "block") == 0) return block(words[2]);

@@ -62,6 +62,8 @@ def test_steps_and_tasks_see_their_share(cluster, node):
         "batch": gpus(0, 1, 2, control=control), "step": gpus(0, control=control),
         "none": gpus(control=control),
         "task0": gpus(2, control=control), "task1": gpus(0, control=control)}
+    stock_fails = node is OURS64 and cluster.machine.release == "22.05"
+    assert ("BPF load error" in cluster.log(node)) == stock_fails
 
 
 def test_task_prolog_and_epilog_are_confined(cluster):

@@ -3,7 +3,7 @@
 import pytest
 
 from faults import REASONS, attach_fault, load_fault
-from guest_cluster import OURS64, WORK, seen
+from guest_cluster import MPS, OURS64, WORK, seen
 from machine import wait_for
 
 RAN = f"{WORK}/ran"
@@ -11,7 +11,8 @@ RAN = f"{WORK}/ran"
 
 @pytest.fixture
 def cluster(clusters):
-    return clusters.running((OURS64,), "PrologFlags=Contain")
+    return clusters.running((OURS64, MPS),
+                            "PrologFlags=Contain\nJobAcctGatherType=jobacct_gather/cgroup")
 
 
 def assert_closed(cluster, kind):
@@ -24,6 +25,13 @@ def test_an_adopted_process_has_the_jobs_gpus(cluster):
     cluster.wait_for_output(job, "started")
     output = cluster.admin(f"guest_adopt ours64 {job} {cluster.probe(OURS64, 'login')}")
     assert seen(output) == {"login": {"nvidia0", "nvidia1"}}
+
+
+def test_tasks_on_two_nodes_are_bound_although_accounting_moves_them_too(cluster):
+    result = cluster.user("srun -N2 -n4 -O -m block --gres=gpu:2 --gpu-bind=map_gpu:1,0 sh -c"
+                          " 'guest_tool probe probe-$SLURM_PROCID /dev/$SLURMD_NODENAME/*'")
+    assert seen(result.output) == {"0": {"nvidia1"}, "1": {"nvidia0"},
+                                   "2": {"nvidia1"}, "3": {"nvidia0"}}
 
 
 def test_a_batch_job_is_requeued_and_not_held(cluster):

@@ -1,7 +1,12 @@
+# Linked as C, or libtool would add the shared libstdc++ whatever configure chose.
+STEP_MODULE_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) $(CXXFLAGS) $(LDFLAGS) \
+	$(STEP_RUNTIME_LIBS) -o $@
+
 plugin_LTLIBRARIES += task_bpf_devices.la
 task_bpf_devices_la_SOURCES = plugins/task/bpf_devices/task_bpf_devices.cpp
 task_bpf_devices_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
+task_bpf_devices_la_LINK = $(STEP_MODULE_LINK) $(task_bpf_devices_la_LDFLAGS)
 task_bpf_devices_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) \
 	-Wl,--version-script=$(srcdir)/plugins/task/bpf_devices/exports.map
-EXTRA_DIST += plugins/task/bpf_devices/exports.map
 task_bpf_devices_la_LIBADD = libnode.la
+EXTRA_DIST += plugins/task/bpf_devices/exports.map

@@ -5,6 +5,7 @@ devices_launch_SOURCES = testsuite/bench/devices/launch.c
 
 check_LTLIBRARIES += devices_work.la
 devices_work_la_SOURCES = testsuite/bench/devices/work.cpp
+devices_work_la_LINK = $(STEP_MODULE_LINK) $(devices_work_la_LDFLAGS)
 devices_work_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) -rpath $(abs_builddir) \
 	-Wl,--version-script=$(srcdir)/testsuite/bench/devices/exports.map
 devices_work_la_LIBADD = libstepfilter.la libconfig.la
