@@ -18,6 +18,10 @@
 
 namespace ledger::compat {
 
+bool loads_one_select_plugin() {
+    return running_in_slurmd() || (running_in_slurmstepd() && SLURM_HAS_STEPMGR == 0);
+}
+
 bool jobs_may_use_specialized_cores() {
 #ifdef CONF_FLAG_ASRU
     return (slurm_conf.conf_flags & CONF_FLAG_ASRU) != 0;

@@ -106,6 +106,9 @@ struct NetworkPart {
     std::string nodes{};
 };
 
+// Whether this program loads the configured select plugin alone, rather than all there are.
+bool loads_one_select_plugin();
+
 // Settings.
 bool jobs_may_use_specialized_cores();
 bool has_preempt_option(const char* option);

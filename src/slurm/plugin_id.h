@@ -1,12 +1,12 @@
 // The plugin's id, which has to be two things at once.
 //
-// Up to 24.11 every Slurm program loads every select plugin, and dies if two have the same id, so
+// Up to 24.11 most Slurm programs load every select plugin, and die if two have the same id, so
 // ours must differ from cons_tres's when it is loaded. But the id also goes before each job's and
 // node's plugin data, on the wire and in saved state, and whoever reads it must have a plugin with
 // that id. Only cons_tres's id keeps those readable without this plugin. So the id is private at
-// load, becomes cons_tres's in slurmctld at the first callback, and is corrected in whatever any
-// other program packs. The private id is that of the Cray variant of cons_tres, because older
-// scontrol allows reservations of cores only under the ids that it knows.
+// load. It becomes cons_tres's at once where no other plugin is loaded, and in slurmctld at the
+// first callback; other programs correct it in whatever they pack. The private id is that of the
+// Cray variant of cons_tres, because older scontrol reserves cores only under ids that it knows.
 #pragma once
 
 #include "slurm/compat.h"
@@ -17,6 +17,10 @@ namespace ledger::ctld {
 
 constexpr uint32_t kConsTresId = 109;
 constexpr uint32_t kPrivateId = 110;
+
+inline void adopt_cons_tres_id_if_alone() {
+    if (compat::loads_one_select_plugin()) plugin_id = kConsTresId;
+}
 
 inline void adopt_cons_tres_id() {
     if (plugin_id != kConsTresId && running_in_slurmctld()) plugin_id = kConsTresId;

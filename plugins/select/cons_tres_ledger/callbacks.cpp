@@ -25,6 +25,7 @@ int set_suspended(job_record_t* job, bool suspended) {
 }  // namespace
 
 LEDGER_EXPORT int init() {
+    adopt_cons_tres_id_if_alone();
     const bool selected =
         running_in_slurmctld() && xstrcmp(slurm_conf.select_type, plugin_type) == 0;
     return !selected || Controller::accepts_configuration() ? SLURM_SUCCESS : SLURM_ERROR;
