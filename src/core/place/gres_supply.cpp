@@ -19,6 +19,33 @@ uint32_t best_of(uint64_t units, Key key) {
     return best;
 }
 
+// Gives each claim a device of its own, moving earlier claims to other devices where it must.
+class Matching {
+public:
+    bool add(uint64_t choices) {
+        uint64_t tried = 0;
+        return seat(choices, tried);
+    }
+    uint64_t taken() const { return taken_; }
+
+private:
+    bool seat(uint64_t choices, uint64_t& tried) {
+        while ((choices & ~tried) != 0) {
+            const uint64_t open = choices & ~taken_;
+            const uint32_t unit = std::countr_zero(open != 0 ? open : choices & ~tried);
+            tried |= bit(unit);
+            if (open == 0 && !seat(choices_of_holder_[unit], tried)) continue;
+            taken_ |= bit(unit);
+            choices_of_holder_[unit] = choices;
+            return true;
+        }
+        return false;
+    }
+
+    uint64_t taken_ = 0;
+    std::array<uint64_t, kMaxDevicesPerKind> choices_of_holder_{};
+};
+
 }  // namespace
 
 GresSupply::GresSupply(const GresWant& want, const Shape& shape, const Request& request,
@@ -78,16 +105,49 @@ bool GresSupply::take(const Vacancy& vacancy, uint64_t amount, uint64_t units, u
     if (pool_->style != PoolStyle::kDevices) {
         return take_parts(vacancy, amount, units, unserved, granted);
     }
-    uint64_t free = 0;
-    for_each_bit(units, [&](uint32_t unit) {
-        if (vacancy.units[first_ + unit] > granted[first_ + unit]) free |= bit(unit);
-    });
+    const uint64_t free = free_devices(vacancy, units, granted);
     if (count_bits(free) < amount) return false;
     const uint64_t chosen = follow_links && amount > 1 && !pool_->links.empty()
                                 ? choose_best_linked(amount, free, unserved)
                                 : choose_whole(amount, free, unserved, 0, false);
     for_each_bit(chosen, [&](uint32_t unit) { granted[first_ + unit] = 1; });
     if (bound_) unserved &= ~zones_of(chosen);
+    return true;
+}
+
+uint64_t GresSupply::free_devices(const Vacancy& vacancy, uint64_t units,
+                                  std::span<const uint64_t> granted) const {
+    uint64_t free = 0;
+    for_each_bit(units, [&](uint32_t unit) {
+        if (vacancy.units[first_ + unit] > granted[first_ + unit]) free |= bit(unit);
+    });
+    return free;
+}
+
+bool GresSupply::take_by_socket(const Vacancy& vacancy, uint64_t each,
+                                std::span<const uint32_t> sockets, bool follow_links,
+                                std::span<uint64_t> granted) const {
+    const auto near = [&](uint32_t socket) { return units_near(bit(shape_->zone_of(socket))); };
+    uint64_t seen = 0;
+    bool contested = false;
+    for (const uint32_t socket : sockets) {
+        contested |= bound_ && (near(socket) & seen) != 0;
+        seen |= near(socket);
+    }
+    if (!contested || pool_->style != PoolStyle::kDevices) {
+        return std::all_of(sockets.begin(), sockets.end(), [&](uint32_t socket) {
+            uint64_t none = 0;
+            return take(vacancy, each, near(socket), none, follow_links, granted);
+        });
+    }
+    Matching matching;
+    for (const uint32_t socket : sockets) {
+        const uint64_t choices = free_devices(vacancy, near(socket), granted);
+        for (uint64_t taken = 0; taken < each; ++taken) {
+            if (!matching.add(choices)) return false;
+        }
+    }
+    for_each_bit(matching.taken(), [&](uint32_t unit) { granted[first_ + unit] = 1; });
     return true;
 }
 

@@ -27,8 +27,13 @@ public:
     // near the zones in `unserved` come first, and those zones are struck off.
     bool take(const Vacancy& vacancy, uint64_t amount, uint64_t units, uint64_t& unserved,
               bool follow_links, std::span<uint64_t> granted) const;
+    // Adds `each` for every one of `sockets`, from the units near it.
+    bool take_by_socket(const Vacancy& vacancy, uint64_t each, std::span<const uint32_t> sockets,
+                        bool follow_links, std::span<uint64_t> granted) const;
 
 private:
+    uint64_t free_devices(const Vacancy& vacancy, uint64_t units,
+                          std::span<const uint64_t> granted) const;
     uint64_t usable(uint64_t left) const;
     uint64_t choose_whole(uint64_t count, uint64_t free, uint64_t unserved, uint64_t chosen,
                           bool follow_links) const;

@@ -74,13 +74,52 @@ void NodeFit::move_to(const Vacancy& vacancy) {
         free_cores_ += count_bits(vacancy.cores.word(w) & usable_.word(w));
     }
     cpu_allowance_ = kUnlimited;
-    if (partition_.max_cpus_per_node != kUnlimited) {
-        const uint32_t held = ((vacancy.partition_cores - vacancy.cores) & usable_).count();
-        cpu_allowance_ = minus(partition_.max_cpus_per_node, times(held, shape_->threads()));
+    rationed_ = false;
+    if (partition_.max_cpus_per_node != kUnlimited ||
+        partition_.max_cpus_per_socket != kUnlimited) {
+        apply_partition_limits();
     }
     room_counted_ = false;
     if (sockets_matter_) count_room();
     refusal_ = standing_refusal();
+}
+
+// Sharing a core that the partition holds already adds nothing to its use. Where that can happen,
+// only as many other cores are offered as the limits have left, so that any choice keeps them.
+void NodeFit::apply_partition_limits() {
+    const uint32_t threads = shape_->threads();
+    const CoreMask held = vacancy_->partition_cores & usable_;
+    const CoreMask free = free_cores();
+    cpu_allowance_ = minus(partition_.max_cpus_per_node, times((held - free).count(), threads));
+    if ((held & free) == CoreMask{}) return;
+    if (times(held.count(), threads) > partition_.max_cpus_per_node) cpu_allowance_ = 0;
+
+    const uint32_t size = shape_->cores_per_socket();
+    const uint32_t socket_limit = partition_.max_cpus_per_socket / threads;
+    uint64_t left = minus(partition_.max_cpus_per_node / threads, held.count());
+    CoreMask counted = held;
+    const auto admit = [&](uint32_t least, uint32_t most) {
+        for_each_bit((free - counted).words(), [&](uint32_t core) {
+            const uint32_t first = core - core % size;
+            if (left == 0 || counted.count(first, size) >= socket_limit) return;
+            const uint32_t offered = (counted & free).count(first, size);
+            if (offered < least || offered >= most) return;
+            if (free.count(first, size) < request_.min_cores_per_socket) return;
+            counted.set(core);
+            --left;
+        });
+    };
+    // First a core on each socket, so that every device has one beside it; or whole sockets.
+    if (request_.grain != Grain::kSocket) admit(0, 1);
+    admit(1, size);
+    admit(0, size);
+    for (uint32_t first = 0; first < shape_->cores(); first += size) {
+        if (held.count(first, size) > socket_limit)
+            counted = counted - CoreMask::range(first, size);
+    }
+    rationed_ = true;
+    ration_ = counted & free;
+    free_cores_ = ration_.count();
 }
 
 void NodeFit::count_room() {
@@ -88,6 +127,7 @@ void NodeFit::count_room() {
     room_counted_ = true;
     const uint32_t size = shape_->cores_per_socket();
     const CoreMask free = free_cores();
+    const CoreMask unrationed = vacancy_->cores & usable_;
     const CoreMask held = (vacancy_->partition_cores - vacancy_->cores) & usable_;
     room_.resize(shape_->sockets());
     for (uint32_t socket = 0; socket < room_.size(); ++socket) {
@@ -98,7 +138,8 @@ void NodeFit::count_room() {
         }
         const bool broken = request_.grain == Grain::kSocket && !request_.whole_node &&
                             room < usable_.count(socket * size, size);
-        room_[socket] = broken || room < request_.min_cores_per_socket ? 0 : room;
+        const bool narrow = unrationed.count(socket * size, size) < request_.min_cores_per_socket;
+        room_[socket] = broken || narrow ? 0 : room;
     }
 }
 
@@ -164,12 +205,18 @@ Refusal NodeFit::fit_whole_node(const Load& asked) {
     const uint64_t kept_threads = shape_->threads() == 1 ? 0 : request_.specialized_threads;
     if (asked.cpus > minus(times(usable_count_, threads_), kept_threads)) return Refusal::kCpus;
     if (times(usable_count_, threads_) > request_.max_cpus) return Refusal::kCpus;
-    if (request_.tasks_per_socket != 0 &&
-        asked.tasks > times(request_.tasks_per_socket, shape_->sockets())) {
-        return Refusal::kSockets;
-    }
-    if (times(shape_->cores_per_socket(), shape_->threads()) > partition_.max_cpus_per_socket) {
-        return Refusal::kPartitionLimit;
+    if (sockets_matter_) {
+        const uint32_t size = shape_->cores_per_socket();
+        const uint64_t ceiling = times(request_.tasks_per_socket, task_width_);
+        uint64_t seated = 0;
+        for (uint32_t first = 0; first < shape_->cores(); first += size) {
+            const uint64_t cores = usable_.count(first, size);
+            if (cores * shape_->threads() > partition_.max_cpus_per_socket) {
+                return Refusal::kPartitionLimit;
+            }
+            seated += std::min(ceiling, cores * task_threads_);
+        }
+        if (ceiling != 0 && seated < times(asked.tasks, task_width_)) return Refusal::kSockets;
     }
     Load load = asked;
     load.cpus = times(usable_count_, threads_);
@@ -219,7 +266,7 @@ const Layout& NodeFit::lay_out(const Share& share) {
     const uint32_t sockets = std::max(1U, request_.min_sockets);
     if (request_.whole_node) {
         layout_.granted.assign(vacancy_->units.size(), 0);
-        grant_anywhere(share, sockets, true);
+        grant_rest(shape_->all_zones(), share, sockets, true);
         return layout_;
     }
     if (per_socket_gres_) {
@@ -232,7 +279,7 @@ const Layout& NodeFit::lay_out(const Share& share) {
     }
     fit_anywhere(load_of(share, sockets));
     layout_.granted.assign(vacancy_->units.size(), 0);
-    grant_anywhere(share, sockets, true);
+    grant_rest(shape_->all_zones(), share, sockets, true);
     return layout_;
 }
 

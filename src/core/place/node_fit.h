@@ -47,7 +47,7 @@ public:
     uint32_t cores_per_task() const;
     uint32_t tasks_per_core() const;
     uint32_t free_cpus() const { return free_cores_ * shape_->threads(); }
-    CoreMask free_cores() const { return vacancy_->cores & usable_; }
+    CoreMask free_cores() const { return rationed_ ? ration_ : vacancy_->cores & usable_; }
 
 private:
     // What a share asks of a node, before any socket is chosen.
@@ -60,6 +60,7 @@ private:
     };
 
     void adapt_to(const Shape& shape);
+    void apply_partition_limits();
     void count_room();
     Refusal standing_refusal() const;
     Load load_of(const Share& share, uint32_t sockets) const;
@@ -76,7 +77,8 @@ private:
     Refusal fit_in_zones(uint64_t zones, const Share& share, const Share& reach, bool polish);
     void list_zone_sets(uint64_t most_zones);
     bool grant_near(uint64_t zones, const Share& share, const Share& reach, bool polish);
-    void grant_anywhere(const Share& share, uint32_t sockets, bool polish);
+    bool grant_by_socket(std::span<const uint32_t> sockets, bool polish);
+    bool grant_rest(uint64_t zones, const Share& share, uint32_t sockets, bool polish);
     Refusal fill_sockets(const Load& load);
     bool seat_tasks_by_socket(uint64_t tasks);
     uint64_t take_whole_sockets(uint64_t cores);
@@ -101,6 +103,8 @@ private:
     const Vacancy* vacancy_ = nullptr;
     uint32_t free_cores_ = 0;
     uint64_t cpu_allowance_ = kUnlimited;
+    bool rationed_ = false;
+    CoreMask ration_;  // if rationed, the free cores that keep the partition within its limits
     Refusal refusal_ = Refusal::kNone;
     bool room_counted_ = false;
     std::vector<uint32_t> room_;
@@ -109,7 +113,6 @@ private:
     std::vector<uint64_t> zone_sets_;
     std::vector<uint32_t> socket_order_;
     std::vector<uint32_t> chosen_sockets_;
-    std::vector<uint64_t> granted_before_;
 };
 
 }  // namespace ledger

@@ -9,6 +9,8 @@ namespace {
 
 // With more zones than this, only the sets that grow from the best-stocked zone are tried.
 constexpr uint32_t kZonesTriedInFull = 8;
+// With more sockets than this, GRES for each socket is tried only on the roomiest.
+constexpr uint32_t kSocketsTriedInFull = 4;
 
 uint64_t sum_of(std::span<const uint32_t> counts) {
     return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
@@ -81,50 +83,63 @@ uint64_t NodeFit::take_whole_sockets(uint64_t cores) {
     return total;
 }
 
-void NodeFit::grant_anywhere(const Share& share, uint32_t sockets, bool polish) {
+// Grants, from near `zones`, all GRES but the devices that were granted socket by socket.
+bool NodeFit::grant_rest(uint64_t zones, const Share& share, uint32_t sockets, bool polish) {
     for (size_t w = 0; w < supplies_.size(); ++w) {
         if (request_.gres[w].per_socket != 0 && supplies_[w].names_devices() &&
             !request_.whole_node) {
             continue;
         }
         uint64_t none = 0;
-        supplies_[w].take(*vacancy_, units_of(request_, w, share, sockets),
-                          supplies_[w].all_units(), none, polish, layout_.granted);
+        if (!supplies_[w].take(*vacancy_, units_of(request_, w, share, sockets),
+                               supplies_[w].units_near(zones), none, polish, layout_.granted)) {
+            return false;
+        }
     }
+    return true;
 }
 
-// Takes the sockets with the most room that have the devices, as few as hold the share.
+// Takes as few sockets as hold the share, and of those the ones with the most room.
 Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
     count_room();
-    socket_order_.resize(room_.size());
-    std::iota(socket_order_.begin(), socket_order_.end(), 0);
+    socket_order_.clear();
+    for (uint32_t socket = 0; socket < room_.size(); ++socket) {
+        layout_.granted.assign(vacancy_->units.size(), 0);
+        if (room_[socket] > 0 && grant_by_socket({&socket, 1}, false)) {
+            socket_order_.push_back(socket);
+        }
+    }
     std::sort(socket_order_.begin(), socket_order_.end(), [&](uint32_t a, uint32_t b) {
         return std::pair(room_[b], a) < std::pair(room_[a], b);
     });
-    chosen_sockets_.clear();
-    layout_.granted.assign(vacancy_->units.size(), 0);
+    const uint32_t open = socket_order_.size();
     Refusal refusal = Refusal::kBinding;
-    for (const uint32_t socket : socket_order_) {
-        if (room_[socket] == 0) break;
-        granted_before_ = layout_.granted;
-        bool stocked = true;
-        for (size_t w = 0; w < supplies_.size() && stocked; ++w) {
-            if (request_.gres[w].per_socket == 0 || !supplies_[w].names_devices()) continue;
-            uint64_t none = 0;
-            stocked = supplies_[w].take(*vacancy_, request_.gres[w].per_socket,
-                                        supplies_[w].units_near(bit(shape_->zone_of(socket))), none,
-                                        polish, layout_.granted);
+    for (uint32_t count = std::max(1U, request_.min_sockets); count <= open; ++count) {
+        const bool in_full = open <= kSocketsTriedInFull;
+        for (uint64_t set = 1; set < (in_full ? bit(open) : 2); ++set) {
+            if (in_full && count_bits(set) != count) continue;
+            chosen_sockets_.clear();
+            for (uint32_t rank = 0; rank < open; ++rank) {
+                if (in_full ? (set & bit(rank)) != 0 : rank < count) {
+                    chosen_sockets_.push_back(socket_order_[rank]);
+                }
+            }
+            refusal = fit_on_sockets(share, chosen_sockets_, polish);
+            if (refusal == Refusal::kNone) return refusal;
         }
-        if (!stocked) {
-            layout_.granted = granted_before_;
-            continue;
-        }
-        chosen_sockets_.push_back(socket);
-        if (chosen_sockets_.size() < request_.min_sockets) continue;
-        refusal = fit_on_sockets(share, chosen_sockets_, polish);
-        if (refusal != Refusal::kSockets) break;
     }
     return refusal;
+}
+
+bool NodeFit::grant_by_socket(std::span<const uint32_t> sockets, bool polish) {
+    for (size_t w = 0; w < supplies_.size(); ++w) {
+        const uint64_t each = request_.gres[w].per_socket;
+        if (each == 0 || !supplies_[w].names_devices()) continue;
+        if (!supplies_[w].take_by_socket(*vacancy_, each, sockets, polish, layout_.granted)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 Refusal NodeFit::fit_on_sockets(const Share& share, std::span<const uint32_t> sockets,
@@ -139,13 +154,18 @@ Refusal NodeFit::fit_on_sockets(const Share& share, std::span<const uint32_t> so
     }
     layout_.room.assign(room_.size(), 0);
     layout_.taken.assign(room_.size(), 0);
+    uint64_t zones = request_.enforce_binding ? 0 : shape_->all_zones();
     for (const uint32_t socket : sockets) {
+        zones |= bit(shape_->zone_of(socket));
         layout_.room[socket] = room_[socket];
         layout_.taken[socket] = 1;
     }
     const Refusal refusal = fill_sockets(load_of(share, sockets.size()));
-    if (refusal == Refusal::kNone) grant_anywhere(share, sockets.size(), polish);
-    return refusal;
+    if (refusal != Refusal::kNone) return refusal;
+    layout_.granted.assign(vacancy_->units.size(), 0);
+    const bool granted =
+        grant_by_socket(sockets, polish) && grant_rest(zones, share, sockets.size(), polish);
+    return granted ? Refusal::kNone : Refusal::kBinding;
 }
 
 // Finds zones such that the job has a core and a device in each, and nothing outside them.

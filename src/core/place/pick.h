@@ -44,6 +44,7 @@ private:
     std::vector<Group> groups_at(uint32_t level, const Choice& nodes) const;
     Choice within(uint32_t domain, const Choice& nodes) const;
     uint32_t switch_limit() const;
+    uint32_t fewest_nodes();
 
     // Steps of complete search for one decision; a few milliseconds' worth.
     static constexpr uint64_t kSearchBudget = 60'000;
@@ -51,6 +52,7 @@ private:
     Survey& survey_;
     const Demand& demand_;
     uint64_t budget_ = kSearchBudget;
+    uint32_t fewest_nodes_ = 0;  // 0 until it is needed
     Failure failure_ = Failure::kNone;
 };
 

@@ -152,16 +152,38 @@ Seats Picker::pick_groups(std::vector<Group> groups, uint32_t most_groups) {
     return std::nullopt;
 }
 
+// How many nodes the job needs on an idle cluster. That, unlike what it needs now, never changes,
+// so a job that fits its blocks still does when other jobs end.
+uint32_t Picker::fewest_nodes() {
+    if (fewest_nodes_ != 0) return fewest_nodes_;
+    fewest_nodes_ = demand_.min_nodes;
+    if (demand_.min_nodes == demand_.max_nodes) return fewest_nodes_;
+    Survey idle(survey_.scope(), survey_.request());
+    idle.look(View::idle_cluster());
+    std::vector<Candidate> nodes = idle.candidates();
+    for (size_t d = 0; d < demand_.dimensions; ++d) {
+        std::sort(nodes.begin(), nodes.end(), [&](const Candidate& a, const Candidate& b) {
+            return std::pair(a.required, a.most[d]) > std::pair(b.required, b.most[d]);
+        });
+        uint32_t count = 0;
+        for (uint64_t sum = 0; sum < demand_.total[d] && count < nodes.size(); ++count) {
+            sum += nodes[count].most[d];
+        }
+        fewest_nodes_ = std::max(fewest_nodes_, count);
+    }
+    return fewest_nodes_;
+}
+
 // A job stays within one block of the smallest size that holds it, on as few of the next smaller
 // blocks as that size allows.
 Seats Picker::pick_block(const Choice& nodes) {
     const Topology& topology = survey_.scope().topology;
     if (survey_.request().segment_size != 0) return pick_segments(nodes);
-    const uint32_t level = level_that_holds(topology, demand_.min_nodes);
+    const uint32_t level = level_that_holds(topology, fewest_nodes());
     const auto pick_within = [&](Choice inside) {
         if (level == 0) return pick_flat(std::move(inside));
         return pick_groups(groups_at(level - 1, inside),
-                           divide_up(demand_.min_nodes, block_size_at(topology, level - 1)));
+                           divide_up(fewest_nodes(), block_size_at(topology, level - 1)));
     };
     if (level > topology.domains().back().level) {
         if (Seats seats = pick_within(nodes)) return seats;
@@ -180,7 +202,7 @@ Seats Picker::pick_segments(const Choice& nodes) {
     const Topology& topology = survey_.scope().topology;
     const uint32_t size = survey_.request().segment_size;
     const uint32_t level = level_that_holds(topology, size);
-    const uint32_t count = divide_up(demand_.min_nodes, size);
+    const uint32_t count = divide_up(fewest_nodes(), size);
     if (times(count, size) > demand_.max_nodes) return std::nullopt;
 
     const Share part = demand_.even_share(times(count, size));
