@@ -38,6 +38,7 @@ include plugins/spank/ledger_receipt/Makefile.inc
 include testsuite/bench/Makefile.inc
 include testsuite/cluster/Makefile.inc
 include testsuite/expect/Makefile.inc
+include testsuite/unit/core/Makefile.inc
 
 # Slurm loads the .so files directly.
 install-data-hook:

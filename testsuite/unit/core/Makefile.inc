@@ -1,0 +1,13 @@
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += core_test
+TESTS += core_test
+core_test_SOURCES = \
+	testsuite/unit/core/checker.cpp testsuite/unit/core/checker.h \
+	testsuite/unit/core/checker_node.cpp \
+	testsuite/unit/core/exhaustive.cpp testsuite/unit/core/exhaustive.h \
+	testsuite/unit/core/generate.cpp testsuite/unit/core/generate.h \
+	testsuite/unit/core/oracle_test.cpp \
+	testsuite/unit/core/world.cpp testsuite/unit/core/world.h
+core_test_CPPFLAGS = $(UNIT_CPPFLAGS)
+core_test_LDADD = src/core/libcore.la $(UNIT_LIBS)
+endif

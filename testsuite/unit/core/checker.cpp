@@ -1,0 +1,160 @@
+// The checker's rules for a job as a whole.
+#include "unit/core/checker.h"
+
+namespace ledger::test {
+namespace {
+
+using Nodes = std::vector<NodeIndex>;
+
+bool has(const Nodes& nodes, NodeIndex node) {
+    return std::find(nodes.begin(), nodes.end(), node) != nodes.end();
+}
+
+// How many of the nodes lie in each domain of a level that has any.
+std::vector<size_t> spread_over(const Topology& topology, uint32_t level, const Nodes& nodes) {
+    std::vector<size_t> counts;
+    for (const Domain& domain : topology.domains()) {
+        const size_t count = std::count_if(nodes.begin(), nodes.end(),
+                                           [&](NodeIndex node) { return has(domain.nodes, node); });
+        if (domain.level == level && count > 0) counts.push_back(count);
+    }
+    return counts;
+}
+
+Fault check_switches(const World& world, const Request& request, Time time, const Nodes& nodes) {
+    if (request.contiguous || request.order == NodeOrder::kSpread) return nullptr;
+    const bool waits = request.max_switches != 0 && time < request.switch_wait_ends;
+    if (waits && spread_over(world.topology, 0, nodes).size() > request.max_switches) {
+        return "too many leaf switches";
+    }
+    const bool optional =
+        request.max_switches == 0 &&
+        (request.order != NodeOrder::kBestFit || world.ledger.cluster().policy().topology_optional);
+    const uint32_t top = world.topology.domains().back().level;
+    return optional || spread_over(world.topology, top, nodes).size() == 1 ? nullptr
+                                                                           : "no common switch";
+}
+
+Fault check_blocks(const Topology& topology, const Request& request, const Nodes& nodes) {
+    std::map<uint32_t, uint32_t> sizes;
+    for (const Domain& block : topology.domains()) sizes[block.level] = block.size;
+    const size_t together = request.segment_size != 0 ? request.segment_size : nodes.size();
+    uint32_t level = 0;
+    while (level < sizes.size() && sizes[level] < together) ++level;
+    const auto counts = spread_over(topology, level, nodes);
+    if (request.segment_size != 0) {
+        const auto whole = [&](size_t count) { return count % together == 0; };
+        const bool intact = !counts.empty() && std::all_of(counts.begin(), counts.end(), whole);
+        return intact ? nullptr : "a segment is split";
+    }
+    if (counts.size() > 1) return "not within one block";
+    if (level == 0) return nullptr;
+    const size_t fewest = divide_up(nodes.size(), sizes[level - 1]);
+    return spread_over(topology, level - 1, nodes).size() > fewest ? "too many blocks" : nullptr;
+}
+
+bool enters_claimed_block(const World& world, const Request& request, const Moment& moment,
+                          const Nodes& nodes) {
+    bool enters = false;
+    world.ledger.for_each_record([&](const Record& job) {
+        if (job.suspended || moment.of(job) != Departure::kStays) return;
+        if (!job.whole_block && !request.whole_block) return;
+        for (const Holding& holding : job.allocation.holdings()) {
+            for (const NodeIndex node : nodes) {
+                enters |= spread_over(world.topology, 0, {node, holding.node}).size() == 1;
+            }
+        }
+    });
+    return enters;
+}
+
+// Sorts a node's holds by the want that they answer; false if one answers none.
+bool read_holds(const Shape& shape, const Request& request, std::span<const GresHold> holds,
+                Grant& grant) {
+    uint64_t unexplained = 0;
+    for (const GresHold& hold : holds) unexplained += hold.total();
+    for (const GresWant& want : request.gres) {
+        const Pool* pool = shape.find_pool(want.kind);
+        auto& amounts = grant.units.emplace_back(pool == nullptr ? 0 : pool->units.size());
+        for (const GresHold& hold : holds) {
+            if (hold.kind != want.kind) continue;
+            if (want.type != GresType::kAny && want.type != hold.type) continue;
+            for (uint32_t unit = 0; unit < amounts.size(); ++unit) {
+                if (pool->units[unit].type != hold.type) continue;
+                if (pool->style != PoolStyle::kCounted && (hold.devices >> unit & 1) == 0) continue;
+                amounts[unit] += hold.amount;
+                unexplained -= hold.amount;
+            }
+        }
+    }
+    return unexplained == 0;
+}
+
+}  // namespace
+
+Departure Moment::of(const Record& record) const {
+    if (idle_cluster || record.end <= time) return Departure::kGone;
+    return departures.contains(record.id) ? departures.at(record.id) : Departure::kStays;
+}
+
+Fault check_nodes(const World& world, const Request& request, const Moment& moment,
+                  const Nodes& nodes) {
+    if (nodes.size() < std::max(1U, request.min_nodes)) return "too few nodes";
+    if (nodes.size() > request.max_nodes) return "too many nodes";
+    for (NodeIndex node = 0; node < world.ledger.cluster().node_count(); ++node) {
+        if (has(nodes, node) && !world.nodes.test(node)) return "a node is out of scope";
+        if (!has(nodes, node) && request.required.test(node)) return "a required node is missing";
+    }
+    // Blocks outrank --contiguous.
+    const bool in_line = request.contiguous && world.topology.kind() != Topology::Kind::kBlock;
+    if (in_line && nodes.back() - nodes.front() >= nodes.size()) return "not contiguous";
+    if (world.topology.kind() == Topology::Kind::kFlat) return nullptr;
+    if (world.topology.kind() != Topology::Kind::kBlock) {
+        return check_switches(world, request, std::max(world.now, moment.time), nodes);
+    }
+    if (enters_claimed_block(world, request, moment, nodes)) return "a block is claimed";
+    return check_blocks(world.topology, request, nodes);
+}
+
+bool adds_up(const Request& request, const std::vector<std::set<Tally>>& tallies) {
+    Tally goal{std::max(request.tasks, request.min_tasks)};
+    size_t next = 1;
+    for (const GresWant& want : request.gres) {
+        if (want.is_job_wide()) goal.at(next++) = want.per_job;
+    }
+    std::set<Tally> sums{Tally{}};
+    for (const auto& choices : tallies) {
+        std::set<Tally> grown;
+        for (const Tally& before : sums) {
+            for (Tally sum : choices) {
+                for (size_t d = 0; d < sum.size(); ++d) sum[d] += before[d];
+                if (request.tasks == 0) sum[0] = std::min(sum[0], goal[0]);
+                if (std::equal(sum.begin(), sum.end(), goal.begin(), std::less_equal())) {
+                    grown.insert(sum);
+                }
+            }
+        }
+        sums = std::move(grown);
+    }
+    return sums.contains(goal);
+}
+
+std::string check(const World& world, const Request& request, const Allocation& allocation,
+                  const Moment& moment) {
+    Nodes nodes;
+    std::vector<std::set<Tally>> tallies;
+    for (size_t index = 0; index < allocation.size(); ++index) {
+        const Holding& holding = allocation[index];
+        const NodeChecker checker(world, request, moment, holding.node);
+        Grant grant{allocation.cores(index), holding.cpus, holding.memory};
+        const Fault fault = read_holds(checker.shape(), request, allocation.gres(index), grant)
+                                ? checker.check(grant, tallies.emplace_back())
+                                : "GRES that was not asked for";
+        if (fault != nullptr) return "node " + std::to_string(holding.node) + ": " + fault;
+        nodes.push_back(holding.node);
+    }
+    if (const Fault fault = check_nodes(world, request, moment, nodes)) return fault;
+    return adds_up(request, tallies) ? "" : "the tasks or GRES do not add up";
+}
+
+}  // namespace ledger::test

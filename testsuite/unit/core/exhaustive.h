@@ -1,0 +1,12 @@
+// Brute force over nodes, cores and devices, with the checker as the only judge.
+#pragma once
+
+#include "unit/core/checker.h"
+
+namespace ledger::test {
+
+// The nodes of some allocation that the checker accepts; none if there is no such allocation.
+std::vector<NodeIndex> find_by_brute_force(const World& world, const Request& request,
+                                           const Moment& moment);
+
+}  // namespace ledger::test

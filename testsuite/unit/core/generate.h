@@ -1,0 +1,35 @@
+// Random clusters and requests, the same for a seed on every platform.
+#pragma once
+
+#include <random>
+
+#include "unit/core/world.h"
+
+namespace ledger::test {
+
+class Dice {
+public:
+    explicit Dice(uint32_t seed) : engine_(seed) {}
+
+    uint32_t between(uint32_t low, uint32_t high) { return low + engine_() % (high - low + 1); }
+    bool one_in(uint32_t times) { return between(1, times) == 1; }
+    template <typename Enum>
+    Enum up_to(Enum last) {
+        return static_cast<Enum>(between(0, static_cast<uint32_t>(last)));
+    }
+
+private:
+    std::mt19937 engine_;
+};
+
+enum class Scale : uint8_t {
+    kSmall,  // within reach of brute force
+    kLarge,  // more than a word of nodes, and of cores
+};
+
+World random_world(Dice& dice, Scale scale);
+Request random_request(Dice& dice, const World& world);
+// A small world that has run some random jobs, and suspended a few.
+World random_busy_world(Dice& dice);
+
+}  // namespace ledger::test
