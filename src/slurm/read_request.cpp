@@ -199,7 +199,8 @@ void read_arbitrary_layout(const compat::JobDetails& details, Request& request) 
 }
 
 void read_distribution(const job_record_t& job, Request& request) {
-    const uint32_t distribution = job.details->task_dist & SLURM_DIST_STATE_BASE;
+    const uint32_t asked = job.details->task_dist & SLURM_DIST_STATE_BASE;
+    const uint32_t distribution = asked == SLURM_DIST_UNKNOWN ? 0 : asked;
     const uint32_t to_nodes = distribution & SLURM_DIST_NODEMASK;
     const uint32_t to_sockets = distribution & SLURM_DIST_SOCKMASK;
     if (to_nodes == SLURM_DIST_CYCLIC || request.order == NodeOrder::kSpread) {
