@@ -11,6 +11,9 @@ PLUGIN_LINK_FLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 UNIT_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/testsuite $(GTEST_CFLAGS)
 UNIT_LIBS = -lrapidcheck $(GTEST_LIBS)
 
+# What clang-tidy needs to read any file of the tree.
+LINT_CPPFLAGS = -DFMT_HEADER_ONLY $(SLURM_CPPFLAGS) $(abi_test_CPPFLAGS)
+
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm=$(SLURM_PREFIX) --with-slurm-source=$(SLURM_SOURCE) \
 	--with-slurm-build=$(SLURM_BUILD)
 
@@ -36,6 +39,7 @@ include src/store/Makefile.inc
 include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
 include testsuite/bench/Makefile.inc
+include testsuite/abi/Makefile.inc
 include testsuite/cluster/Makefile.inc
 include testsuite/expect/Makefile.inc
 include testsuite/unit/core/Makefile.inc

@@ -70,6 +70,7 @@ dnl configure writes one under our build directory, so that the tree is never ch
 AC_DEFUN([_X_AC_SLURM_CONFIG_H], [
   AC_ARG_WITH([slurm-build],
     [AS_HELP_STRING([--with-slurm-build=DIR], [where Slurm was configured, if not in its source tree])])
+  AC_ARG_VAR([SLURM_CONFIG_CACHE], [where to keep the config.h that is made for an unbuilt Slurm tree])
   AC_MSG_CHECKING([for Slurm's config.h])
   AS_IF(
     [test -n "$with_slurm_build"], [
@@ -77,7 +78,7 @@ AC_DEFUN([_X_AC_SLURM_CONFIG_H], [
         [AC_MSG_ERROR([$with_slurm_build has no config.h: name the directory where Slurm's configure ran])])
       slurm_build=`cd "$with_slurm_build" && pwd`],
     [test -f "$SLURM_SOURCE/config.h"], [slurm_build=$SLURM_SOURCE],
-    [slurm_build=`pwd`/slurm-config/$SLURM_VERSION
+    [slurm_build=${SLURM_CONFIG_CACHE:-`pwd`/slurm-config}/$SLURM_VERSION
      AS_IF([test ! -f "$slurm_build/config.h"], [
        AS_MKDIR_P(["$slurm_build"])
        (cd "$slurm_build" && unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CXX &&

@@ -42,7 +42,8 @@ Expected directory(Options& options, std::string_view text) {
 
 Expected placement(Options& options, std::string_view text) {
     if (!config::list_has("ledger,stock", text)) return "ledger or stock";
-    options.placement = same_word(text, "stock") ? PlacementPolicy::kStock : PlacementPolicy::kLedger;
+    options.placement =
+        same_word(text, "stock") ? PlacementPolicy::kStock : PlacementPolicy::kLedger;
     return {};
 }
 
