@@ -59,6 +59,24 @@ def test_check_finds_gpus_that_have_no_device(make_cluster):
 
 
 @pytest.mark.ours
+def test_a_shortfall_is_recorded_until_the_gpus_are_back(make_cluster):
+    cluster = make_cluster(SPEC)
+
+    def health():
+        return json.loads(cluster.run("sledger health n1 --json", check=False).stdout)["nodes"][0]
+
+    lose_gpus(cluster, kept=2)
+    [event] = wait_for(lambda: health()["events"], "the record")
+    assert (event["gres"], event["found"], event["configured"]) == ("gpu", 2, 4)
+    assert health()["suspicion"] == 1
+    assert cluster.log().count("node n1 reported 2 of its 4 gpu") == 1
+    cluster.configure()
+    cluster.stop_slurmd("n1")
+    cluster.start_slurmd("n1")
+    wait_for(lambda: health()["suspicion"] == 0, "the GPUs to be back")
+
+
+@pytest.mark.ours
 @pytest.mark.parametrize("name, old, new, fix", [
     ("gres.conf", "gpu3\n", "gpu3-gone\n", "Gres=gpu:3"),
     ("slurm.conf", "Gres=gpu:4", "Gres=gpu:2", "Gres=gpu:4")])

@@ -88,6 +88,92 @@ def test_stock_runs_a_finished_job_again_over_its_output(make_cluster):
 
 
 @pytest.mark.ours
+def test_a_rerun_appends_elsewhere_and_the_cause_is_given(make_cluster):
+    cluster = make_cluster(SPEC)
+    name = "a\x1b[2J\nb"
+    run = Run(cluster, options=f"--job-name='{name}'")
+    run.kill_stepd()
+    run.finish()
+    run.be_missed()
+    wait_for(lambda: len(run.runs) == 2, "the rerun")
+    wait_for(lambda: lost_jobs(cluster)[0]["state"] == "COMPLETED", "the rerun to end")
+    assert run.runs == ["n1", "n2"]
+    assert cluster.output(run.id) == "result 1\nresult 2\n"
+    assert "batch step of run 1 vanished from node n1" in cluster.scontrol(f"show job {run.id}")
+    [lost] = lost_jobs(cluster)
+    assert (lost["name"], lost["lost"]["node"], lost["receipt"]) == (name, "n1", None)
+    assert "(a\\x1b[2J\\x0ab)" in cluster.run("sledger lost").stdout
+    assert f"lost the batch step of job {run.id}" in cluster.run("sledger health n1",
+                                                                 check=False).stdout
+
+
+@pytest.mark.ours
+def test_finished_work_is_not_run_again_unless_someone_asks(make_cluster):
+    cluster = with_receipts(make_cluster)
+    run = Run(cluster, "exit 7", user="65534")
+    run.kill_stepd(traced=True)
+    run.finish()
+    assert run.exit_code_on_receipt() == 7
+    cluster.scontrol(f"update jobid={run.id} priority=0")
+    run.be_missed()
+
+    wait_for(lambda: cluster.job(run.id).state != "COMPLETING", "the job to leave its node")
+    [lost] = lost_jobs(cluster)
+    assert (lost["receipt"]["exit_code"], lost["command"]) == (7, f"scontrol release {run.id}")
+    cluster.run(lost["command"])
+    assert cluster.wait_for_state(run.id, "FAILED")["ExitCode"] == "7:0"
+    assert run.runs == ["n1"]
+    assert cluster.output(run.id).startswith("result 1\nledger_receipt: this job already finished")
+
+    cluster.scontrol(f"requeue {run.id}")
+    wait_for(lambda: len(run.runs) == 2, "the rerun that was asked for")
+
+
+@pytest.mark.ours
+def test_a_script_that_was_killed_runs_again(make_cluster):
+    cluster = with_receipts(make_cluster)
+    run = Run(cluster)
+    run.kill_stepd(traced=True)
+    run.signal("KILL", run.script)
+    run.finish()
+    run.be_missed()
+    cluster.wait_for_state(run.id, "COMPLETED")
+    assert run.runs == ["n1", "n2"]
+
+
+@pytest.mark.ours
+def test_a_job_that_may_not_be_requeued_is_shown_to_have_finished(make_cluster):
+    cluster = with_receipts(make_cluster)
+    run = Run(cluster, options="--no-requeue")
+    run.kill_stepd(traced=True)
+    run.finish()
+    run.be_missed()
+    cluster.wait_for_state(run.id, "NODE_FAIL")
+    [lost] = lost_jobs(cluster)
+    assert (lost["lost"]["requeued"], lost["receipt"]["exit_code"]) == (False, 0)
+
+
+@pytest.mark.ours
+@pytest.mark.parametrize("cause", ["requeue", "preemption"])
+def test_a_rerun_that_was_meant_happens_despite_a_receipt(make_cluster, cause):
+    cluster = with_receipts(make_cluster)
+    cluster.restart(spec=replace(
+        cluster.spec, partitions={"low": "Nodes=n1 Default=YES", "high": "Nodes=n1 PriorityTier=2"},
+        settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "REQUEUE"}))
+    run = Run(cluster)
+    run.kill_stepd(traced=True)
+    run.finish()
+    assert run.exit_code_on_receipt() == 0
+    if cause == "requeue":
+        cluster.scontrol(f"requeue {run.id}")
+    else:
+        cluster.submit("-p high", "true")
+    cluster.wait_for_state(run.id, "COMPLETED")
+    assert run.runs == ["n1", "n1"]
+    assert lost_jobs(cluster) == []
+
+
+@pytest.mark.ours
 @pytest.mark.parametrize("stepd", ["alive", "killed", "stuck"])
 def test_the_receipt_says_how_the_script_ended(make_cluster, stepd):
     cluster = with_receipts(make_cluster, Select.CONS_TRES)

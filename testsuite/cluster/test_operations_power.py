@@ -1,6 +1,8 @@
 """A job that waits for a node that never boots."""
 
 import json
+import time
+from dataclasses import replace
 
 import pytest
 
@@ -84,6 +86,30 @@ def test_stock_leaves_a_job_waiting_beside_an_idle_node(make_cluster):
 
 
 @pytest.mark.ours
+@pytest.mark.parametrize("weight", [1, 0])
+def test_rescue_moves_a_waiting_job_and_keeps_its_priority(make_cluster, weight):
+    cluster = make_cluster(cloud_spec(NEVER, weight=weight))
+    job = strand(cluster)
+    priority = cluster.job(job)["Priority"]
+
+    assert sledger(cluster, "rescue --after=3600")["jobs"] == []
+    [planned] = sledger(cluster, "rescue --dry-run")["jobs"]
+    assert (planned["outcome"], planned["booting"], planned["nodes"]) == (
+        "would_move", ["c1"], ["n1"])
+    assert cluster.job(job)["Restarts"] == "0"
+
+    [done] = sledger(cluster, "rescue")["jobs"]
+    assert (done["job_id"], done["outcome"], done["nodes"]) == (job, "moved", ["n1"])
+    wait_for(lambda: (cluster.directory / f"output/{job}").exists() and cluster.output(job),
+             "the job's output")
+    assert cluster.output(job) == "ran on n1\n"
+    assert cluster.job(job)["Priority"] == priority
+
+    assert sledger(cluster, "rescue")["jobs"] == []
+    assert (cluster.job(job).state, cluster.job(job)["Restarts"]) == ("RUNNING", "1")
+
+
+@pytest.mark.ours
 def test_rescue_leaves_jobs_that_it_cannot_help(make_cluster):
     cluster = make_cluster(cloud_spec(NEVER, parameters="cloud_dns"), Select.CONS_TRES)
     cluster.start("-w n1")
@@ -121,3 +147,70 @@ def test_watching_moves_one_task_of_an_array_and_not_the_other(make_cluster):
     assert watcher.stop() == 0
     assert sorted((job.state, job["Restarts"]) for job in cluster.jobs().values()
                   if job.id != blocker) == [("CONFIGURING", "0"), ("RUNNING", "1")]
+
+
+@pytest.mark.ours
+def test_a_node_that_failed_to_resume_is_taken_last_even_after_a_restart(make_cluster):
+    cluster = make_cluster(cloud_spec("3", awake=False))
+    fail_to_resume(cluster, "c1")
+    wait_for(lambda: boots(cluster), "the record")
+    assert boots(cluster)["c1"]["never"] == 1
+    cluster.restart(spec=cloud_spec(NEVER, awake=False))
+    wait_for(lambda: "on nodes c2" in cluster.forecast("")[1], "the records to be read")
+    assert next_node(cluster) == ["c2"]
+    assert next_node(cluster) == ["c1"]
+
+
+@pytest.mark.ours
+def test_a_cleared_node_is_trusted_again(make_cluster):
+    cluster = make_cluster(cloud_spec("3", awake=False))
+    fail_to_resume(cluster, "c1")
+    wait_for(lambda: boots(cluster), "the record")
+    assert sledger(cluster, "health --clear c1") == {"cleared": ["c1"]}
+    assert sledger(cluster, "health") == {"nodes": []}
+    wait_for(lambda: "c1" not in (cluster.directory / "state/ledger/health").read_text(),
+             "slurmctld to forget")
+    wait_for(lambda: "on nodes c1" in cluster.forecast("")[1], "c1 to be first again")
+
+
+@pytest.mark.ours
+def test_power_shows_a_late_answer_and_a_good_boot_ends_the_suspicion(make_cluster):
+    cluster = make_cluster(cloud_spec("2", awake=False))
+    cluster.scontrol("update nodename=c1 state=power_up")
+    wait_for(lambda: boots(cluster), "the failure")
+    slurmd = power_on(cluster, "c1")
+    wait_for(lambda: boots(cluster)["c1"]["late"], "the late answer")
+    late = boots(cluster)["c1"]
+    assert (late["in_time"], late["never"], late["resume_timeout"]) == (0, 0, 2)
+    assert late["covering_timeout"] > late["slowest_seconds"] > 2
+    assert f"ResumeTimeout={late['covering_timeout']} would" in cluster.run(
+        "sledger power", check=False).stdout
+    assert sledger(cluster, "health c1")["nodes"][0]["suspicion"] == 1
+
+    cluster.scontrol("update nodename=c1 state=power_down_force")
+    slurmd.stop()
+    cluster.restart(spec=cloud_spec(NEVER, awake=False))
+    wait_for_node(cluster, "c1", "POWERED_DOWN")
+    cluster.scontrol("update nodename=c1 state=power_up")
+    wait_for_node(cluster, "c1", "POWERING_UP")
+    seen = time.monotonic() + 2  # A boot that is over between two looks is not timed.
+    wait_for(lambda: time.monotonic() > seen, "the boot to have lasted two seconds")
+    power_on(cluster, "c1")
+    wait_for(lambda: boots(cluster)["c1"]["in_time"], "the good boot")
+    assert sledger(cluster, "health c1")["nodes"][0]["suspicion"] == 0
+
+
+@pytest.mark.ours
+def test_a_damaged_record_is_set_aside_with_one_warning(make_cluster):
+    spec = cloud_spec("2", awake=False)
+    cluster = make_cluster(spec)
+    cluster.stop()
+    directory = cluster.directory / "elsewhere"
+    directory.mkdir()
+    (directory / "health").write_text("slurm-ledger health 1 0\nc1 17")
+    cluster.configure(replace(spec, ledger={"StateDir": str(directory)}))
+    cluster.resume()
+    cluster.scontrol("update nodename=c1 state=power_up")
+    wait_for(lambda: (directory / "health.damaged").exists() and boots(cluster), "a new record")
+    assert (directory / "health.damaged").read_text().endswith("c1 17")
+    assert cluster.log().count("is damaged") == 1
