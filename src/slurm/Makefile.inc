@@ -35,6 +35,8 @@ libselect_la_SOURCES = \
 	src/slurm/reserve.h \
 	src/slurm/resize.cpp \
 	src/slurm/resize.h \
+	src/slurm/settings.cpp \
+	src/slurm/settings.h \
 	src/slurm/site.cpp \
 	src/slurm/site.h \
 	src/slurm/victims.cpp \

@@ -13,12 +13,6 @@ constexpr time_t kSecondsBetweenAudits = 45;
 
 bool is_bookable(const job_record_t& job) { return holds_resources(job) && has_resources(job); }
 
-// A running job lists its own partition first.
-std::string first_partition(const job_record_t& job) {
-    const std::string names = job.partition != nullptr ? job.partition : "";
-    return names.substr(0, names.find(','));
-}
-
 }  // namespace
 
 Books::LockTenure Books::LockTenure::current(time_t now) {

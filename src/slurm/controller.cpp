@@ -5,6 +5,7 @@
 #include "slurm/decide.h"
 #include "slurm/node_info.h"
 #include "slurm/resize.h"
+#include "slurm/settings.h"
 
 namespace ledger::ctld {
 namespace {
@@ -91,13 +92,7 @@ bool Controller::has_expected_layout(const job_record_t& job) {
 }
 
 void Controller::read_options() {
-    char name[] = "ledger.conf";
-    const OptionsOrError loaded = load_options(take_string(get_extra_conf_path(name)));
-    if (const auto* mistake = std::get_if<config::Error>(&loaded)) {
-        log_error(mistake->text() + "; keeping the settings as they were");
-    } else {
-        options_ = std::get<Options>(loaded);
-    }
+    options_ = read_settings();
     books_.configure(options_);
     compat::allow_preemption_for_licenses(compat::has_preempt_option("reclaim_licenses"));
 }

@@ -7,6 +7,7 @@
 #define LEDGER_EXPORT extern "C" __attribute__((visibility("default")))
 
 LEDGER_EXPORT const char plugin_type[];
+LEDGER_EXPORT const uint32_t plugin_version;
 
 namespace ledger::ctld {
 

@@ -23,7 +23,12 @@ part_record_t* live_partition(const job_record_t& job) {
     return job.part_ptr != nullptr && contains(part_list, job.part_ptr) ? job.part_ptr : nullptr;
 }
 
-bool PartitionGuard::admits(const job_record_t& job, uint16_t mode) {
+std::string first_partition(const job_record_t& job) {
+    const std::string names = job.partition != nullptr ? job.partition : "";
+    return names.substr(0, names.find(','));
+}
+
+bool PartitionGuard::admits(job_record_t& job, uint16_t mode) {
     const bool is_reservation = job.job_id == 0;
     if (is_reservation && job.part_ptr == nullptr) return true;
     const part_record_t* partition = live_partition(job);
@@ -40,6 +45,9 @@ bool PartitionGuard::admits(const job_record_t& job, uint16_t mode) {
     if (job.partition != nullptr && !lists(job.partition, partition->name) &&
         !contains(job.part_ptr_list, partition)) {
         report(job, std::string("no longer lists partition ") + partition->name);
+        for_each_in<part_record_t>(part_list, [&](part_record_t& listed) {
+            if (first_partition(job) == listed.name) job.part_ptr = &listed;
+        });
         return false;
     }
     return true;

@@ -12,10 +12,14 @@ namespace ledger::ctld {
 // The job's partition, or null if that pointer is not one of slurmctld's partitions.
 part_record_t* live_partition(const job_record_t& job);
 
+// The first partition that the job lists. A running job lists its own first.
+std::string first_partition(const job_record_t& job);
+
 class PartitionGuard {
 public:
     // Whether the job is still waiting, and for the partition that it points to.
-    bool admits(const job_record_t& job, uint16_t mode);
+    // If not for that partition, the job is pointed back at one that it lists, for the next try.
+    bool admits(job_record_t& job, uint16_t mode);
     // Reports, once for each job, that it no longer points to the partition of its record.
     void check(const job_record_t& job, const Record& record);
     void forget(JobId id) { reported_.erase(id); }

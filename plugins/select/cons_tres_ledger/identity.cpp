@@ -2,7 +2,7 @@
 #include "slurm/exports.h"
 
 LEDGER_EXPORT const char plugin_name[] = "Trackable resources, booked in a ledger by job ID";
-LEDGER_EXPORT const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 
 #ifdef LEDGER_SHADOW
 const char plugin_type[] = "select/cons_tres";
