@@ -15,7 +15,13 @@ STUCK = "slurmctld stops answering"
 
 # Nodes that are still completing would be kept from the next request.
 _FUNCTIONS = r"""
-settle() { while [ -n "$(squeue -h -t CG -o %i)" ]; do sleep 0.01; done; }
+settle() {
+    tries=0
+    while [ -n "$(squeue -h -t CG -o %i)" ]; do
+        [ $((tries += 1)) -lt 300 ] || { echo @completing && exit; }
+        sleep 0.05
+    done
+}
 show='scontrol -d show job; echo "@cpus $SLURM_JOB_ID $SLURM_JOB_CPUS_PER_NODE"'
 task='echo "@task $SLURMD_NODENAME ${CUDA_VISIBLE_DEVICES:--}"'
 export task
@@ -76,6 +82,8 @@ def run_trials(cluster: Cluster, trials: Sequence[Trial], idle: bool) -> list[Ou
         script = _FUNCTIONS + "".join(_script(trial, idle) for trial in rest)
         output = cluster.sandbox.run(["sh", "-c", script], cluster.environment, check=False,
                                      timeout=120 + 30 * len(rest)).stdout
+        if "@completing" in output:
+            raise TimeoutError(f"a job stays COMPLETING with {cluster.select.select_type}")
         outcomes += map(_parse, output.split("@trial\n")[1:], rest)
         if outcomes[-1].errors == STUCK:
             _revive(cluster, background)
