@@ -25,6 +25,7 @@ test_tree = table(
     starts("-n28 --switches=2", WRONG_LEAF, on="n[3-7]"),
     starts("--gpus=3 --switches=1", on="n[6-7]", gpus=3),
     starts("-N3", beside=ONE_BUSY_UNDER_EACH, switches=2),
+    starts("-N2 --contiguous --switches=1@60", quality, beside=["-w n1 --exclusive"], switches=1),
     waits("-N3 --switches=1@60", beside=ONE_BUSY_UNDER_EACH),
 )
 

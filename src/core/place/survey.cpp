@@ -25,9 +25,9 @@ bool Survey::follows_topology() const {
         case Topology::Kind::kDragonfly:
             break;
     }
-    if (request_.contiguous || request_.order == NodeOrder::kSpread) return false;
+    if (request_.order == NodeOrder::kSpread) return false;
     if (request_.max_switches != 0) return true;
-    return request_.order == NodeOrder::kBestFit &&
+    return !request_.contiguous && request_.order == NodeOrder::kBestFit &&
            !scope_.ledger.cluster().policy().topology_optional;
 }
 

@@ -22,7 +22,8 @@ std::vector<size_t> spread_over(const Topology& topology, uint32_t level, const 
 }
 
 Fault check_switches(const World& world, const Request& request, Time time, const Nodes& nodes) {
-    if (request.contiguous || request.order == NodeOrder::kSpread) return nullptr;
+    if (request.order == NodeOrder::kSpread) return nullptr;
+    if (request.contiguous && request.max_switches == 0) return nullptr;
     const bool waits = request.max_switches != 0 && time < request.switch_wait_ends;
     if (waits && spread_over(world.topology, 0, nodes).size() > request.max_switches) {
         return "too many leaf switches";
@@ -105,8 +106,11 @@ Fault check_nodes(const World& world, const Request& request, const Moment& mome
         if (has(nodes, node) && !world.nodes.test(node)) return "a node is out of scope";
         if (!has(nodes, node) && request.required.test(node)) return "a required node is missing";
     }
-    // Blocks outrank --contiguous.
-    const bool in_line = request.contiguous && world.topology.kind() != Topology::Kind::kBlock;
+    // Blocks outrank --contiguous, and so does --switches where it counts.
+    const bool by_switches = world.topology.kind() != Topology::Kind::kFlat &&
+                             request.max_switches != 0 && request.order != NodeOrder::kSpread;
+    const bool in_line =
+        request.contiguous && world.topology.kind() != Topology::Kind::kBlock && !by_switches;
     if (in_line && nodes.back() - nodes.front() >= nodes.size()) return "not contiguous";
     if (world.topology.kind() == Topology::Kind::kFlat) return nullptr;
     if (world.topology.kind() != Topology::Kind::kBlock) {
