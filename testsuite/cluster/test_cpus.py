@@ -192,6 +192,7 @@ test_whole_sockets = table(
     starts("-n4 -m block:block", sockets=1, cores=4),
     starts("-N1 -n5", sockets=2, cores=8),
     starts("-N2", sockets=2, cores=8),
+    starts("-N2 -n8", quality, sockets=2, cores=8),
     waits("-w n1 -N1 -n5", beside=["-w n1 -n1"]),
 )
 
@@ -210,6 +211,7 @@ test_one_task_per_core = table(
     starts("-n4", cores=4),
     starts("-n9", nodes=2, cores=9),
     starts("-n4 --ntasks-per-core=2", cores=2),
+    starts("-n1 --mincpus=16", quality, cores=8),
 )
 
 test_default_block_distribution = table(

@@ -172,9 +172,8 @@ NodeFit::Load NodeFit::load_of(const Share& share, uint32_t sockets) const {
     }
     const uint64_t min_cpus = request_.min_cpus_per_node;
     load.cpus = std::max({times(load.tasks, request_.cpus_per_task), min_cpus, gres_cpus});
-    load.cores =
-        std::max(divide_up(std::max(times(load.tasks, task_width_), min_cpus), task_threads_),
-                 divide_up(gres_cpus, threads_));
+    load.cores = std::max(divide_up(times(load.tasks, task_width_), task_threads_),
+                          divide_up(load.cpus, threads_));
     return load;
 }
 

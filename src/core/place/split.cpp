@@ -52,8 +52,18 @@ private:
     }
 
     void fill_paid_cores() {
-        raise(kTasks,
-              [&](const Seat& seat) { return survey_.fit(seat.node).tasks_paid_for(seat.share); });
+        const Request& request = survey_.request();
+        // Whole sockets, or a core beside each device, are more than the tasks alone ask for.
+        const bool rounds_up =
+            !request.whole_node && (request.grain == Grain::kSocket ||
+                                    (request.grain == Grain::kCore && survey_.demand().coupled));
+        raise(kTasks, [&](const Seat& seat) -> uint64_t {
+            NodeFit& fit = survey_.fit(seat.node);
+            if (!rounds_up || fit.check(seat.share) != Refusal::kNone) {
+                return fit.tasks_paid_for(seat.share);
+            }
+            return times(fit.footprint().cores / fit.cores_per_task(), fit.tasks_per_core());
+        });
     }
 
     void deal(size_t d, uint64_t step) {

@@ -325,8 +325,7 @@ bool NodeChecker::has_cpus_for(const Grant& grant, uint64_t tasks) const {
     const uint64_t threads =
         per_core == 0 ? threads_ : std::min<uint64_t>(threads_, per_core * each);
     const uint64_t width = per_core == 1 ? (each + threads - 1) / threads * threads : each;
-    if (cores * threads < std::max<uint64_t>(tasks * width, request_.min_cpus_per_node))
-        return false;
+    if (cores * threads < tasks * width) return false;
     if (request_.tasks_per_socket == 0) return true;
     uint64_t seated = 0;
     for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
