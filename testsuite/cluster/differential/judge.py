@@ -13,11 +13,16 @@ from .trials import Outcome
 Checks = Iterator[tuple[str, bool]]  # the name of a term, and whether it holds
 
 
+def shares_of(terms: Terms, outcome: Outcome) -> list[Share]:
+    assert outcome.job
+    return [Share(node, terms.scenario.spec.group_of(node), held, outcome.cpus[node])
+            for node, held in outcome.job.holdings.items()]
+
+
 def broken_terms(terms: Terms, outcome: Outcome, view: checker.View) -> list[str]:
     """The name of each term that the allocation breaks."""
     assert outcome.job
-    shares = [Share(node, terms.scenario.spec.group_of(node), held, outcome.cpus[node])
-              for node, held in outcome.job.holdings.items()]
+    shares = shares_of(terms, outcome)
     checks = [*_node_set(terms, shares), *_topology(terms, shares), *_tasks(terms, shares),
               *_job_gres(terms, shares), *_booking(outcome, view)]
     for share in shares:
@@ -90,7 +95,11 @@ def _task_limits(terms: Terms, share: Share) -> Iterator[tuple[str, int]]:
         yield "cpus-per-task", by_cpus
         yield "ntasks-per-node", terms.number("ntasks-per-node", 9999)
         yield "ntasks-per-core", terms.number("ntasks-per-core", 9999) * len(share.cores)
-        yield "ntasks-per-socket", terms.number("ntasks-per-socket", 9999) * len(share.sockets)
+        each = terms.number("cpus-per-task", 1)
+        ceiling = terms.number("ntasks-per-socket", 9999) * each
+        sockets = [share.shape.socket_of(cpu) for cpu in share.held.cpus]
+        seated = sum(min(ceiling, sockets.count(socket)) for socket in share.sockets)
+        yield "ntasks-per-socket", seated // each
     for name, count in terms.gres("task").items():
         yield "gres per task", share.count(name) // count
 

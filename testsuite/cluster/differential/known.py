@@ -4,21 +4,69 @@ from dataclasses import dataclass
 from typing import Callable, Optional
 
 from .findings import Comparison
+from .judge import shares_of
 
 
 @dataclass(frozen=True)
 class Known:
     name: str
     manual: str  # paraphrased
-    findings: tuple[str, ...]  # how the findings that it may explain begin
+    findings: tuple[str, ...]  # the findings that it may explain
     applies: Callable[[Comparison], bool]
 
 
-KNOWN: tuple[Known, ...] = (
+_LESS = ("CPUs: ours gives less", "memory: ours gives less")
+_MORE = ("CPUs: ours gives more", "memory: ours gives more")
+
+
+def _asks(comparison: Comparison, *options: str) -> bool:
+    return all(option in comparison.terms.request for option in options)
+
+
+def _stock_leaves_a_socket_without_cpus(each: Comparison) -> bool:
+    return _asks(each, "gpus-per-socket") and any(
+        len(share.sockets) < each.terms.number("sockets-per-node")
+        for share in shares_of(each.terms, each.stock.outcome))
+
+
+def _stock_withholds_part_of_a_node(each: Comparison) -> bool:
+    theirs, mine = each.stock.outcome.cpus, each.ours.outcome.cpus
+    return each.terms.whole_nodes and any(theirs[node] < mine[node] for node in mine)
+
+
+def _only_rounding_differs(each: Comparison) -> bool:
+    """The job has a total to divide, and the sides differ by less than a core or socket a node."""
+    shares = shares_of(each.terms, each.ours.outcome)
+    by_socket = each.terms.scenario.has("CR_Socket")
+    slack = sum(share.shape.threads * (share.shape.cores if by_socket else 1) - 1
+                for share in shares)
+    theirs = sum(len(share.held.cpus) for share in shares_of(each.terms, each.stock.outcome))
+    return (len(shares) > 1 and (_asks(each, "ntasks") or _asks(each, "gpus"))
+            and 0 < abs(theirs - sum(len(share.held.cpus) for share in shares)) <= slack)
+
+
+KNOWN = (
+    Known("--ntasks-per-node beside --ntasks reserves nothing more",
+          "salloc: when both are given, --ntasks rules and --ntasks-per-node is only a maximum.",
+          _LESS, lambda each: _asks(each, "ntasks", "ntasks-per-node")),
+    Known("CR_Socket takes the fewest sockets",
+          "slurm.conf: under CR_Socket a job is charged whole sockets; nothing asks for more of "
+          "them than its CPUs need.",
+          _LESS, lambda each: each.terms.scenario.has("CR_Socket")),
+    Known("--gpus-per-socket comes with a core on each of those sockets",
+          "salloc: the count is of GPUs on each socket that is part of the job's allocation.",
+          _MORE, _stock_leaves_a_socket_without_cpus),
+    Known("a job with whole nodes can use all of their CPUs",
+          "salloc: --core-spec and --thread-spec imply --exclusive, which gives the job every CPU "
+          "that is not specialized.",
+          _MORE, _stock_withholds_part_of_a_node),
+    Known("tasks divide differently among the same nodes, and so round differently",
+          "salloc: --ntasks and --gpus are totals, with no promise of their division; a job is "
+          "charged whole cores or sockets.",
+          _LESS + _MORE, _only_rounding_differs),
 )
 
 
 def explanation(comparison: Comparison) -> Optional[Known]:
-    finding = comparison.finding or ""
     return next((known for known in KNOWN
-                 if finding.startswith(known.findings) and known.applies(comparison)), None)
+                 if comparison.finding in known.findings and known.applies(comparison)), None)
