@@ -46,6 +46,7 @@ test_counts = table(
     refused("--gpus=13"),
     refused("-N1 -n3 --gpus-per-task=2"),
     refused("-N1 --sockets-per-node=1 --gpus-per-socket=3"),
+    refused("-N1 --sockets-per-node=1 --gpus-per-socket=3 --exclusive"),
 )
 
 test_binding = table(

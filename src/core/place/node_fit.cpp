@@ -217,6 +217,16 @@ Refusal NodeFit::fit_whole_node(const Load& asked) {
         }
         if (ceiling != 0 && seated < times(asked.tasks, task_width_)) return Refusal::kSockets;
     }
+    for (size_t w = 0; per_socket_gres_ && w < supplies_.size(); ++w) {
+        const GresSupply& supply = supplies_[w];
+        if (request_.gres[w].per_socket == 0 || !supply.names_devices()) continue;
+        uint32_t stocked = 0;
+        for (uint32_t socket = 0; socket < shape_->sockets(); ++socket) {
+            const uint64_t near = supply.units_near(bit(shape_->zone_of(socket)));
+            stocked += supply.available(*vacancy_, near) >= request_.gres[w].per_socket ? 1 : 0;
+        }
+        if (stocked < std::max(1U, request_.min_sockets)) return Refusal::kBinding;
+    }
     Load load = asked;
     load.cpus = times(usable_count_, threads_);
     load.gpus = shape_->gpus();

@@ -199,7 +199,18 @@ Fault NodeChecker::check_sockets(const Grant& grant) const {
 bool NodeChecker::has_devices_for_each_socket(const Grant& grant, size_t want) const {
     const uint64_t each = request_.gres[want].per_socket;
     std::vector<uint64_t> amounts = grant.units[want];
-    if (request_.whole_node) return sum(amounts) == each * std::max(1U, request_.min_sockets);
+    if (request_.whole_node) {
+        const auto& units = shape_.find_pool(request_.gres[want].kind)->units;
+        uint32_t stocked = 0;
+        for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
+            uint64_t near = 0;
+            for (size_t unit = 0; unit < units.size(); ++unit)
+                near += is_near(units[unit], socket) ? left_[want][unit] : 0;
+            stocked += near >= each ? 1 : 0;
+        }
+        const uint32_t wanted = std::max(1U, request_.min_sockets);
+        return stocked >= wanted && sum(amounts) == each * wanted;
+    }
     const auto sockets = sockets_of(grant.cores);
     if (sockets.size() < request_.min_sockets || sum(amounts) != each * sockets.size())
         return false;
