@@ -3,7 +3,10 @@
 import argparse
 import collections
 import concurrent.futures
+import itertools
+import signal
 import sys
+from typing import Iterator
 
 from harness import Installation
 
@@ -11,6 +14,8 @@ from . import report
 from .findings import Comparison
 from .rounds import compare
 from .scenarios import SCENARIOS
+
+_INTERRUPTED = "== interrupted"
 
 
 def _request_name(text: str) -> tuple[str, int]:
@@ -48,15 +53,24 @@ def main() -> int:
     installation = Installation.from_environment()
     plan = _plan(arguments, installation.release)
     comparisons: list[Comparison] = []
-    failures = []
+    failures: list[str] = []
+
+    def interrupt(*_: object) -> None:
+        print("Stopping when the rounds under way have ended", file=sys.stderr)
+        failures.append(_INTERRUPTED)
+
+    def until_interrupted(numbers: list[int]) -> Iterator[int]:
+        return itertools.takewhile(lambda _: _INTERRUPTED not in failures, sorted(numbers))
 
     def run(name: str) -> None:
         try:
-            comparisons.extend(compare(SCENARIOS[name], plan[name], installation, arguments.seed))
+            comparisons.extend(compare(SCENARIOS[name], until_interrupted(plan[name]),
+                                       installation, arguments.seed))
         except Exception as error:  # the other scenarios' findings are still wanted
             failures.append(f"== {name} did not finish: {error!r}")
         print(f"{name} is done: {len(comparisons)} requests so far", file=sys.stderr, flush=True)
 
+    signal.signal(signal.SIGINT, interrupt)
     with concurrent.futures.ThreadPoolExecutor(arguments.clusters) as pool:
         list(pool.map(run, plan))
     print(*report.findings(comparisons, arguments.seed), *failures, *report.counts(comparisons),

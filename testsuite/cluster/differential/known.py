@@ -29,6 +29,12 @@ def _stock_leaves_a_socket_without_cpus(each: Comparison) -> bool:
         for share in shares_of(each.terms, each.stock.outcome))
 
 
+def _stock_takes_surplus_gpus(each: Comparison) -> bool:
+    theirs, mine = (sum(share.count("gpu") for share in shares_of(each.terms, side.outcome))
+                    for side in (each.stock, each.ours))
+    return _asks(each, "gpus-per-socket") and theirs > mine
+
+
 def _stock_withholds_part_of_a_node(each: Comparison) -> bool:
     theirs, mine = each.stock.outcome.cpus, each.ours.outcome.cpus
     return each.terms.whole_nodes and any(theirs[node] < mine[node] for node in mine)
@@ -53,6 +59,12 @@ KNOWN = (
           "slurm.conf: under CR_Socket a job is charged whole sockets; nothing asks for more of "
           "them than its CPUs need.",
           _LESS, lambda each: each.terms.scenario.has("CR_Socket")),
+    Known("enforce-binding adds no CPUs",
+          "salloc: the flag narrows which CPUs the job may be given, not how many it gets.",
+          _LESS, lambda each: each.terms.request.get("gres-flags") == "enforce-binding"),
+    Known("--gpus-per-socket takes the fewest sockets, and so the fewest GPUs",
+          "salloc: --sockets-per-node is a minimum, and GPUs are due only on the job's sockets.",
+          _LESS, _stock_takes_surplus_gpus),
     Known("--gpus-per-socket comes with a core on each of those sockets",
           "salloc: the count is of GPUs on each socket that is part of the job's allocation.",
           _MORE, _stock_leaves_a_socket_without_cpus),

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import random
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator
 
 from harness import Cluster, Installation, Refused, Select
 
@@ -19,7 +19,7 @@ _IDLE_EVERY = 3  # rounds
 _STEP_EVERY = 10  # requests
 
 
-def compare(scenario: Scenario, numbers: Sequence[int], installation: Installation,
+def compare(scenario: Scenario, numbers: Iterable[int], installation: Installation,
             seed: int) -> Iterator[Comparison]:
     """A request and its surroundings depend on the seed, the scenario and its number alone."""
     stock = dataclasses.replace(installation, select=Select.CONS_TRES)
@@ -27,7 +27,7 @@ def compare(scenario: Scenario, numbers: Sequence[int], installation: Installati
         for node, cores in scenario.reserved_cores.items():
             cluster.scontrol("create reservation StartTime=now Duration=1440 Users=daemon "
                              f"Nodes={node} CoreCnt={cores}")
-        for index, group in itertools.groupby(sorted(numbers), lambda n: n // ROUND_LENGTH):
+        for index, group in itertools.groupby(numbers, lambda n: n // ROUND_LENGTH):
             if index % _IDLE_EVERY != 1:
                 _occupy(cluster, scenario, random.Random(f"{seed} {scenario.name} round {index}"))
             trials = {number: _trial(scenario, number, installation, seed) for number in group}
