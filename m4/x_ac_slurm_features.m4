@@ -40,7 +40,7 @@ AC_DEFUN([X_AC_SLURM_FEATURES], [
     [Reservations exclude GRES as well as cores.])
   X_AC_SLURM_HAS([WILL_RUN_DATA], [will_run_data_t], [src/interfaces/select.h],
     [Backfill bounds the start that it asks for.])
-  X_AC_SLURM_HAS([SINGLE_JOB_TEST], [SELECT_SINGLE_JOB_TEST], [slurm/slurm.h],
+  X_AC_SLURM_HAS([SINGLE_JOB_TEST], [SELECT_SINGLE_JOB_TEST], [src/slurmctld/slurmctld.h],
     [slurmctld asks whether one job test is enough.])
   X_AC_SLURM_HAS([RESV_TEST], [select_p_resv_test], [src/common/select.c src/interfaces/select.c],
     [Reservations have a callback of their own.])

@@ -8,7 +8,6 @@ import pytest
 
 from harness import ClusterSpec, Gpus, Nodes
 from harness.hostlist import expand_numbers
-from probing import stock_fails
 
 GPUS = [Gpus(2, "a", [0]), Gpus(2, "b", [1])]
 SPEC = ClusterSpec([Nodes("n[1-3]", threads=2, gpus=GPUS, shard=2)],
@@ -53,8 +52,8 @@ def test_packing_of_tasks(make_cluster, parameter, most):
 
 
 @pytest.mark.parametrize("options, tasks", [
-    pytest.param("-n3 -c7", 3, marks=stock_fails("its allocation cannot hold the step",
-                                                 before="23.02")),
+    # In 22.05 a step wants whole cores for each such task, whichever plugin made the allocation.
+    pytest.param("-n3 -c7", 3, marks=pytest.mark.since("23.02")),
     ("-n17", 17), ("-N1 -n18 --overcommit", 18), ("-n9 --ntasks-per-core=1", 9),
     ("-n5 -c2 --hint=nomultithread", 5), ("-N2 -n4 --ntasks-per-socket=1", 4),
     ("--gpus=2 --ntasks-per-gpu=2", 4), ("-N2 --gpus-per-node=2 --cpus-per-gpu=2", 2),
