@@ -33,8 +33,14 @@ Ledger::Ledger(Cluster cluster)
 void Ledger::add(Record record) {
     make_room(record.allocation);
     record.allocation.shrink_to_fit();
-    const PartitionId partition = cluster_.partition_id(record.partition);
     const auto [entry, is_new] = bookings_.try_emplace(record.id);
+    PartitionId partition{};
+    try {
+        partition = cluster_.partition_id(record.partition);
+    } catch (...) {
+        if (is_new) bookings_.erase(entry);
+        throw;
+    }
     // Nothing below can throw.
     Booking& booking = entry->second;
     if (!is_new) leave(booking);

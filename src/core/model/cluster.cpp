@@ -13,6 +13,11 @@ uint64_t hash_of(const Hardware& hardware) {
     return hash;
 }
 
+template <typename Item>
+void make_room_for_one(std::vector<Item>& items) {
+    if (items.size() == items.capacity()) items.reserve(2 * items.size() + 1);
+}
+
 }  // namespace
 
 Cluster::Cluster(size_t node_count, Policy policy) : policy_(policy), shape_of_node_(node_count) {
@@ -28,7 +33,12 @@ uint32_t Cluster::intern(const Hardware& hardware) {
     for (auto [known, end] = shapes_by_hash_.equal_range(hash); known != end; ++known) {
         if (shapes_[known->second]->hardware() == hardware) return known->second;
     }
-    const Shape& shape = *shapes_.emplace_back(std::make_shared<const Shape>(hardware));
+    auto made = std::make_shared<const Shape>(hardware);
+    for (const Pool& pool : hardware.pools) most_of_kind_.try_emplace(pool.kind);
+    make_room_for_one(shapes_);
+    shapes_by_hash_.emplace(hash, shapes_.size());
+    // Nothing below can throw.
+    const Shape& shape = *shapes_.emplace_back(std::move(made));
     largest_.cpus = std::max(largest_.cpus, shape.cores() * shape.threads());
     largest_.threads = std::max(largest_.threads, shape.threads());
     for (const Pool& pool : shape.pools()) {
@@ -37,7 +47,6 @@ uint32_t Cluster::intern(const Hardware& hardware) {
         uint64_t& most = most_of_kind_[pool.kind];
         most = std::max(most, amount);
     }
-    shapes_by_hash_.emplace(hash, shapes_.size() - 1);
     return shapes_.size() - 1;
 }
 
@@ -55,8 +64,10 @@ PartitionId Cluster::partition_id(const std::string& name) {
         return found->second;
     }
     const auto id = static_cast<PartitionId>(partitions_.size());
-    partitions_.push_back({.name = name});
+    Partition partition{.name = name};
+    make_room_for_one(partitions_);
     partition_ids_.emplace(name, id);
+    partitions_.push_back(std::move(partition));
     return id;
 }
 
