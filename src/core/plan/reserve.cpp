@@ -21,19 +21,47 @@ std::vector<Open> take_listed_counts(std::span<const Open> nodes,
     return chosen.size() == counts.size() ? chosen : std::vector<Open>{};
 }
 
-// On a given number of nodes the total is spread evenly, as far as they have room.
-std::vector<Open> take_total(std::span<const Open> nodes, uint32_t node_count, uint32_t total) {
+uint64_t room_in(std::span<const Open> nodes) {
+    uint64_t room = 0;
+    for (const Open& node : nodes) room += node.count;
+    return room;
+}
+
+// The first nodes that have an even part of the total each.
+std::vector<Open> first_with_room(std::span<const Open> nodes, uint32_t node_count,
+                                  uint32_t total) {
     const uint32_t each = node_count == 0 ? 1 : std::max(1U, total / node_count);
     std::vector<Open> chosen;
     uint64_t room = 0;
     for (const Open& node : nodes) {
         if (node_count == 0 ? room >= total : chosen.size() == node_count) break;
         if (node.count < each) continue;
-        chosen.emplace_back(node).granted = each;
+        chosen.push_back(node);
         room += node.count;
     }
-    if (chosen.size() < node_count || room < total) return {};
-    uint64_t left = minus(total, each * chosen.size());
+    return chosen;
+}
+
+std::vector<Open> roomiest(std::span<const Open> nodes, uint32_t node_count) {
+    std::vector<Open> chosen(nodes.begin(), nodes.end());
+    std::erase_if(chosen, [](const Open& node) { return node.count == 0; });
+    std::stable_sort(chosen.begin(), chosen.end(),
+                     [](auto& a, auto& b) { return a.count > b.count; });
+    chosen.resize(std::min<size_t>(chosen.size(), node_count));
+    std::sort(chosen.begin(), chosen.end(), [](auto& a, auto& b) { return a.node < b.node; });
+    return chosen;
+}
+
+// On a given number of nodes the total is spread evenly, as far as they have room.
+std::vector<Open> take_total(std::span<const Open> nodes, uint32_t node_count, uint32_t total) {
+    const auto will_do = [&](std::span<const Open> chosen) {
+        return chosen.size() >= node_count && room_in(chosen) >= total;
+    };
+    std::vector<Open> chosen = first_with_room(nodes, node_count, total);
+    if (!will_do(chosen)) chosen = roomiest(nodes, node_count);
+    if (!will_do(chosen)) return {};
+    for (Open& node : chosen) node.granted = 1;
+    uint64_t left = minus(total, chosen.size());
     while (left > 0) {
         for (Open& node : chosen) {
             const uint32_t step = node_count == 0 ? node.count : 1;
@@ -64,6 +92,7 @@ std::vector<std::vector<NodeIndex>> neighbourhoods(const Topology& topology, con
     std::vector<Domain> domains = topology.domains();
     for (Domain& domain : domains) {
         std::erase_if(domain.nodes, [&](NodeIndex node) { return !nodes.test(node); });
+        std::sort(domain.nodes.begin(), domain.nodes.end());
     }
     std::stable_sort(domains.begin(), domains.end(), [](const Domain& a, const Domain& b) {
         return std::pair(a.level, a.nodes.size()) < std::pair(b.level, b.nodes.size());
