@@ -31,6 +31,7 @@ src_core_libcore_la_SOURCES = \
 	src/core/place/node_fit.cpp \
 	src/core/place/node_fit.h \
 	src/core/place/node_fit_sockets.cpp \
+	src/core/place/node_fit_zones.cpp \
 	src/core/place/pick.cpp \
 	src/core/place/pick.h \
 	src/core/place/pick_flat.cpp \

@@ -57,6 +57,9 @@ GresSupply::GresSupply(const GresWant& want, const Shape& shape, const Request& 
         if (want.type != GresType::kAny && want.type != pool_->units[unit].type) continue;
         matching_ |= bit(unit);
         bound_ |= shape.zones_near(first_ + unit) != shape.all_zones();
+        const uint64_t zones = shape.zones_near(first_ + unit);
+        most_zones_of_unit_ = std::max(most_zones_of_unit_, count_bits(zones));
+        for_each_bit(zones, [&](uint32_t zone) { units_by_zone_[zone] |= bit(unit); });
     }
     if (pool_->style != PoolStyle::kShared) return;
     single_device_ = pool_->one_device_at_a_time || !policy.several_shared_devices;
@@ -73,9 +76,7 @@ uint64_t GresSupply::pool_total() const {
 
 uint64_t GresSupply::units_near(uint64_t zones) const {
     uint64_t near = 0;
-    for_each_bit(matching_, [&](uint32_t unit) {
-        if ((shape_->zones_near(first_ + unit) & zones) != 0) near |= bit(unit);
-    });
+    for_each_bit(zones, [&](uint32_t zone) { near |= units_by_zone_[zone]; });
     return near;
 }
 

@@ -21,6 +21,10 @@ public:
     // Sets of units are masks of positions in the pool.
     uint64_t all_units() const { return matching_; }
     uint64_t units_near(uint64_t zones) const;
+    // The most zones that so much of it can be near.
+    uint64_t most_zones_served(uint64_t amount) const {
+        return bound_ ? times(single_device_ ? 1 : amount, most_zones_of_unit_) : 0;
+    }
     uint64_t available(const Vacancy& vacancy, uint64_t units) const;
 
     // Adds `amount` from `units` to `granted`, which runs over all the shape's units. Devices
@@ -48,6 +52,8 @@ private:
     uint32_t first_ = 0;
     uint64_t matching_ = 0;
     uint64_t grain_ = 1;  // parts of a shared device are taken in multiples of this
+    std::array<uint64_t, kWordBits> units_by_zone_{};
+    uint32_t most_zones_of_unit_ = 0;
     bool bound_ = false;
     bool single_device_ = false;
     bool one_grain_each_ = false;

@@ -79,7 +79,7 @@ void NodeFit::move_to(const Vacancy& vacancy) {
         partition_.max_cpus_per_socket != kUnlimited) {
         apply_partition_limits();
     }
-    room_counted_ = false;
+    room_counted_ = zones_counted_ = false;
     if (sockets_matter_) count_room();
     refusal_ = standing_refusal();
 }
@@ -190,13 +190,16 @@ Refusal NodeFit::check_gres(const Share& share) const {
 }
 
 Refusal NodeFit::check(const Share& share, const Share& reach) {
+    ++effort_;
     if (refusal_ != Refusal::kNone) return refusal_;
     if (const Refusal refusal = check_gres(share); refusal != Refusal::kNone) return refusal;
     const Load load = load_of(share, std::max(1U, request_.min_sockets));
     if (load.cores > free_cores_) return Refusal::kCpus;
     if (request_.whole_node) return fit_whole_node(load);
     if (per_socket_gres_) return fit_per_socket(share, false);
-    if (request_.enforce_binding && has_bound_gres_) return fit_bound(share, reach, false);
+    if (request_.enforce_binding && has_bound_gres_) {
+        return share == reach ? fit_bound(share, false) : bound_by_counts(share, reach, load);
+    }
     return sockets_matter_ ? fit_anywhere(load) : charge(load, load.cores);
 }
 
@@ -282,7 +285,7 @@ const Layout& NodeFit::lay_out(const Share& share) {
         fit_per_socket(share, true);
         return layout_;
     }
-    if (has_bound_gres_ && fit_bound(share, share, true) == Refusal::kNone &&
+    if (has_bound_gres_ && fit_bound(share, true) == Refusal::kNone &&
         (request_.enforce_binding || layout_.footprint == promised)) {
         return layout_;
     }

@@ -36,6 +36,8 @@ public:
     // Lets binding count on the CPUs and devices of the larger share `reach`. That answer only
     // gets worse as `share` grows, so it can be bisected, and it never refuses what fits.
     Refusal check(const Share& share, const Share& reach);
+    // The work done so far, in steps of about a tenth of a microsecond.
+    uint64_t effort() const { return effort_; }
     // Of the last check that passed.
     const Footprint& footprint() const { return layout_.footprint; }
 
@@ -73,15 +75,22 @@ private:
     Refusal fit_anywhere(const Load& load);
     Refusal fit_per_socket(const Share& share, bool polish);
     Refusal fit_on_sockets(const Share& share, std::span<const uint32_t> sockets, bool polish);
-    Refusal fit_bound(const Share& share, const Share& reach, bool polish);
-    Refusal fit_in_zones(uint64_t zones, const Share& share, const Share& reach, bool polish);
-    void list_zone_sets(uint64_t most_zones);
-    bool grant_near(uint64_t zones, const Share& share, const Share& reach, bool polish);
     bool grant_by_socket(std::span<const uint32_t> sockets, bool polish);
     bool grant_rest(uint64_t zones, const Share& share, uint32_t sockets, bool polish);
     Refusal fill_sockets(const Load& load);
     bool seat_tasks_by_socket(uint64_t tasks);
     uint64_t take_whole_sockets(uint64_t cores);
+
+    // In node_fit_zones.cpp.
+    void count_zones();
+    std::pair<uint32_t, uint32_t> zone_counts(const Share& share, const Share& reach);
+    uint64_t zones_if_stocked(uint64_t rows) const;
+    template <typename Visit>
+    bool any_zone_set(uint32_t count, Visit visit) const;
+    Refusal bound_by_counts(const Share& share, const Share& reach, const Load& load);
+    Refusal fit_bound(const Share& share, bool polish);
+    Refusal fit_in_zones(uint64_t zones, const Share& share, bool polish);
+    bool grant_near(uint64_t zones, const Share& share, bool polish);
 
     const Request& request_;
     const Partition& partition_;
@@ -108,9 +117,14 @@ private:
     Refusal refusal_ = Refusal::kNone;
     bool room_counted_ = false;
     std::vector<uint32_t> room_;
+    bool zones_counted_ = false;
+    std::vector<uint32_t> live_zones_;
+    std::vector<uint64_t> zone_stock_;  // a row for each live zone: each want's units, then cores
+    std::vector<uint64_t> best_stock_;  // for each of those columns, the sums of its best rows
 
     Layout layout_;
-    std::vector<uint64_t> zone_sets_;
+    uint64_t effort_ = 0;
+    std::vector<uint64_t> zone_needs_;
     std::vector<uint32_t> socket_order_;
     std::vector<uint32_t> chosen_sockets_;
 };

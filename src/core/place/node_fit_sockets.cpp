@@ -7,8 +7,6 @@
 namespace ledger {
 namespace {
 
-// With more zones than this, only the sets that grow from the best-stocked zone are tried.
-constexpr uint32_t kZonesTriedInFull = 8;
 // With more sockets than this, GRES for each socket is tried only on the roomiest.
 constexpr uint32_t kSocketsTriedInFull = 4;
 
@@ -132,6 +130,7 @@ Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
 }
 
 bool NodeFit::grant_by_socket(std::span<const uint32_t> sockets, bool polish) {
+    effort_ += sockets.size();
     for (size_t w = 0; w < supplies_.size(); ++w) {
         const uint64_t each = request_.gres[w].per_socket;
         if (each == 0 || !supplies_[w].names_devices()) continue;
@@ -166,104 +165,6 @@ Refusal NodeFit::fit_on_sockets(const Share& share, std::span<const uint32_t> so
     const bool granted =
         grant_by_socket(sockets, polish) && grant_rest(zones, share, sockets.size(), polish);
     return granted ? Refusal::kNone : Refusal::kBinding;
-}
-
-// Finds zones such that the job has a core and a device in each, and nothing outside them.
-Refusal NodeFit::fit_bound(const Share& share, const Share& reach, bool polish) {
-    count_room();
-    list_zone_sets(load_of(reach, 1).cpus);
-    Refusal refusal = Refusal::kBinding;
-    uint64_t best_zones = 0;
-    std::tuple<uint32_t, uint32_t, uint64_t> best_cost;
-    for (const uint64_t zones : zone_sets_) {
-        const Refusal outcome = fit_in_zones(zones, share, reach, false);
-        if (outcome == Refusal::kMemory || outcome == Refusal::kPartitionLimit) refusal = outcome;
-        if (outcome != Refusal::kNone) continue;
-        if (!polish) return outcome;
-        uint64_t devices = 0;
-        for (const GresSupply& supply : supplies_) {
-            devices += supply.available(*vacancy_, supply.units_near(zones));
-        }
-        // Packing keeps whole zones for wider jobs; spreading shared devices is the site's call.
-        const std::tuple cost{layout_.footprint.cores, count_bits(zones),
-                              policy_.least_loaded_shared_device ? ~devices : devices};
-        if (best_zones == 0 || cost < best_cost)
-            std::tie(best_zones, best_cost) = std::pair(zones, cost);
-    }
-    return best_zones == 0 ? refusal : fit_in_zones(best_zones, share, reach, true);
-}
-
-void NodeFit::list_zone_sets(uint64_t most_zones) {
-    std::array<uint64_t, kWordBits> stock;
-    uint64_t with_cores = 0;
-    for (uint32_t socket = 0; socket < room_.size(); ++socket) {
-        if (room_[socket] > 0) with_cores |= bit(shape_->zone_of(socket));
-    }
-    uint64_t live = 0;
-    for_each_bit(with_cores, [&](uint32_t zone) {
-        stock[zone] = 0;
-        for (const GresSupply& supply : supplies_) {
-            if (supply.is_bound())
-                stock[zone] += supply.available(*vacancy_, supply.units_near(bit(zone)));
-        }
-        if (stock[zone] > 0) live |= bit(zone);
-    });
-    zone_sets_.clear();
-    if (count_bits(live) <= kZonesTriedInFull) {
-        for (uint64_t set = live; set != 0; set = (set - 1) & live) zone_sets_.push_back(set);
-    } else {
-        for_each_bit(live, [&](uint32_t zone) { zone_sets_.push_back(bit(zone)); });
-        std::stable_sort(zone_sets_.begin(), zone_sets_.end(), [&](uint64_t a, uint64_t b) {
-            return stock[std::countr_zero(a)] > stock[std::countr_zero(b)];
-        });
-        uint64_t grown = zone_sets_[0];
-        for (uint32_t next = 1; next < count_bits(live); ++next) {
-            grown |= zone_sets_[next];
-            zone_sets_.push_back(grown);
-        }
-    }
-    std::erase_if(zone_sets_, [&](uint64_t set) { return count_bits(set) > most_zones; });
-    std::sort(zone_sets_.begin(), zone_sets_.end(), [](uint64_t a, uint64_t b) {
-        return std::pair(count_bits(a), a) < std::pair(count_bits(b), b);
-    });
-}
-
-Refusal NodeFit::fit_in_zones(uint64_t zones, const Share& share, const Share& reach, bool polish) {
-    layout_.room.assign(room_.size(), 0);
-    layout_.taken.assign(room_.size(), 0);
-    for_each_bit(zones, [&](uint32_t zone) {
-        size_t roomiest = room_.size();
-        for (size_t socket = 0; socket < room_.size(); ++socket) {
-            if (shape_->zone_of(socket) != zone) continue;
-            layout_.room[socket] = room_[socket];
-            if (roomiest == room_.size() || room_[socket] > room_[roomiest]) roomiest = socket;
-        }
-        layout_.taken[roomiest] = 1;
-    });
-    const Refusal refusal = fill_sockets(load_of(share, 1));
-    if (refusal != Refusal::kNone) return refusal;
-    return grant_near(zones, share, reach, polish) ? Refusal::kNone : Refusal::kBinding;
-}
-
-// Which want goes first decides which zones the others must serve, so each gets a turn.
-bool NodeFit::grant_near(uint64_t zones, const Share& share, const Share& reach, bool polish) {
-    for (size_t first = 0; first < supplies_.size(); ++first) {
-        layout_.granted.assign(vacancy_->units.size(), 0);
-        uint64_t unserved = zones;
-        for (size_t step = 0; step < supplies_.size(); ++step) {
-            const size_t w = (first + step) % supplies_.size();
-            const GresSupply& supply = supplies_[w];
-            const uint64_t near = supply.units_near(zones);
-            const uint64_t within_reach =
-                std::min(units_of(request_, w, reach, 1), supply.available(*vacancy_, near));
-            const uint64_t amount = std::max(units_of(request_, w, share, 1), within_reach);
-            if (!supply.take(*vacancy_, amount, near, unserved, polish, layout_.granted)) {
-                return false;
-            }
-        }
-        if (unserved == 0) return true;
-    }
-    return false;
 }
 
 }  // namespace ledger

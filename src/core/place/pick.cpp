@@ -39,7 +39,7 @@ Seats Picker::pick(std::span<Candidate> candidates) {
     if (!seats && ++low != tiers.end()) {
         auto high = tiers.end() - 1;
         seats = pick_up_to(candidates, *high);
-        while (seats && low < high) {
+        while (seats && low < high && !survey_.is_spent()) {
             const auto middle = low + (high - low) / 2;
             if (Seats cheaper = pick_up_to(candidates, *middle)) {
                 seats = std::move(cheaper);

@@ -37,6 +37,7 @@ void add_windows(const Demand& demand, const Choice& nodes, size_t run_first, si
 }  // namespace
 
 Seats Picker::pick_flat(Choice nodes) {
+    survey_.spend(nodes.size());
     Choice chosen;
     std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(chosen),
                  [](auto* node) { return node->required; });

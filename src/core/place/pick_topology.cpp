@@ -26,6 +26,7 @@ uint32_t block_size_at(const Topology& topology, uint32_t level) {
 
 Choice Picker::within(uint32_t domain, const Choice& nodes) const {
     Choice inside;
+    survey_.spend(nodes.size() / 16);
     std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(inside), [&](auto* node) {
         const auto domains = survey_.scope().topology.domains_of(node->node);
         return std::find(domains.begin(), domains.end(), domain) != domains.end();
@@ -92,7 +93,10 @@ Seats Picker::pick_tree(const Choice& nodes) {
         Seats seats = pick_flat(std::move(enough));
         if (seats && seats->size() == 1) return seats;
     }
-    for (const uint32_t domain : domains_that_cover(nodes)) {
+    const std::vector<uint32_t> domains = domains_that_cover(nodes);
+    for (const uint32_t domain : domains) {
+        // The last domain is the highest, and so the likeliest to do.
+        if (survey_.is_spent() && domain != domains.front() && domain != domains.back()) continue;
         const bool is_leaf = survey_.scope().topology.domains()[domain].level == 0;
         Seats seats =
             is_leaf ? pick_flat(within(domain, nodes)) : pick_across_leaves(within(domain, nodes));
@@ -232,7 +236,10 @@ Seats Picker::pick_segments(const Choice& nodes) {
         const auto members = std::span(blocks[block].members).subspan(first, size);
         chosen.insert(chosen.end(), members.begin(), members.end());
     }
-    return supply_of(chosen).covers(demand_) ? split(survey_, chosen) : std::nullopt;
+    if (!supply_of(chosen).covers(demand_)) return std::nullopt;
+    if (Seats seats = split(survey_, chosen)) return seats;
+    Seats seats = search(survey_, chosen, budget_);
+    return seats && seats->size() == chosen.size() ? seats : std::nullopt;
 }
 
 }  // namespace ledger

@@ -112,6 +112,7 @@ private:
     // Moves to the next untried choice at the deepest node that has one.
     bool advance(State& state) {
         for (; !path_.empty() && budget_ > 0; --budget_) {
+            if (survey_.is_spent()) budget_ = 1;
             Step& step = path_.back();
             const Candidate& node = *nodes_[step.from.next];
             state = step.from;

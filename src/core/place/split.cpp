@@ -5,9 +5,9 @@ namespace {
 
 class Dealer {
 public:
-    Dealer(Survey& survey, std::span<Candidate* const> chosen)
-        : survey_(survey), chosen_(chosen.begin(), chosen.end()) {
-        if (survey.request().node_spread != NodeSpread::kBlock) {
+    Dealer(Survey& survey, std::span<Candidate* const> chosen, NodeSpread spread)
+        : survey_(survey), spread_(spread), chosen_(chosen.begin(), chosen.end()) {
+        if (spread_ != NodeSpread::kBlock) {
             std::sort(chosen_.begin(), chosen_.end(),
                       [](auto* a, auto* b) { return a->node < b->node; });
         }
@@ -21,7 +21,7 @@ public:
     std::vector<Seat> deal() && {
         const Request& request = survey_.request();
         for (size_t d = 1; d < survey_.demand().dimensions; ++d) deal(d, 1);
-        if (request.node_spread == NodeSpread::kPlane) {
+        if (spread_ == NodeSpread::kPlane) {
             deal(kTasks, std::max(1U, request.plane_size));
         } else if (left(kTasks) > 0) {
             // Whole cores at a time, so that no more of them are half used than need be.
@@ -67,7 +67,7 @@ private:
     }
 
     void deal(size_t d, uint64_t step) {
-        if (survey_.request().node_spread != NodeSpread::kBlock) {
+        if (spread_ != NodeSpread::kBlock) {
             const uint64_t level = highest_full_level(d, step);
             raise(d, [&](const Seat&) { return level; });
             raise(d, [&](const Seat&) { return level + step; });
@@ -95,6 +95,7 @@ private:
     }
 
     Survey& survey_;
+    NodeSpread spread_;
     Choice chosen_;
     std::vector<Seat> seats_;
 };
@@ -102,14 +103,16 @@ private:
 }  // namespace
 
 Seats split(Survey& survey, std::span<Candidate* const> chosen) {
-    std::vector<Seat> seats = Dealer(survey, chosen).deal();
     const auto fits = [&](const Seat& seat) {
         return survey.fit(seat.node).check(seat.share) == Refusal::kNone;
     };
-    if (survey.demand().coupled && !std::all_of(seats.begin(), seats.end(), fits)) {
-        return std::nullopt;
-    }
-    return seats;
+    const NodeSpread asked = survey.request().node_spread;
+    std::vector<Seat> seats = Dealer(survey, chosen, asked).deal();
+    if (!survey.demand().coupled || std::all_of(seats.begin(), seats.end(), fits)) return seats;
+    if (asked == NodeSpread::kCyclic) return std::nullopt;
+    // Filling nodes in turn can leave one with many devices and few tasks; even parts do not.
+    seats = Dealer(survey, chosen, NodeSpread::kCyclic).deal();
+    return std::all_of(seats.begin(), seats.end(), fits) ? Seats(std::move(seats)) : std::nullopt;
 }
 
 }  // namespace ledger

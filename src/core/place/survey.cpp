@@ -31,6 +31,14 @@ bool Survey::follows_topology() const {
            !scope_.ledger.cluster().policy().topology_optional;
 }
 
+bool Survey::is_spent() const {
+    // Some 50 ms; more on clusters so large that a few looks at every node would use that up.
+    constexpr uint64_t kStepsPerNode = 50;
+    constexpr uint64_t kLeastNodes = 10'000;
+    const uint64_t nodes = std::max<uint64_t>(kLeastNodes, scope_.ledger.cluster().node_count());
+    return effort_ + fit_.effort() > kStepsPerNode * nodes;
+}
+
 void Survey::look(const View& view) {
     view_ = view;
     loaded_ = kNoNode;
@@ -80,6 +88,7 @@ Time Survey::first_chance(NodeIndex node) const {
 
 // Returns whether anything on the node is reserved.
 bool Survey::load(NodeIndex node, bool with_gres) {
+    spend(1 + scope_.ledger.tenants(node).size() / 2);
     reader_.read(node, view_, with_gres, vacancy_);
     loaded_ = kNoNode;
     return !view_.ideal && scope_.site.withhold(node, vacancy_);
@@ -189,6 +198,7 @@ std::vector<Candidate> Survey::candidates() {
         return changes && first_chance(node) <= view_.time;
     };
     const NodeSet& nodes = as_it_is ? sure : scope_.nodes;
+    spend(nodes.count() / 8);
     std::vector<Candidate> found;
     found.reserve(nodes.count());
     nodes.for_each([&](NodeIndex node) {

@@ -56,6 +56,11 @@ public:
     // No offer comes from the node before this time.
     Time first_chance(NodeIndex node) const;
 
+    // A decision may spend only so much on bettering an answer, or on searching for a rare one.
+    // The allowance is counted in steps, not time, so that a decision can be repeated exactly.
+    void spend(uint64_t steps) { effort_ += steps; }
+    bool is_spent() const;
+
     // These stay valid until the next call for another node.
     NodeFit& fit(NodeIndex node);
     NodeFit& fit_with_gres(NodeIndex node);
@@ -82,6 +87,7 @@ private:
     View view_;
     Needs needs_;
     Vacancy vacancy_;
+    uint64_t effort_ = 0;
     NodeIndex loaded_ = kNoNode;
     // By shape: of nodes that are idle now, then of nodes that the view empties.
     std::vector<std::optional<Offer>> empty_node_offers_;

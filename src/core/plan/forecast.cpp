@@ -22,9 +22,11 @@ public:
                 passed.push_back(time_);
                 continue;
             }
-            if (auto placement = pick_now()) return earliest_of(passed, *std::move(placement));
+            if (auto placement = pick_at(time_)) return earliest_of(passed, *std::move(placement));
             passed.clear();
-            to_pass = 2 * to_pass + 1;
+            changes_.clear();
+            to_pass = (survey_.is_spent() ? 8 : 2) * to_pass + 1;
+            keeps_changes_ = true;
         } while (advance());
         return std::nullopt;
     }
@@ -37,6 +39,12 @@ private:
         Time time;
         NodeIndex node;
         uint32_t candidate;
+    };
+    // A candidate as it was before `time`; none if it is new.
+    struct Change {
+        Time time;
+        uint32_t candidate;
+        std::optional<Candidate> before;
     };
     static bool is_later(const Event& a, const Event& b) { return a.time > b.time; }
 
@@ -92,7 +100,11 @@ private:
             if (event.candidate == kNoOffer) {
                 event.candidate = candidates_.size();
                 candidates_.emplace_back();
+                if (keeps_changes_) changes_.push_back({time_, event.candidate, std::nullopt});
             } else {
+                if (keeps_changes_) {
+                    changes_.push_back({time_, event.candidate, candidates_[event.candidate]});
+                }
                 supply_.remove(candidates_[event.candidate].most,
                                candidates_[event.candidate].required);
             }
@@ -108,23 +120,31 @@ private:
         return next == tenants.end() ? kNever : next->end;
     }
 
-    std::optional<Placement> pick_now() {
+    // Picks from the offers as they stood at a time since the last failed try.
+    std::optional<Placement> pick_at(Time time) {
+        survey_.look_at(time);
         const auto by_node = [](const Candidate& a, const Candidate& b) { return a.node < b.node; };
-        if (std::is_sorted(candidates_.begin(), candidates_.end(), by_node)) {
+        if (time == time_ && std::is_sorted(candidates_.begin(), candidates_.end(), by_node)) {
             return placer_.place_on(candidates_);
         }
-        // Events refer to the candidates by position, so a copy is sorted.
-        std::vector<Candidate> ordered = candidates_;
-        std::sort(ordered.begin(), ordered.end(), by_node);
-        return placer_.place_on(ordered);
+        // Events refer to the candidates by position, so a copy is changed.
+        std::vector<Candidate> offers = candidates_;
+        for (auto undo = changes_.rbegin(); undo != changes_.rend() && undo->time > time; ++undo) {
+            if (undo->before) {
+                offers[undo->candidate] = *undo->before;
+            } else {
+                offers.pop_back();
+            }
+        }
+        std::sort(offers.begin(), offers.end(), by_node);
+        survey_.spend(offers.size());
+        return placer_.place_on(offers);
     }
 
     Placement earliest_of(std::span<const Time> passed, Placement found) {
-        View view = found.view;
-        while (!passed.empty()) {
+        while (!passed.empty() && !survey_.is_spent()) {
             const size_t middle = passed.size() / 2;
-            view.time = passed[middle];
-            if (auto earlier = placer_.place_as_viewed(view)) {
+            if (auto earlier = pick_at(passed[middle])) {
                 found = *std::move(earlier);
                 passed = passed.first(middle);
             } else {
@@ -141,6 +161,8 @@ private:
     std::vector<Event> events_;
     std::vector<Candidate> candidates_;
     Supply supply_;
+    bool keeps_changes_ = false;
+    std::vector<Change> changes_;
 };
 
 }  // namespace

@@ -58,6 +58,7 @@ private:
 
     void set_gone(size_t victim, bool gone) {
         if (gone_[victim] == gone) return;
+        survey_.spend(1);
         gone_[victim] = gone;
         mark(ledger_, candidates_[victim], gone ? candidates_[victim].departure : Departure::kStays,
              *departures_);
@@ -205,16 +206,14 @@ private:
 
     // Each try is a whole decision, so with very many victims only the first get one.
     void put_back_by_moving(Placement& placement) {
-        constexpr size_t kMostNodeVisits = 400'000;
+        if (survey_.is_spent()) return;
         std::vector<size_t> victims = victims_by_merit(placement);
         Departures few(ledger_.cluster().node_count(), job_count(candidates_));
         for (const size_t victim : victims)
             mark(ledger_, candidates_[victim], candidates_[victim].departure, few);
         *departures_ = std::move(few);
-        const size_t visits =
-            departures_->touched().count() + ledger_.cluster().node_count() / 4 + 1;
-        victims.resize(std::min(victims.size(), kMostNodeVisits / visits));
         for (const size_t victim : victims) {
+            if (survey_.is_spent()) break;
             set_gone(victim, false);
             if (auto moved = placer_.place_as_viewed(view_)) {
                 placement = *std::move(moved);
