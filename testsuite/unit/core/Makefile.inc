@@ -4,9 +4,15 @@ TESTS += core_test
 core_test_SOURCES = \
 	testsuite/unit/core/checker.cpp testsuite/unit/core/checker.h \
 	testsuite/unit/core/checker_node.cpp \
+	testsuite/unit/core/examples.h \
 	testsuite/unit/core/exhaustive.cpp testsuite/unit/core/exhaustive.h \
+	testsuite/unit/core/failing_heap.cpp testsuite/unit/core/failing_heap.h \
 	testsuite/unit/core/generate.cpp testsuite/unit/core/generate.h \
+	testsuite/unit/core/ledger_test.cpp \
+	testsuite/unit/core/node_test.cpp \
 	testsuite/unit/core/oracle_test.cpp \
+	testsuite/unit/core/pick_test.cpp \
+	testsuite/unit/core/plan_test.cpp \
 	testsuite/unit/core/world.cpp testsuite/unit/core/world.h
 core_test_CPPFLAGS = $(UNIT_CPPFLAGS)
 core_test_LDADD = src/core/libcore.la $(UNIT_LIBS)

@@ -122,7 +122,9 @@ struct Verdict {
     std::string fault{};
 };
 
-// Steers clear of the requests for which the search is knowingly incomplete.
+// Steers clear of the one common kind of request for which the search is knowingly incomplete.
+// With more effort, about one case in 20,000 meets a rare kind: MaxCPUsPerNode on shared cores,
+// several switches or segments of uneven nodes, or whole sockets of uneven size.
 void keep_to_complete_search(const World& world, Request& request) {
     // A job gets the blocks that its fewest nodes need, though more nodes would justify more.
     if (world.topology.kind() == Topology::Kind::kBlock) {

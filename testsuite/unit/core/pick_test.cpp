@@ -1,0 +1,204 @@
+// Which nodes a job gets, and how its tasks are dealt to them.
+#include "unit/core/examples.h"
+
+namespace ledger::test {
+namespace {
+
+using Kind = Topology::Kind;
+
+World network(Kind kind, uint32_t nodes, const std::vector<uint32_t>& sizes,
+              const std::vector<NodeIndex>& busy = {}) {
+    World world = cluster_of(nodes, machine(1, 1));
+    world.topology = layered(kind, nodes, sizes);
+    for (const NodeIndex node : busy) world.occupy(node, 0, 1);
+    return world;
+}
+
+TEST(Pick, LighterNodesComeFirstUnlessOthersAreRequired) {
+    World world = cluster_of(4, machine(1, 2));
+    world.site.weights = {{0, 9}, {1, 2}, {2, 5}, {3, 1}};
+    EXPECT_EQ(placed(world, {}), "3:0");
+    EXPECT_EQ(placed(world, {.tasks = 4}), "1:0-1 3:0-1");
+    EXPECT_EQ(placed(world, on_nodes(2, {.required = set_of(4, {0})})), "0:0 3:0");
+}
+
+TEST(Pick, OrdersChooseAmongEqualWeights) {
+    World world = cluster_of(4, machine(1, 4));
+    world.occupy(0, 0, 1);
+    world.occupy(1, 0, 3);
+    world.occupy(3, 0, 2);
+    EXPECT_EQ(placed(world, {}), "1:3");
+    EXPECT_EQ(placed(world, {.order = NodeOrder::kLeastLoaded}), "2:0");
+    EXPECT_EQ(placed(world, {.order = NodeOrder::kFromEnd}), "3:2");
+}
+
+TEST(Pick, ARangeGetsAsManyNodesAsAreThere) {
+    const World world = network(Kind::kFlat, 4, {}, {1});
+    EXPECT_EQ(placed(world, {.min_nodes = 2, .max_nodes = 4, .wanted_nodes = 4}), "0:0 2:0 3:0");
+    EXPECT_EQ(placed(world, {.min_nodes = 2, .max_nodes = 4, .wanted_nodes = 2}), "2:0 3:0");
+}
+
+TEST(Pick, ContiguousTakesTheTightestStretch) {
+    const World world = network(Kind::kFlat, 9, {}, {1, 6});
+    EXPECT_EQ(placed(world, on_nodes(2, {.contiguous = true})), "7:0 8:0");
+    EXPECT_EQ(placed(world, on_nodes(3, {.contiguous = true})), "2:0 3:0 4:0");
+    EXPECT_EQ(failure_of(world, on_nodes(5, {.contiguous = true})), "no_combination");
+}
+
+TEST(Pick, ATreeGivesTheLowestAndTightestSwitch) {
+    const World world = network(Kind::kTree, 12, {3, 6, 12}, {0, 1, 6});
+    EXPECT_EQ(placed(world, {}), "2:0");
+    EXPECT_EQ(placed(world, on_nodes(2)), "7:0 8:0");
+    EXPECT_EQ(placed(world, on_nodes(4)), "2:0 3:0 4:0 5:0");
+    EXPECT_EQ(placed(world, on_nodes(6)), "3:0 4:0 5:0 9:0 10:0 11:0");
+}
+
+TEST(Pick, NoJobSpansUnconnectedSwitches) {
+    EXPECT_EQ(placed(network(Kind::kTree, 4, {2}), on_nodes(3)), "refused");
+}
+
+TEST(Pick, TheSwitchLimitHoldsUntilItsWaitEnds) {
+    World world = network(Kind::kTree, 4, {2, 4}, {0, 3});
+    const Request request = on_nodes(2, {.max_switches = 1, .switch_wait_ends = {60}});
+    EXPECT_EQ(placed(world, request), "refused");
+    world.now = {60};
+    EXPECT_EQ(placed(world, request), "1:0 2:0");
+}
+
+TEST(Pick, ADragonflyGivesOneLeafOrMany) {
+    const World world = network(Kind::kDragonfly, 9, {3, 9});
+    EXPECT_EQ(placed(world, on_nodes(3)), "0:0 1:0 2:0");
+    EXPECT_EQ(placed(world, on_nodes(4)), "0:0 1:0 3:0 6:0");
+}
+
+TEST(Pick, AJobStaysInTheSmallestBlockThatHoldsIt) {
+    const World world = network(Kind::kBlock, 8, {2, 4}, {0, 3, 4});
+    EXPECT_EQ(placed(world, on_nodes(2)), "6:0 7:0");
+    EXPECT_EQ(placed(world, on_nodes(3)), "5:0 6:0 7:0");
+    EXPECT_EQ(placed(world, on_nodes(4)), "refused");
+    EXPECT_EQ(placed(network(Kind::kBlock, 4, {2, 4}, {0, 3}), on_nodes(2)), "refused");
+}
+
+TEST(Pick, BlocksAreSizedByTheNodesThatTheTasksNeed) {
+    World world = cluster_of(4, machine(1, 4));
+    world.topology = layered(Kind::kBlock, 4, {2, 4});
+    const Request request{.tasks = 3, .memory_basis = MemoryBasis::kPerCpu, .memory = {600}};
+    EXPECT_EQ(placed(world, request), "0:0 1:0 2:0");
+}
+
+TEST(Pick, EachSegmentLiesInOneBlock) {
+    const World world = network(Kind::kBlock, 9, {3}, {0, 3, 4, 8});
+    EXPECT_EQ(placed(world, on_nodes(4, {.segment_size = 2})), "1:0 2:0 6:0 7:0");
+    EXPECT_EQ(placed(world, on_nodes(3, {.segment_size = 3})), "refused");
+}
+
+TEST(Pick, AWholeBlockAdmitsNobodyElse) {
+    World world = network(Kind::kBlock, 6, {2}, {0});
+    EXPECT_EQ(placed(world, {.whole_block = true}), "2:0");
+    world.start({.whole_block = true});
+    EXPECT_EQ(refusal_of(world, {}, 3), "block_claimed");
+    EXPECT_EQ(placed(world, {.required = set_of(6, {3})}), "refused");
+}
+
+TEST(Deal, TasksFollowTheDistribution) {
+    const World world = cluster_of(3, machine(1, 4));
+    const auto dealt = [&](NodeSpread spread) {
+        return placed(world, on_nodes(3, {.tasks = 7, .node_spread = spread, .plane_size = 3}));
+    };
+    EXPECT_EQ(dealt(NodeSpread::kBlock), "0:0-3 1:0-1 2:0");
+    EXPECT_EQ(dealt(NodeSpread::kCyclic), "0:0-2 1:0-1 2:0-1");
+    EXPECT_EQ(dealt(NodeSpread::kPlane), "0:0-2 1:0-2 2:0");
+    EXPECT_EQ(placed(world, {.tasks = 4, .tasks_per_node = 2}), "0:0-1 1:0-1");
+    EXPECT_EQ(placed(world, on_nodes(2, {.required = set_of(3, {0, 2}),
+                                         .tasks_by_node = {{0, 1}, {2, 3}}})),
+              "0:0 2:0-2");
+}
+
+TEST(Deal, TasksAndGpusMayComeFromDifferentNodes) {
+    const World world({machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 1, 1, {devices(kGpu, 4)}),
+                       machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 6, 1, {devices(kGpu, 1)})});
+    EXPECT_EQ(placed(world, with_gres({.kind = kGpu, .per_job = 5}, on_nodes(2, {.tasks = 7}))),
+              "1:0/gpu=0-3 3:0-5/gpu=0");
+}
+
+TEST(Deal, AWideBoundJobIsDividedEvenlyWhereBlocksDoNotFit) {
+    const World world = cluster_of(500, machine(8, 8, 2, {devices(kGpu, 8, 8)}));
+    const Request request = on_nodes(500, {.tasks = 20'000, .enforce_binding = true});
+    const auto allocation = world.place(with_gres({.kind = kGpu, .per_job = 3000}, request));
+    ASSERT_TRUE(allocation);
+    EXPECT_EQ(allocation->total_cpus(), 20'000U);
+    EXPECT_EQ(allocation->gres(499)[0].total(), 6U);
+}
+
+TEST(Variants, AListOfNodeCountsGivesOneRequestEach) {
+    EXPECT_EQ(variants_of({}).size(), 1U);
+    std::vector<uint32_t> counts;
+    for (const Request& variant : variants_of({.node_counts = {8, 4, 2}})) {
+        counts.insert(counts.end(), {variant.min_nodes, variant.max_nodes});
+    }
+    EXPECT_EQ(counts, (std::vector<uint32_t>{8, 8, 4, 4, 2, 2}));
+    Request many;
+    for (uint32_t count = 1000; count > 0; --count) many.node_counts.push_back(count);
+    const auto sampled = variants_of(many);
+    ASSERT_EQ(sampled.size(), 32U);
+    EXPECT_EQ(sampled.front().min_nodes, 1000U);
+    EXPECT_EQ(sampled.back().min_nodes, 1U);
+}
+
+TEST(Failures, NameWhatIsMissing) {
+    World world = cluster_of(2, machine(1, 2));
+    world.occupy(0, 0, 2);
+    world.occupy(1, 0, 1);
+    EXPECT_EQ(failure_of(world, {}), "none");
+    EXPECT_EQ(failure_of(world, on_nodes(2, {.tasks = 1})), "contradictory");
+    EXPECT_EQ(failure_of(world, {.cpus_per_task = 0}), "contradictory");
+    EXPECT_EQ(failure_of(world, {.required = set_of(2, {0})}), "required_node");
+    EXPECT_EQ(failure_of(world, on_nodes(2)), "too_few_nodes");
+    EXPECT_EQ(failure_of(world, {.tasks = 2}), "too_little_in_all");
+    EXPECT_EQ(failure_of(world, {.gres = std::vector(5, GresWant{.kind = kGpu, .per_job = 1})}),
+              "too_many_gres_types");
+}
+
+TEST(Limits, HugeCountsAreRefused) {
+    const Pool gpus = devices(kGpu, 4, 2);
+    const World world = cluster_of(3, machine(2, 2, 2, {gpus, parts(kShard, gpus, 4)}));
+    for (const auto count :
+         {&Request::tasks, &Request::min_tasks, &Request::tasks_per_node, &Request::cpus_per_task,
+          &Request::min_cpus_per_node, &Request::min_nodes, &Request::min_sockets,
+          &Request::tasks_per_gpu, &Request::min_cores_per_socket, &Request::specialized_cores}) {
+        Request request = with_gres({.kind = kGpu, .per_node = 1});
+        request.*count = kUnlimited - 1;
+        EXPECT_EQ(placed(world, request), "refused") << text_of(request);
+    }
+    for (const auto count :
+         {&GresWant::per_job, &GresWant::per_node, &GresWant::per_socket, &GresWant::per_task}) {
+        for (const uint64_t huge : {uint64_t{1} << 32, uint64_t{1} << 63, UINT64_MAX}) {
+            GresWant want{.kind = kGpu};
+            want.*count = huge;
+            EXPECT_EQ(placed(world, with_gres(want, {.tasks = 2})), "refused");
+        }
+    }
+    EXPECT_EQ(placed(world, {.memory_basis = MemoryBasis::kPerCpu, .memory = {uint64_t{1} << 63}}),
+              "refused");
+}
+
+TEST(Limits, OvercommittingBillionsOfTasksTakesOneCore) {
+    const World world = cluster_of(2, machine(1, 2, 1, {devices(kGpu, 2)}));
+    const Request request{.tasks = kUnlimited - 1, .overcommit = true, .enforce_binding = true};
+    EXPECT_EQ(text_of(world.place(with_gres({.kind = kGpu, .per_node = 1}, request))), "0:0/gpu=0");
+}
+
+TEST(Limits, TheLargestNodeIsUsedInFull) {
+    World world = cluster_of(1, machine(16, 64, 1, {devices(kGpu, 64, 16)}));
+    const Request all =
+        with_gres({.kind = kGpu, .per_job = 64}, {.tasks = 1024, .enforce_binding = true});
+    EXPECT_EQ(placed(world, all), "0:0-1023/gpu=0-63");
+    world.occupy(0, 0, 1023, kNever, {{.kind = kGpu, .devices = low_bits(63)}});
+    EXPECT_EQ(placed(world, with_gres({.kind = kGpu, .per_node = 1})), "0:1023/gpu=63");
+    EXPECT_THROW(Shape(machine(1, 1025)), std::length_error);
+    EXPECT_THROW(Shape(machine(1, 1, 1, {devices(kGpu, 65)})), std::length_error);
+    EXPECT_THROW(Shape(machine(1, 1, 0)), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace ledger::test

@@ -1,0 +1,135 @@
+// Forecasts, victims and reservations.
+#include "core/place/assign.h"
+#include "core/plan/forecast.h"
+#include "core/plan/preempt.h"
+#include "core/plan/reserve.h"
+#include "unit/core/examples.h"
+
+namespace ledger::test {
+namespace {
+
+std::string start_of(const World& world, const Request& request, Horizon horizon = {{0}}) {
+    const Scope scope = world.scope();
+    Placer placer(scope, request);
+    const auto placement = forecast(placer, horizon);
+    if (!placement) return "never";
+    return text_of(assign(placer, *placement)) + " at " +
+           std::to_string(placement->view.time.seconds);
+}
+
+TEST(Forecast, IsTheMomentThatMakesRoom) {
+    World world = cluster_of(2, machine(1, 2));
+    world.occupy(0, 0, 1, {100});
+    const JobId last = world.occupy(0, 1, 1, {400});
+    world.occupy(1, 0, 2, {300});
+    EXPECT_EQ(start_of(world, {}), "0:0 at 100");
+    EXPECT_EQ(start_of(world, {.cpus_per_task = 2}), "1:0-1 at 300");
+    EXPECT_EQ(start_of(world, {.tasks = 4}), "0:0-1 1:0-1 at 400");
+    EXPECT_EQ(start_of(world, {}, {{150}}), "0:0 at 150");
+    EXPECT_EQ(start_of(world, {}, {{0}, {99}}), "never");
+    world.ledger.set_end(last, {200});
+    EXPECT_EQ(start_of(world, {.cpus_per_task = 2}), "0:0-1 at 200");
+    world.ledger.set_end(last, kNever);
+    EXPECT_EQ(start_of(world, {.tasks = 4}), "never");
+}
+
+TEST(Forecast, IsExactLongAfterTheTotalsWouldDo) {
+    World world = cluster_of(40, machine(1, 1));
+    for (NodeIndex node = 0; node < 40; ++node) {
+        world.occupy(node, 0, 1, {node % 2 == 0 ? 1 + node : 100 + node});
+    }
+    EXPECT_EQ(start_of(world, on_nodes(2, {.contiguous = true})), "0:0 1:0 at 101");
+}
+
+TEST(Forecast, CountsTheEndOfTheWaitForSwitches) {
+    World world = cluster_of(4, machine(1, 1));
+    world.topology = layered(Topology::Kind::kTree, 4, {2, 4});
+    world.occupy(0, 0, 1, {100});
+    world.occupy(3, 0, 1, {200});
+    EXPECT_EQ(start_of(world, on_nodes(2, {.max_switches = 1})), "0:0 1:0 at 100");
+    EXPECT_EQ(start_of(world, on_nodes(2, {.max_switches = 1, .switch_wait_ends = {60}})),
+              "1:0 2:0 at 60");
+}
+
+using Indices = std::vector<size_t>;
+
+std::optional<Indices> victims_of(const World& world, const Request& request,
+                                  const std::vector<Victim>& candidates) {
+    const Scope scope = world.scope();
+    Placer placer(scope, request);
+    const auto result = preempt(placer, candidates);
+    return result ? std::optional(result->victims) : std::nullopt;
+}
+
+TEST(Preempt, TakesTheFewestJobsOfTheLowestRank) {
+    World world = cluster_of(2, machine(1, 4));
+    std::vector<Victim> all{{{world.occupy(0, 0, 2)}},
+                            {{world.occupy(0, 2, 2)}},
+                            {{world.occupy(1, 0, 3)}},
+                            {{world.occupy(1, 3, 1)}}};
+    EXPECT_EQ(victims_of(world, {}, all), Indices{3});
+    EXPECT_EQ(victims_of(world, {.cpus_per_task = 3}, all), Indices{2});
+    all[2].rank = 1;
+    EXPECT_EQ(victims_of(world, {.cpus_per_task = 3}, all), (Indices{0, 1}));
+    EXPECT_EQ(victims_of(world, {.cpus_per_task = 5}, all), std::nullopt);
+    EXPECT_EQ(victims_of(world, {}, {}), std::nullopt);
+}
+
+TEST(Preempt, SuspendingFreesNoMemory) {
+    World world = cluster_of(1, machine(1, 1));
+    const Request large{.memory_basis = MemoryBasis::kPerNode, .memory = {600}};
+    const std::vector<Victim> suspended{{{world.start(large)}, Departure::kSuspended}};
+    EXPECT_EQ(victims_of(world, {}, suspended), Indices{0});
+    EXPECT_EQ(victims_of(world, large, suspended), std::nullopt);
+}
+
+TEST(Preempt, AForecastCanAssumeEveryVictimGone) {
+    World world = cluster_of(1, machine(1, 2));
+    const std::vector<Victim> all{{{world.occupy(0, 0, 1)}}};
+    world.occupy(0, 1, 1, {50});
+    const Departures departures = without(world.ledger, all);
+    const Request request{.tasks = 2};
+    const Scope scope = world.scope();
+    Placer placer(scope, request);
+    const Placement placement = forecast(placer, {}, &departures).value();
+    EXPECT_EQ(placement.view.time.seconds, 50);
+    EXPECT_EQ(placer.cpus_of(placement), 2U);
+}
+
+// Core 1 of node 0 and cores 0 to 2 of node 1 are taken.
+std::string reserved(const ReservationRequest& request, const Topology& topology = {}) {
+    const World world = cluster_of(5, machine(1, 4));
+    const auto taken = [](NodeIndex node) {
+        return node == 0 ? CoreMask::range(1, 1) : CoreMask::range(0, node == 1 ? 3 : 0);
+    };
+    return text_of(reserve(world.ledger.cluster(), topology, request, world.nodes, taken));
+}
+
+TEST(Reserve, TakesNodesOrCores) {
+    EXPECT_EQ(reserved({}), "");
+    EXPECT_EQ(reserved({.nodes = 2}), "0: 1:");
+    EXPECT_EQ(reserved({.nodes = 6}), "refused");
+    EXPECT_EQ(reserved({.cores = {6}}), "0:0+2-3 1:3 2:0-1");
+    EXPECT_EQ(reserved({.nodes = 2, .cores = {5}}), "0:0+2-3 2:0-1");
+    EXPECT_EQ(reserved({.nodes = 2, .cores = {2, 4}}), "0:0+2 2:0-3");
+    EXPECT_EQ(reserved({.nodes = 1, .cores = {2}, .first_cores = true}), "2:0-1");
+    EXPECT_EQ(reserved({.cores = {17}}), "refused");
+}
+
+TEST(Reserve, FindsUnevenAndLaterNodesWhenItMust) {
+    EXPECT_EQ(reserved({.nodes = 3, .cores = {11}}), "0:0+2-3 2:0-3 3:0-3");
+    EXPECT_EQ(reserved({.nodes = 5, .cores = {15}}), "0:0+2-3 1:3 2:0-3 3:0-3 4:0-2");
+    EXPECT_EQ(reserved({.nodes = 2, .cores = {8}}), "2:0-3 3:0-3");
+    EXPECT_EQ(reserved({.nodes = 3, .cores = {2}}), "0:0 1:3 2:0");
+}
+
+TEST(Reserve, KeepsToTheTightestSwitch) {
+    const Topology tree = layered(Topology::Kind::kTree, 5, {3, 5});
+    EXPECT_EQ(reserved({.nodes = 2}, tree), "3: 4:");
+    EXPECT_EQ(reserved({.nodes = 4}, tree), "0: 1: 2: 3:");
+    const Topology unordered(Topology::Kind::kTree, {{0, 0, {4, 2}}}, 5);
+    EXPECT_EQ(reserved({.nodes = 2}, unordered), "2: 4:");
+}
+
+}  // namespace
+}  // namespace ledger::test
