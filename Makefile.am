@@ -40,6 +40,7 @@ include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
 include testsuite/bench/Makefile.inc
 include testsuite/abi/Makefile.inc
+include testsuite/bench/core/Makefile.inc
 include testsuite/cluster/Makefile.inc
 include testsuite/expect/Makefile.inc
 include testsuite/unit/core/Makefile.inc
