@@ -11,6 +11,14 @@ Claim claim_from(uint32_t node_req) {
     return node_req == NODE_CR_AVAILABLE ? Claim::kShared : Claim::kPrivate;
 }
 
+bool is_choosy(const job_record_t& job) {
+    bool choosy = job.details != nullptr && job.details->features != nullptr;
+    for_each_in<gres_state_t>(job.gres_list_req, [&](const gres_state_t& gres) {
+        choosy = choosy || job_state_of(gres).type_name != nullptr;
+    });
+    return choosy;
+}
+
 }  // namespace
 
 bool has_resources(const job_record_t& job) {
@@ -86,6 +94,7 @@ Record read_record(const job_record_t& job, time_t now) {
     return {.id = JobId{job.job_id},
             .claim = claim_from(job.job_resrcs->node_req),
             .whole_node = compat::holds_whole_nodes(job.job_resrcs->whole_node),
+            .choosy = is_choosy(job),
             .end = expected_end(job, now),
             .allocation = read_allocation(job)};
 }

@@ -14,6 +14,12 @@ bool same_counters(const Counters& a, const Counters& b, NodeIndex node) {
            a.next_release[node] == b.next_release[node];
 }
 
+// A model whose last node has gone leaves an empty entry.
+std::map<GresType, GpuStock> in_use(std::map<GresType, GpuStock> stocks) {
+    std::erase_if(stocks, [](const auto& entry) { return entry.second == GpuStock{}; });
+    return stocks;
+}
+
 }  // namespace
 
 std::vector<std::string> Ledger::audit() const {
@@ -37,7 +43,8 @@ std::vector<std::string> Ledger::audit() const {
             differences.push_back("the counters of node " + std::to_string(node) + " are wrong");
         }
     }
-    if (gpu_use_ != rebuilt.gpu_use_ || whole_block_jobs_ != rebuilt.whole_block_jobs_) {
+    if (gpu_use_ != rebuilt.gpu_use_ || whole_block_jobs_ != rebuilt.whole_block_jobs_ ||
+        in_use(gpu_stocks_) != in_use(rebuilt.gpu_stocks_)) {
         differences.emplace_back("the cluster-wide totals are wrong");
     }
     return differences;

@@ -9,12 +9,6 @@ bool ends_sooner(const Tenant& a, const Tenant& b) {
     return a.end != b.end ? a.end < b.end : a.record().id < b.record().id;
 }
 
-GpuUse use_by(const Tenant& tenant) {
-    if (tenant.gpus == 0 || tenant.record().whole_node) return {};
-    const Holding& holding = tenant.record().allocation[tenant.holding];
-    return {tenant.gpus, holding.cpus, holding.memory.count};
-}
-
 }  // namespace
 
 Ledger::Ledger(Cluster cluster)
@@ -27,7 +21,11 @@ Ledger::Ledger(Cluster cluster)
     counters_.free_gpus.resize(padded);
     counters_.running_jobs.resize(padded);
     counters_.next_release.resize(padded, kNever);
-    for (NodeIndex node = 0; node < cluster_.node_count(); ++node) recount(node);
+    for (NodeIndex node = 0; node < cluster_.node_count(); ++node) {
+        const Shape& shape = cluster_.shape(node);
+        gpu_stocks_[shape.gpu_model()].installed += shape.gpus();
+        recount(node);
+    }
 }
 
 void Ledger::add(Record record) {
@@ -75,14 +73,15 @@ bool Ledger::set_end(JobId id, Time end) noexcept {
 }
 
 void Ledger::set_hardware(NodeIndex node, const Hardware& hardware) {
+    const Shape& old = cluster_.shape(node);
+    GpuStock& stock = gpu_stocks_[gpu_model_of(hardware)];
     cluster_.set_hardware(node, hardware);
+    gpu_stocks_[old.gpu_model()].installed -= old.gpus();
+    stock.installed += cluster_.shape(node).gpus();
     for (Tenant& tenant : tenants_[node]) {
-        const GpuUse before = use_by(tenant);
+        tally(tenant, old, -1);
         tenant = tenant_of(*tenant.booking, tenant.holding);
-        const GpuUse after = use_by(tenant);
-        gpu_use_.gpus += after.gpus - before.gpus;
-        gpu_use_.cpus += after.cpus - before.cpus;
-        gpu_use_.memory += after.memory - before.memory;
+        tally(tenant, cluster_.shape(node), 1);
     }
     recount(node);
 }
@@ -122,9 +121,7 @@ void Ledger::enter(const Booking& booking) noexcept {
         auto& tenants = tenants_[allocation[index].node];
         tenants.insert(std::upper_bound(tenants.begin(), tenants.end(), tenant, ends_sooner),
                        tenant);
-        const GpuUse use = use_by(tenant);
-        gpu_use_ = {gpu_use_.gpus + use.gpus, gpu_use_.cpus + use.cpus,
-                    gpu_use_.memory + use.memory};
+        tally(tenant, cluster_.shape(allocation[index].node), 1);
         recount(allocation[index].node);
     }
     whole_block_jobs_ += booking.record.whole_block ? 1 : 0;
@@ -137,14 +134,25 @@ void Ledger::leave(const Booking& booking) noexcept {
         const auto tenant = std::find_if(tenants.begin(), tenants.end(),
                                          [&](const Tenant& t) { return t.booking == &booking; });
         if (tenant == tenants.end()) continue;
-        const GpuUse use = use_by(*tenant);
-        gpu_use_ = {gpu_use_.gpus - use.gpus, gpu_use_.cpus - use.cpus,
-                    gpu_use_.memory - use.memory};
+        tally(*tenant, cluster_.shape(holding.node), -1);
         tenants.erase(tenant);
         recount(holding.node);
     }
     whole_block_jobs_ -= booking.record.whole_block ? 1 : 0;
     ++generation_;
+}
+
+void Ledger::tally(const Tenant& tenant, const Shape& shape, int64_t sign) noexcept {
+    if (tenant.gpus == 0) return;
+    const Record& record = tenant.record();
+    GpuStock& stock = gpu_stocks_.find(shape.gpu_model())->second;
+    stock.held += sign * tenant.gpus;
+    if (record.choosy) stock.held_by_choosy += sign * tenant.gpus;
+    // A job that is given its whole node says nothing of what a GPU needs.
+    if (record.whole_node) return;
+    gpu_use_.gpus += sign * tenant.gpus;
+    gpu_use_.cpus += sign * record.allocation[tenant.holding].cpus;
+    gpu_use_.memory += sign * tenant.memory().count;
 }
 
 // Counted afresh rather than adjusted, because shared cores do not add up.

@@ -1,6 +1,7 @@
 // The records of all jobs that hold resources, and the per-node state that follows from them.
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -47,6 +48,15 @@ struct GpuUse {
     bool operator==(const GpuUse&) const = default;
 };
 
+// The GPUs of one model.
+struct GpuStock {
+    uint64_t installed = 0;
+    uint64_t held = 0;
+    uint64_t held_by_choosy = 0;
+
+    bool operator==(const GpuStock&) const = default;
+};
+
 // Every change either happens in full or throws and leaves the ledger as it was.
 class Ledger {
 public:
@@ -74,6 +84,7 @@ public:
     std::span<const Tenant> tenants(NodeIndex node) const { return tenants_[node]; }
     const Counters& counters() const { return counters_; }
     const GpuUse& gpu_use() const { return gpu_use_; }
+    const std::map<GresType, GpuStock>& gpu_stocks() const { return gpu_stocks_; }
     uint32_t whole_block_jobs() const { return whole_block_jobs_; }
 
     // These grow whenever anything changes: anywhere, and on one node.
@@ -89,6 +100,8 @@ private:
     void make_room(const Allocation& allocation);
     void enter(const Booking& booking) noexcept;
     void leave(const Booking& booking) noexcept;
+    // Adds to the cluster-wide totals, or with a sign of -1 takes from them.
+    void tally(const Tenant& tenant, const Shape& shape, int64_t sign) noexcept;
     void recount(NodeIndex node) noexcept;
     Tenant tenant_of(const Booking& booking, uint32_t holding) const noexcept;
     template <typename Change>
@@ -99,6 +112,7 @@ private:
     std::vector<std::vector<Tenant>> tenants_;
     Counters counters_;
     GpuUse gpu_use_;
+    std::map<GresType, GpuStock> gpu_stocks_;  // has the model of every node
     uint32_t whole_block_jobs_ = 0;
     uint64_t generation_ = 0;
     std::vector<uint64_t> node_generation_;

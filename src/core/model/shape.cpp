@@ -4,6 +4,13 @@
 
 namespace ledger {
 
+GresType gpu_model_of(const Hardware& hardware) {
+    for (const Pool& pool : hardware.pools) {
+        if (pool.is_gpu && !pool.units.empty()) return pool.units.front().type;
+    }
+    return GresType::kAny;
+}
+
 Shape::Shape(Hardware hardware) : hardware_(std::move(hardware)) {
     if (times(sockets(), cores_per_socket()) > kMaxCoresPerNode) {
         throw std::length_error("a node has more than 1024 cores");

@@ -50,6 +50,9 @@ struct Hardware {
     bool operator==(const Hardware&) const = default;
 };
 
+// The type of the first GPU, which stands for all of a node's.
+GresType gpu_model_of(const Hardware& hardware);
+
 // Hardware, and what follows from it. A zone is the sockets that are near the same devices.
 class Shape {
 public:
@@ -64,6 +67,7 @@ public:
     const CoreMask& all_cores() const { return all_cores_; }
     Mebibytes memory() const { return hardware_.memory; }
     uint32_t gpus() const { return gpus_; }
+    GresType gpu_model() const { return gpu_model_; }
 
     const std::vector<Pool>& pools() const { return hardware_.pools; }
     const Pool* find_pool(GresKind kind) const;
@@ -82,6 +86,7 @@ private:
     Hardware hardware_;
     CoreMask all_cores_;
     uint32_t gpus_ = 0;
+    GresType gpu_model_ = gpu_model_of(hardware_);
     uint64_t all_zones_ = 0;
     std::vector<uint32_t> first_unit_;
     std::vector<uint64_t> unit_amounts_;

@@ -6,31 +6,59 @@ GpuCompany::GpuCompany(const GpuUse& use) {
     if (use.gpus == 0) return;
     const auto gpus = static_cast<double>(use.gpus);
     cpus = std::max(1.0, static_cast<double>(use.cpus) / gpus);
-    memory = static_cast<double>(use.memory) / gpus;
+    gpus_per_cpu = 1 / cpus;
+    if (use.memory > 0) gpus_per_mebibyte = gpus / static_cast<double>(use.memory);
 }
 
 double stranded_gpus(const Leftover& leftover, const GpuCompany& company) {
-    double usable = std::min<double>(leftover.gpus, leftover.cpus / company.cpus);
-    if (company.memory > 0) {
-        usable = std::min(usable, static_cast<double>(leftover.memory.count) / company.memory);
+    double usable = std::min<double>(leftover.gpus, leftover.cpus * company.gpus_per_cpu);
+    if (company.gpus_per_mebibyte > 0) {
+        const auto memory = static_cast<double>(leftover.memory.count);
+        usable = std::min(usable, memory * company.gpus_per_mebibyte);
     }
     return leftover.gpus - usable;
 }
 
-uint64_t waste_of(const Leftover& before, const Footprint& footprint, bool node_is_idle,
-                  const GpuCompany& company) {
+Scorer::Scorer(const Ledger& ledger) : company_(ledger.gpu_use()) {
+    double installed = 0;
+    double held = 0;
+    for (const auto& [model, stock] : ledger.gpu_stocks()) {
+        installed += static_cast<double>(stock.installed);
+        held += static_cast<double>(stock.held);
+    }
+    for (const auto& [model, stock] : ledger.gpu_stocks()) {
+        const auto supply = static_cast<double>(stock.installed);
+        if (stock.held_by_choosy == 0 || stock.installed == 0 || supply == installed) continue;
+        const double demand = static_cast<double>(stock.held_by_choosy) * installed / held;
+        scarcities_.push_back({model, std::min(1.0, demand / supply)});
+    }
+}
+
+double Scorer::scarcity_of(GresType model) const {
+    for (const Scarcity& scarcity : scarcities_) {
+        if (scarcity.model == model) return scarcity.part;
+    }
+    return 0;
+}
+
+uint64_t Scorer::waste_of(const Leftover& before, const Footprint& footprint, GresType gpu_model,
+                          bool node_is_idle) const {
     constexpr double kStepsPerGpu = 8;
-    constexpr uint64_t kField = 0xffff;
-    constexpr double kNoChange = 0x8000;
+    constexpr uint32_t kField = 0xffff;
+    constexpr uint32_t kNoChange = 0x8000;
     const Leftover after{static_cast<uint32_t>(minus(before.cpus, footprint.cpus)),
                          before.memory - footprint.memory,
                          static_cast<uint32_t>(minus(before.gpus, footprint.gpus))};
-    const double stranded =
-        before.gpus == 0 ? 0 : stranded_gpus(after, company) - stranded_gpus(before, company);
-    uint64_t cost = std::clamp<double>(kNoChange + stranded * kStepsPerGpu + 0.5, 0, kField);
+    uint64_t cost = kNoChange;
+    if (before.gpus > 0) {
+        const double lost_gpus = stranded_gpus(after, company_) - stranded_gpus(before, company_) +
+                                 footprint.gpus * scarcity_of(gpu_model);
+        cost = static_cast<uint32_t>(
+            std::clamp<double>(kNoChange + 0.5 + lost_gpus * kStepsPerGpu, 0, kField));
+    }
     cost = cost << 1 | (node_is_idle ? 1 : 0);
-    cost = cost << 16 | std::min<uint64_t>(after.gpus, kField);
-    return cost << 16 | std::min<uint64_t>(after.cpus, kField);
+    cost = cost << 16 | std::min(after.gpus, kField);
+    return cost << 16 | std::min(after.cpus, kField);
 }
 
 }  // namespace ledger

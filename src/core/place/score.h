@@ -10,7 +10,8 @@ struct GpuCompany {
     explicit GpuCompany(const GpuUse& use);
 
     double cpus = 1;
-    double memory = 0;  // MiB
+    double gpus_per_cpu = 1;
+    double gpus_per_mebibyte = 0;  // 0 if they hold no memory
 };
 
 // What a node has left.
@@ -23,8 +24,26 @@ struct Leftover {
 // How many of the free GPUs lack their company, in fractions of a GPU.
 double stranded_gpus(const Leftover& leftover, const GpuCompany& company);
 
-// The cost of putting `footprint` on a node; less is better.
-uint64_t waste_of(const Leftover& before, const Footprint& footprint, bool node_is_idle,
-                  const GpuCompany& company);
+// Made once for a decision, from the running jobs, and asked about every candidate node.
+class Scorer {
+public:
+    explicit Scorer(const Ledger& ledger);
+
+    // The cost of putting `footprint` on a node; less is better.
+    uint64_t waste_of(const Leftover& before, const Footprint& footprint, GresType gpu_model,
+                      bool node_is_idle) const;
+
+private:
+    // The part of a model that choosy jobs would hold if the cluster were full.
+    struct Scarcity {
+        GresType model;
+        double part;
+    };
+
+    double scarcity_of(GresType model) const;
+
+    GpuCompany company_;
+    std::vector<Scarcity> scarcities_;
+};
 
 }  // namespace ledger

@@ -6,7 +6,7 @@ Survey::Survey(const Scope& scope, const Request& request)
     : scope_(scope),
       request_(request),
       demand_(request, scope.ledger.cluster()),
-      company_(scope.ledger.gpu_use()),
+      scorer_(scope.ledger),
       usual_share_(demand_.failure == Failure::kNone ? demand_.even_share(demand_.wanted_nodes)
                                                      : Share{}),
       shuns_gpu_nodes_(scope.ledger.cluster().policy().minimize_waste && request.gres.empty() &&
@@ -170,8 +170,8 @@ uint64_t Survey::cost_of(const Offer& offer, const Share& least, bool node_is_id
         }
         if (fit_.check(usual, offer.most) != Refusal::kNone) fit_.check(least, offer.most);
     }
-    return waste_of({fit_.free_cpus(), vacancy_.memory, vacancy_.gpus}, fit_.footprint(),
-                    node_is_idle, company_);
+    return scorer_.waste_of({fit_.free_cpus(), vacancy_.memory, vacancy_.gpus}, fit_.footprint(),
+                            vacancy_.shape->gpu_model(), node_is_idle);
 }
 
 Candidate Survey::candidate(NodeIndex node, const Offer& offer) const {

@@ -79,7 +79,7 @@ private:
     const Scope& scope_;
     const Request& request_;
     const Demand demand_;
-    const GpuCompany company_;
+    const Scorer scorer_;
     const Share usual_share_;
     const bool shuns_gpu_nodes_;
     VacancyReader reader_;
