@@ -286,7 +286,9 @@ Request read_request(const compat::JobTest& test) {
     read_tasks(job, is_probe, request);
     read_distribution(job, request);
     read_memory(job, request);
-    if (request.order == NodeOrder::kSpread && request.tasks != 0) {
+    // The commands turn --ntasks-per-node alone into a total, which must not be spread thinner.
+    const bool fills_nodes = request.tasks == times(request.min_nodes, request.tasks_per_node);
+    if (request.order == NodeOrder::kSpread && request.tasks != 0 && !fills_nodes) {
         request.wanted_nodes = request.max_nodes;
     } else if (any_want(request, [](auto& want) { return want.per_job != 0; })) {
         // A job's GPUs work best on few nodes, so for these a range of nodes is only a limit.

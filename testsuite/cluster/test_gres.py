@@ -32,6 +32,7 @@ test_counts = table(
     starts("-N2 --gpus-per-node=2", each_node={"gpus": 2}),
     starts("--gpus=6 --gpus-per-node=2", nodes=3, gpus=6),
     starts("-n3 --gpus-per-task=2", nodes=2, gpus=6, each_node={"cpus_per_gpu": 0.5}),
+    starts("--ntasks-per-node=2 --gpus-per-task=1 --spread-job", quality, nodes=1, gpus=2),
     starts("-n2 --gpus-per-task=3", nodes=2, each_node={"gpus": 3}),
     starts("-N1 -n2 --sockets-per-node=2 --gpus-per-socket=1", gpus=2, sockets=2, **LOCAL),
     starts("-N1 --sockets-per-node=1 --gpus-per-socket=2", gpus=2, sockets=1, **LOCAL),
