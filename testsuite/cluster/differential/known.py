@@ -15,6 +15,7 @@ class Known:
     applies: Callable[[Comparison], bool]
 
 
+_REFUSED = ("only stock starts it",)
 _LESS = ("CPUs: ours gives less", "memory: ours gives less")
 _MORE = ("CPUs: ours gives more", "memory: ours gives more")
 
@@ -51,7 +52,42 @@ def _only_rounding_differs(each: Comparison) -> bool:
             and 0 < abs(theirs - sum(len(share.held.cpus) for share in shares)) <= slack)
 
 
+def _spare_threads_differ(each: Comparison) -> bool:
+    one_task_a_core = each.terms.number("ntasks-per-core") == 1 or each.terms.threads_per_core == 1
+    return (one_task_a_core or each.terms.scenario.has("CR_ONE_TASK_PER_CORE")) and (
+        _asks(each, "cpus-per-gpu") or _asks(each, "mincpus")
+        or _asks(each, "ntasks") and len(each.ours.outcome.cpus) > 1)
+
+
+def _has_fewer_cpus_than_gpu_sockets(each: Comparison) -> bool:
+    terms = each.terms
+    if terms.request.get("gres-flags") != "enforce-binding" or _asks(each, "cpus-per-gpu"):
+        return False
+    shares = shares_of(terms, each.stock.outcome)
+    tasks = terms.number("ntasks", len(shares) * terms.number("ntasks-per-node", 1))
+    sockets = sum(len({min(share.sockets_of_gpu(gpu)) for gpu in share.held.gpus})
+                  for share in shares)
+    return tasks * terms.number("cpus-per-task", 1) < sockets
+
+
 KNOWN = (
+    Known("enforce-binding needs one of the job's CPUs beside each GPU",
+          "salloc: a job with one CPU and two GPUs waits until both are on one socket.",
+          _REFUSED, _has_fewer_cpus_than_gpu_sockets),
+    Known("a whole node must fit the partition's limit on CPUs",
+          "slurm.conf: MaxCPUsPerNode and MaxCPUsPerSocket bound the CPUs of all the partition's "
+          "jobs; salloc: an exclusive job is given all of a node's CPUs.",
+          _REFUSED, lambda each: each.terms.whole_nodes and each.terms.scenario.has("MaxCPUsPer")),
+    Known("--switches waits out its time, even on an idle cluster",
+          "salloc: the job stays pending until it finds that few switches or the time is up.",
+          ("ours accepts it, and it pends on an idle cluster",),
+          lambda each: _asks(each, "switches")),
+    Known("slurmctld itself narrows a --nodelist that is longer than the job",
+          "salloc: from a list of more nodes than the job can use, only as many are taken.",
+          ("ours breaks nodelist",), lambda each: each.stock.broken == ["nodelist"]),
+    Known("one task a core costs spare threads only for the tasks, and where there are threads",
+          "salloc: --ntasks-per-core limits tasks; --cpus-per-gpu and --mincpus count CPUs.",
+          _LESS, _spare_threads_differ),
     Known("--ntasks-per-node beside --ntasks reserves nothing more",
           "salloc: when both are given, --ntasks rules and --ntasks-per-node is only a maximum.",
           _LESS, lambda each: _asks(each, "ntasks", "ntasks-per-node")),
