@@ -10,5 +10,5 @@ EXTRA_abi_test_DEPENDENCIES = select_cons_tres_ledger.la select_cons_tres.la
 
 check-abi: abi_test
 	./abi_test
-.PHONY: check-abi
 endif
+.PHONY: check-abi

@@ -219,7 +219,8 @@ def test_cloud_and_dynamic_nodes(make_cluster):
     assert_waits(cluster, "-n1")
 
 
-@stock_fails("the new node is never given a job", since="23.02")
+# Later, slurmctld offers such a node to no select plugin until it is reconfigured.
+@pytest.mark.before("23.02")
 def test_new_node_takes_the_index_of_a_deleted_one(make_cluster):
     cluster = make_cluster(DYNAMIC)
     create_node(cluster, "d1", 1, 2)

@@ -100,8 +100,12 @@ def test_lost_record_is_found_and_restored(installation, tmp_path):
         job = cluster.start("-w n1 -n4")
         meddler.call(job.id, "select_g_job_fini")
 
-        assert not cluster.can_start("-w n1 -n1")
-        assert not cluster.can_start("-w n1 -n1")
+        def starts(options):
+            return cluster.run(f"salloc --no-shell --immediate {options}",
+                               check=False).returncode == 0
+
+        assert not starts("-w n1 -n1")
+        assert not starts("-w n1 -n1")
         assert cluster.log().count(f"ledger audit: JobId={job.id} has no record") == 1
         cluster.cancel(job)
-        assert cluster.can_start("-w n1 -n4")
+        assert starts("-w n1 -n4")

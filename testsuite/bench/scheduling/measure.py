@@ -54,6 +54,7 @@ class Result:
     planned: Optional[int] = None
     mean_wait_minutes: Optional[float] = None
     switches_per_job: Optional[float] = None
+    switches_per_planned_job: Optional[float] = None
     victim_cpus: Optional[int] = None
 
 
@@ -150,7 +151,10 @@ class _Trial:
         jobs = self.controller.listed().values()
         self.result.running = sum(job.running for job in jobs)
         if self.case.workload.tree:
-            self.result.switches_per_job = _switches_per_job(j for j in jobs if len(j.nodes) > 1)
+            wide = [job for job in jobs if len(job.nodes) > 1]
+            self.result.switches_per_job = _switches_per_job(j for j in wide if j.running)
+            self.result.switches_per_planned_job = _switches_per_job(
+                j for j in wide if not j.running)
 
     def _wait_for_backfill(self, thread: list[Path]) -> int:
         """Returns how many jobs it tested. Asks only while it rests, as asking costs CPU too."""
