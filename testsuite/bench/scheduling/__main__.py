@@ -25,6 +25,8 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--side", nargs="+", choices=["ours", "stock"], default=["ours", "stock"])
     parser.add_argument("--jobs", type=int, help="how many jobs queue (default: fewer when large)")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--same-fill", action="store_true",
+                        help="both sides meet the jobs that the first placed, at every size")
     parser.add_argument("--perf", action="store_true",
                         help="record each measured phase in WORKLOAD-NODES-SIDE.perf")
     parser.add_argument("--output", type=Path, default=Path("bench-results"), metavar="DIRECTORY",
@@ -74,7 +76,7 @@ def main() -> None:
               f"{case.nodes} nodes: {words}", file=sys.stderr, flush=True)
 
     setup = Setup(installation, arguments.clock.absolute(),
-                  {side: selects[side] for side in arguments.side},
+                  {side: selects[side] for side in arguments.side}, arguments.same_fill,
                   arguments.output if arguments.perf else None, progress)
     for number, case in enumerate(cases, 1):
         for result in run_case(case, setup):

@@ -33,6 +33,7 @@ class Setup:
     installation: Installation
     clock: Path
     sides: Mapping[str, Select]
+    same_fill: bool
     profiles: Optional[Path]
     progress: Callable[[str], None]
 
@@ -61,7 +62,7 @@ class Result:
 def run_case(case: Case, setup: Setup) -> Iterator[Result]:
     fill = case.workload.fill(case.nodes, case.seed)
     sides = list(setup.sides)
-    shared = sum(size for _, size in fill) > _MOST_JOBS_FOR_OWN_FILL
+    shared = setup.same_fill or sum(size for _, size in fill) > _MOST_JOBS_FOR_OWN_FILL
     for group in [sides] if shared else [[side] for side in sides]:
         installation = dataclasses.replace(setup.installation, select=setup.sides[group[0]])
         controller = Controller(case.workload.cluster(case.nodes), installation, setup.clock)

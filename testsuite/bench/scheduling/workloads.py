@@ -109,7 +109,7 @@ class Workload:
         return arrays
 
     def gap_filler(self, nodes: int) -> tuple[str, int]:
-        return f"{self.smallest.options} -t2880", int(nodes * self.rows / self.smallest.nodes)
+        return f"{self.smallest.options} -t1440", int(nodes * self.rows / self.smallest.nodes)
 
     def queue(self, nodes: int, count: int, seed: int) -> list[str]:
         rng = random.Random(seed + 1)
