@@ -88,3 +88,10 @@ AC_DEFUN([_X_AC_SLURM_CONFIG_H], [
   AC_MSG_RESULT([$slurm_build])
   AC_SUBST([SLURM_BUILD], [$slurm_build])
 ])
+
+dnl Said last, so that it is seen.
+AC_DEFUN([X_AC_SLURM_SUPPORT], [
+  AS_CASE([$SLURM_VERSION], [22.05.*|24.11.*], [],
+    [AC_MSG_WARN([Slurm $SLURM_VERSION is not supported: only 22.05 and 24.11 have been tested.
+If it builds, run 'make check-cluster' before you use it.])])
+])
