@@ -1,6 +1,11 @@
 #include "core/place/score.h"
 
 namespace ledger {
+namespace {
+
+constexpr size_t kJobsThatShowDemand = 8;
+
+}  // namespace
 
 GpuCompany::GpuCompany(const GpuUse& use) {
     if (use.gpus == 0) return;
@@ -19,7 +24,9 @@ double stranded_gpus(const Leftover& leftover, const GpuCompany& company) {
     return leftover.gpus - usable;
 }
 
-Scorer::Scorer(const Ledger& ledger) : company_(ledger.gpu_use()) {
+Scorer::Scorer(const Ledger& ledger)
+    : company_(ledger.gpu_use()),
+      gpus_in_demand_(ledger.gpu_use().gpus > 0 || ledger.job_count() < kJobsThatShowDemand) {
     double installed = 0;
     double held = 0;
     for (const auto& [model, stock] : ledger.gpu_stocks()) {
@@ -50,7 +57,7 @@ uint64_t Scorer::waste_of(const Leftover& before, const Footprint& footprint, Gr
                          before.memory - footprint.memory,
                          static_cast<uint32_t>(minus(before.gpus, footprint.gpus))};
     uint64_t cost = kNoChange;
-    if (before.gpus > 0) {
+    if (before.gpus > 0 && (gpus_in_demand_ || footprint.gpus > 0)) {
         const double lost_gpus = stranded_gpus(after, company_) - stranded_gpus(before, company_) +
                                  footprint.gpus * scarcity_of(gpu_model);
         cost = static_cast<uint32_t>(

@@ -43,6 +43,8 @@ private:
     double scarcity_of(GresType model) const;
 
     GpuCompany company_;
+    // Where many jobs run and none uses a GPU, room kept for GPUs only breaks up whole nodes.
+    bool gpus_in_demand_;
     std::vector<Scarcity> scarcities_;
 };
 

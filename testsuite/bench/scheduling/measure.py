@@ -72,12 +72,15 @@ def run_case(case: Case, setup: Setup) -> Iterator[Result]:
             for side in group:
                 setup.progress(f"measuring {side}")
                 result = Result(case.workload.name, case.nodes, side, filled_by=group[0])
-                controller.start_from_saved(setup.sides[side], case.workload.kind is Kind.BACKFILL)
                 name = f"{case.workload.name}-{case.nodes}-{side}.perf"
                 profile = setup.profiles / name if setup.profiles else None
-                _Trial(controller, case, result, filled_at, profile).run()
-                controller.stop_controller(signal.SIGKILL)
+                _Trial(controller, case, result, filled_at, profile).run_from_saved(
+                    setup.sides[side])
                 yield result
+
+
+class _StartedTooSoon(Exception):
+    """Backfill began before its clock was read, as happens on a busy machine."""
 
 
 def _prepare(controller: Controller, case: Case, fill: list[tuple[str, int]]) -> datetime:
@@ -110,7 +113,18 @@ class _Trial:
     profile: Optional[Path]
     _at_start: dict[str, meters.Tally] = field(default_factory=dict)
 
-    def run(self) -> None:
+    def run_from_saved(self, select: Select) -> None:
+        for _ in range(5):
+            self.controller.start_from_saved(select, self.case.workload.kind is Kind.BACKFILL)
+            try:
+                return self._run()
+            except _StartedTooSoon:
+                continue
+            finally:
+                self.controller.stop_controller(signal.SIGKILL)
+        raise RuntimeError("backfill keeps beginning before its clock is read: too busy a machine")
+
+    def _run(self) -> None:
         {Kind.BACKFILL: self._backfill, Kind.PREEMPT: self._preempt,
          Kind.TURNOVER: self._turnover}[self.case.workload.kind]()
 
@@ -141,7 +155,7 @@ class _Trial:
     def _backfill(self) -> None:
         thread = wait_for(lambda: meters.threads_named(self._pid, "bckfl"), "backfill's thread")
         if self.controller.tallies()["will_run"].calls:
-            raise RuntimeError("backfill began before its clock was read: the machine is too busy")
+            raise _StartedTooSoon()
         with self._metered(thread):
             self.result.tested = self._wait_for_backfill(thread)
         queue = self.controller.listed("--name=queued").values()

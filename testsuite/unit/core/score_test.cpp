@@ -34,6 +34,22 @@ TEST(Score, LeavesEachFreeGpuTheCpusThatRunningJobsUseWithOne) {
     EXPECT_EQ(node_for(world, gpu_job(10)), 1U);
 }
 
+TEST(Score, PacksGpuNodesOnceManyJobsShowThatNobodyWantsTheGpus) {
+    World world({node_with(16, 4), node_with(16, 4), node_with(16, 4)});
+    Request pinned{.required = NodeSet(3), .tasks = 1};
+    pinned.required.set(0);
+    const Request half{.tasks = 1, .cpus_per_task = 8};
+    world.start(pinned);
+    pinned.cpus_per_task = 7;
+    const JobId wide = world.start(pinned);
+    EXPECT_EQ(node_for(world, half), 1U);
+
+    world.ledger.release(wide);
+    pinned.cpus_per_task = 1;
+    for (int job = 0; job < 7; ++job) world.start(pinned);
+    EXPECT_EQ(node_for(world, half), 0U);
+}
+
 TEST(Score, SparesTheModelThatChoosyJobsNeed) {
     World world({node_with(16, 4, kNew), node_with(16, 4, kOld)});
     const JobId first = world.start(gpu_job(1, kNew));
