@@ -36,6 +36,11 @@ public:
     std::optional<Preemption> run() {
         if (survey_.demand().failure != Failure::kNone || !take_lowest_ranks()) return std::nullopt;
         std::optional<Placement> placement = place_on_cheapest_nodes();
+        // A search that runs out of steps can miss on the cheapest nodes what it finds on others.
+        if (!placement) placement = std::move(known_);
+        if (!placement && placer_.failure() == Failure::kSearchLimit) {
+            placement = placer_.place_as_viewed(view_);
+        }
         if (!placement) return std::nullopt;
         put_back_on_same_seats(*placement);
         put_back_by_moving(*placement);
@@ -76,7 +81,10 @@ private:
         if (ranks.empty()) return false;
         take_up_to(*std::partition_point(ranks.begin(), ranks.end() - 1, [&](uint64_t rank) {
             take_up_to(rank);
-            return !placer_.place_as_viewed(view_);
+            auto placement = placer_.place_as_viewed(view_);
+            if (!placement) return true;
+            known_ = std::move(placement);
+            return false;
         }));
         return true;
     }
@@ -230,6 +238,7 @@ private:
     std::unique_ptr<Departures> departures_;
     View view_;
     std::vector<bool> gone_;
+    std::optional<Placement> known_;  // at the lowest rank that was found to do
     std::vector<Lodger> lodgers_;
 };
 
