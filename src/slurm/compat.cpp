@@ -3,18 +3,26 @@
 
 #include "slurm/handles.h"
 
+#if SLURM_HAS_LICENSES_IN_SELECT
+extern "C" bool preempt_for_licenses;
+#pragma weak cluster_license_list
 #pragma weak license_copy
 #pragma weak license_job_return_to_list
 #pragma weak license_job_test_with_list
 #pragma weak license_list_overlap
-#pragma weak cluster_license_list
-#pragma weak node_mgr_make_node_blocked
 #pragma weak preempt_for_licenses
-#pragma weak switch_record_cnt
-#pragma weak switch_record_table
+#endif
+#ifdef IS_JOB_WHOLE_TOPO
+#pragma weak node_mgr_make_node_blocked
+#endif
+#if SLURM_HAS_TOPOLOGY_PRINT
 #pragma weak topology_g_get
 #pragma weak topology_g_topology_free
 #pragma weak topology_g_topology_print
+#else
+#pragma weak switch_record_cnt
+#pragma weak switch_record_table
+#endif
 
 namespace ledger::compat {
 
@@ -214,8 +222,6 @@ bool shares_licenses(const job_record_t& a, const job_record_t& b) {
 }
 
 int licenses_busy_code() { return ESLURM_LICENSES_UNAVAILABLE; }
-
-extern "C" bool preempt_for_licenses;
 
 void allow_preemption_for_licenses(bool allowed) {
     if (&preempt_for_licenses != nullptr) preempt_for_licenses = allowed;

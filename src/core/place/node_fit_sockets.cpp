@@ -60,7 +60,8 @@ bool NodeFit::seat_tasks_by_socket(uint64_t tasks) {
 }
 
 uint64_t NodeFit::take_whole_sockets(uint64_t cores) {
-    auto& [footprint, room, taken, granted] = layout_;
+    const std::vector<uint32_t>& room = layout_.room;
+    std::vector<uint32_t>& taken = layout_.taken;
     for (size_t socket = 0; socket < room.size(); ++socket) {
         if (taken[socket] > 0) taken[socket] = room[socket];
     }
