@@ -154,8 +154,10 @@ uint32_t task_count(const job_record_t& job, const Request& request) {
     if (details.num_tasks == 0 || details.num_tasks == NO_VAL) return 0;
     if (request.overcommit && !per_task) return 0;
     if (!per_task && !is_reservation && !compat::has_explicit_task_count(job)) return 0;
-    // With a range of nodes, the commands work out a count from the least of them.
-    const bool derived = request.tasks_per_node != 0 && details.max_nodes > details.min_nodes &&
+    // The commands work out a count from the least number of nodes. The job may have more: by its
+    // own range, or because slurmctld raised the minimum for feature counts or for the partition.
+    const bool may_grow = std::max(details.max_nodes, request.min_nodes) > details.min_nodes;
+    const bool derived = request.tasks_per_node != 0 && may_grow &&
                          details.num_tasks == times(details.min_nodes, request.tasks_per_node);
     return derived && !per_task ? 0 : std::max(details.num_tasks, request.min_nodes);
 }

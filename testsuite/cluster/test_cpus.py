@@ -4,7 +4,7 @@ import pytest
 
 from harness import ClusterSpec, Nodes
 from probing import (assert_holds, assert_waits, at_least, at_most, between, quality, refused,
-                     starts, stock_fails, table, waits)
+                     since, starts, stock_fails, table, waits)
 
 PLAIN = ClusterSpec([Nodes("n[1-4]")])
 THREADED = ClusterSpec([Nodes("n[1-2]", threads=2)])
@@ -57,6 +57,17 @@ test_counts = table(
     waits("-N1 --mincpus=2", beside=["-N4 --ntasks-per-node=7"]),
     waits("-N4", beside=["-N1 -n8"]),
     waits("-n32", beside=["-n1"]),
+)
+
+test_list_of_node_counts = table(
+    PLAIN,
+    starts("-N1,2,4", nodes=4),
+    starts("-N1,2,4", beside=["-w n1 --exclusive"], nodes=2),
+    starts("-N1-4:2", nodes=3),
+    starts("-N2,4 --use-min-nodes", nodes=2),
+    starts("-N1,4 -n9", nodes=4, cpus=9),
+    waits("-N2,4", beside=["-w n[1-3] --exclusive"]),
+    marks=[since("23.02")],
 )
 
 test_named_nodes = table(
@@ -249,6 +260,7 @@ test_features = table(
     starts("-C [rack1|rack2] -N3", beside=["-w n1 -n8"], on="n[4-6]"),
     starts("-C old*2 -N3", includes="n[1-2]", nodes=3),
     starts("-C [old*1&rack2*2] -N3", beside=["-w n[1,4] -n16"], on="n[2,5-6]"),
+    starts("-C [old*1&rack2*1] --ntasks-per-node=3 -c2", nodes=2, each_node={"cpus": 6}),
     starts("--prefer=old", on="n[1-2]"),
     waits("-C old*2 -N3", beside=["-w n1 -n8"]),
     refused("-C old -N3"),

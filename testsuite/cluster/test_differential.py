@@ -43,6 +43,7 @@ def answer(options, cpus="0-1", memory=200, gres="", pends_for=None):
     ("--ntasks=2 --ntasks-per-socket=1", {"cpus": "0-3"}, {"cpus": "0-1,8-9"}, "ntasks-per-socket"),
     ("--mem-per-cpu=300", {"memory": 300}, {"memory": 600}, "mem-per-cpu"),
     ("--gpus=2", {"gres": "gpu:a:1(IDX:0)"}, {"gres": "gpu:a:2(IDX:0-1)"}, "gres per job"),
+    ("--exclusive --gres=shard:1", {}, {"gres": "gpu:a:4(IDX:0-3)"}, "gres per node"),
     ("--gres=gpu:1 --gres-flags=enforce-binding", {"gres": "gpu:a:1(IDX:2)"},
      {"gres": "gpu:a:1(IDX:1)"}, "enforce-binding"),
 ])

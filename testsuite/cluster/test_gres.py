@@ -217,6 +217,18 @@ test_binding_by_default = table(
     marks=[since("23.11")],
 )
 
+test_restricted_cores = table(
+    ClusterSpec([Nodes("n1", gpus=per_socket(1), extra="RestrictedCoresPerGPU=2")]),
+    starts("-n4", cpus=4),
+    starts("-n8 --gres=gpu:2", cpus=8),
+    starts("-n6 --gres=gpu:1", cpus=6, gpus=1),
+    starts("-n2 --gres=gpu:1", beside=["-n4"], cpus=2, **LOCAL),
+    starts("-n4 --gres=gpu:2", beside=["-n4"], cpus=4),
+    waits("-n1", beside=["-n4"]),
+    refused("-n5"),
+    marks=[since("24.05")],
+)
+
 test_mps = table(
     ClusterSpec([Nodes("n1", gpus=per_socket(1), mps=100)]),
     starts("--gres=mps:30", mps=30, shared_gpus=1),

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
-from probing import assert_holds, quality, starts, stock_fails, table, waits
+from harness.cluster import parse_time
+from probing import assert_holds, quality, since, starts, stock_fails, table, waits
 
 NODE = [Nodes("n1", 1, 4, gpus=[Gpus(2)])]
 
@@ -163,3 +164,37 @@ def test_backfill_prefers_busy_nodes(make_cluster):
     cluster.start("-w n[2-3] -n8 -t10")
     job = cluster.submit("-N2 --exclusive -t10")
     assert wait_for(lambda: cluster.job(job).fields.get("SchedNodeList"), "a plan") == "n[2-3]"
+
+
+LICENSED = tiers(Licenses="solver:3")
+
+
+def test_job_waits_for_a_licence_and_preempts_nobody(shared_cluster):
+    cluster = shared_cluster(LICENSED)
+    holder = cluster.start("-L solver:2 -t10")
+    job = cluster.submit("-p high -L solver:2 -t10")
+    cluster.wait_for_backfill()
+    assert (cluster.job(holder).state, cluster.job(job)["Reason"]) == ("RUNNING", "Licenses")
+    cluster.cancel(holder)
+    cluster.wait_for_state(job, "RUNNING")
+
+
+@since("23.02")
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_start_estimate_waits_for_licences(shared_cluster, count):
+    cluster = shared_cluster(LICENSED)
+    holders = [cluster.start(f"-p safe -L solver -t{minutes}") for minutes in (10, 20, 30)]
+    delay = cluster.forecast(f"-L solver:{count}")[0] - parse_time(holders[count - 1]["EndTime"])
+    assert 0 <= delay.total_seconds() <= 60
+
+
+@since("23.02")
+@pytest.mark.parametrize("earlier, request_, expected", [
+    case(["-L solver:2"], "-L solver", []),
+    case(["-n1", "-L solver:3"], "-L solver", [1]),
+    case(["-p safe -L solver", "-L solver", "-L solver"], "-L solver:2", [1, 2]),
+    case(["-w n1 -L solver:3", "-w n2 -n4"], "-w n2 -L solver", [0, 1]),
+])
+def test_licences_are_reclaimed(shared_cluster, earlier, request_, expected):
+    cluster = shared_cluster(tiers(Licenses="solver:3", PreemptParameters="reclaim_licenses"))
+    assert victims(cluster, [cluster.start(options) for options in earlier], request_) == expected

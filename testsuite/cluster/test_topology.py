@@ -1,5 +1,7 @@
 """Switch trees, dragonflies and blocks."""
 
+import dataclasses
+
 from harness import ClusterSpec, Gpus, Nodes
 from probing import assert_holds, old_stock_fails, quality, refused, since, starts, table, waits
 
@@ -36,6 +38,15 @@ test_separate_trees = table(
     refused("-N4"),
 )
 
+test_optional_topology = table(
+    ClusterSpec(NODES, switches={name: SWITCHES[name] for name in ("leaf1", "leaf2", "leaf3")},
+                settings={"TopologyParam": "TopoOptional"}),
+    starts("-N7", switches=3),
+    starts("-N3", beside=ONE_BUSY_UNDER_EACH, nodes=3),
+    starts("-N3 --switches=1@60", on="n[3-5]"),
+    waits("-N3 --switches=1@60", beside=ONE_BUSY_UNDER_EACH),
+)
+
 test_dragonfly = table(
     ClusterSpec(NODES, switches=SWITCHES, settings={"TopologyParam": "Dragonfly"}),
     starts("-N3", on="n[3-5]"),
@@ -43,9 +54,11 @@ test_dragonfly = table(
     starts("-N6", nodes=6, switches=3),
 )
 
+BLOCKS = ClusterSpec([Nodes("n[1-8]", 1, 2)], block_sizes=[4, 8],
+                     blocks={"b1": "Nodes=n[1-4]", "b2": "Nodes=n[5-8]"})
+
 test_blocks = table(
-    ClusterSpec([Nodes("n[1-8]", 1, 2)], block_sizes=[4, 8],
-                blocks={"b1": "Nodes=n[1-4]", "b2": "Nodes=n[5-8]"}),
+    BLOCKS,
     starts("-N4", blocks=1),
     starts("-N3", beside=["-w n[1-2] --exclusive"], on="n[5-8]"),
     starts("-N6", blocks=2, nodes=6),
@@ -56,6 +69,17 @@ test_blocks = table(
     starts("-N1 --exclusive=topo", since("24.05"), beside=["-w n1"], on="n[5-8]"),
     waits("-w n2", since("24.05"), beside=["-w n1 --exclusive=topo"]),
     marks=[since("23.11")],
+)
+
+test_partition_of_exclusive_blocks = table(
+    dataclasses.replace(BLOCKS, partitions={"main": "Nodes=ALL Default=YES",
+                                            "alone": "Nodes=ALL ExclusiveTopo=YES"}),
+    starts("-p alone -N1", beside=["-w n1"], on="n[5-8]"),
+    starts("-N1", beside=["-p alone -w n1"], on="n[5-8]"),
+    waits("-p alone -N1", beside=["-w n1", "-w n5"]),
+    waits("-p alone -w n2", beside=["-p alone -w n1"]),
+    waits("-w n2", beside=["-p alone -w n1"]),
+    marks=[since("24.05")],
 )
 
 

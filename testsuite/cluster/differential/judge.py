@@ -132,6 +132,9 @@ def _node_gres(terms: Terms, share: Share) -> Checks:
     for name, count in terms.gres("node").items():
         may_exceed = terms.whole_nodes or name == "disk"
         held = share.count(name)
+        if terms.whole_nodes and name in ("mps", "shard") and not held:
+            # sbatch: an exclusive job is given the GPUs themselves, and none of their shares.
+            held = getattr(share.shape, name) * share.count("gpu")
         yield "gres per node", held >= count if may_exceed else held == count
         if name in ("mps", "shard") and not terms.scenario.has("MULTIPLE_SHARING"):
             yield "shares of one GPU", may_exceed or len(share.held.devices(name)) <= 1

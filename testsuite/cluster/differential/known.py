@@ -83,7 +83,8 @@ KNOWN = (
           ("ours accepts it, and it pends on an idle cluster",),
           lambda each: _asks(each, "switches")),
     Known("slurmctld itself narrows a --nodelist that is longer than the job",
-          "salloc: from a list of more nodes than the job can use, only as many are taken.",
+          "srun: a list of more nodes than tasks is cut down to the count of tasks; the release "
+          "notes of 23.02 allow a list longer than --nodes too.",
           ("ours breaks nodelist",), lambda each: each.stock.broken == ["nodelist"]),
     Known("one task a core costs spare threads only for the tasks, and where there are threads",
           "salloc: --ntasks-per-core limits tasks; --cpus-per-gpu and --mincpus count CPUs.",
