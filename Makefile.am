@@ -35,6 +35,7 @@ include src/core/health/Makefile.inc
 include src/devices/Makefile.inc
 include src/sledger/Makefile.inc
 include src/slurm/Makefile.inc
+include src/snapshot/Makefile.inc
 include src/store/Makefile.inc
 include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc

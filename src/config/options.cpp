@@ -64,6 +64,7 @@ constexpr std::array kKeys{
     Key{"DrainOnMissingDevice", yes_or_no<&Options::drain_on_missing_device>},
     Key{"Placement", placement},
     Key{"ReceiptDir", directory<&Options::receipt_dir>},
+    Key{"SnapshotDir", directory<&Options::snapshot_dir>},
     Key{"SnapshotInterval", seconds<&Options::snapshot_interval>},
     Key{"StateDir", directory<&Options::state_dir>},
     Key{"SuspicionHalfLife", seconds<&Options::suspicion_half_life>},
@@ -120,6 +121,11 @@ std::string options_path(std::string_view slurm_conf_path) {
 std::string state_directory(const Options& options, std::string_view state_save_location) {
     if (!options.state_dir.empty()) return options.state_dir;
     return std::string(state_save_location) + "/ledger";
+}
+
+std::string snapshot_directory(const Options& options, std::string_view state_save_location) {
+    return options.snapshot_dir.empty() ? state_directory(options, state_save_location)
+                                        : options.snapshot_dir;
 }
 
 }  // namespace ledger

@@ -20,6 +20,7 @@ struct Options {
     bool deny_unlisted_devices = true;
     bool drain_on_missing_device = true;
     std::string state_dir;            // Empty means <StateSaveLocation>/ledger.
+    std::string snapshot_dir;         // Empty means the state directory.
     uint32_t snapshot_interval = 10;  // Seconds; 0 is off.
     bool why_comment = false;
     uint32_t suspicion_half_life = 3600;  // Seconds; 0 means that no node is ever suspect.
@@ -41,7 +42,8 @@ std::string find_slurm_conf();
 // Where ledger.conf is: beside slurm.conf.
 std::string options_path(std::string_view slurm_conf_path);
 
-// The directory for the health records and the snapshot.
+// The directory for the health records.
 std::string state_directory(const Options& options, std::string_view state_save_location);
+std::string snapshot_directory(const Options& options, std::string_view state_save_location);
 
 }  // namespace ledger

@@ -1,6 +1,7 @@
 # All but main(), so that tests can link it.
 noinst_LTLIBRARIES += libsledger.la
 libsledger_la_SOURCES = \
+	src/sledger/audit.cpp \
 	src/sledger/check.cpp \
 	src/sledger/check/confinement.cpp \
 	src/sledger/check/finding.cpp src/sledger/check/finding.h \
@@ -13,15 +14,26 @@ libsledger_la_SOURCES = \
 	src/sledger/health.cpp \
 	src/sledger/json.cpp src/sledger/json.h \
 	src/sledger/lost.cpp \
+	src/sledger/map.cpp \
+	src/sledger/map/page.cpp src/sledger/map/terminal.cpp \
+	src/sledger/map/tile.cpp src/sledger/map/tile.h \
+	src/sledger/metrics.cpp \
 	src/sledger/output.cpp src/sledger/output.h \
+	src/sledger/outlook.cpp src/sledger/outlook.h \
 	src/sledger/power.cpp \
 	src/sledger/rescue.cpp \
 	src/sledger/rescue_plan.cpp src/sledger/rescue_plan.h \
 	src/sledger/rescue_view.cpp src/sledger/rescue_view.h \
+	src/sledger/sbatch_options.cpp src/sledger/sbatch_options.h \
+	src/sledger/scene.cpp src/sledger/scene.h \
 	src/sledger/setup.cpp src/sledger/setup.h \
-	src/sledger/slurm_commands.cpp src/sledger/slurm_commands.h
+	src/sledger/slurm_commands.cpp src/sledger/slurm_commands.h \
+	src/sledger/stranded.cpp \
+	src/sledger/try.cpp \
+	src/sledger/why.cpp
 libsledger_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"'
-SLEDGER_LIBS = libsledger.la libstore.la libhealth.la libconfig.la $(HWLOC_LIBS)
+SLEDGER_LIBS = libsledger.la libadvice.la libsnapshot.la src/core/libcore.la \
+	libstore.la libhealth.la libconfig.la $(HWLOC_LIBS)
 
 bin_PROGRAMS += sledger
 sledger_SOURCES = src/sledger/main.cpp

@@ -23,6 +23,11 @@ struct Failure : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+// The same, with Exit::kUsage.
+struct Misuse : Failure {
+    using Failure::Failure;
+};
+
 struct Argument {
     const char* name;  // "--name" for an option, "NAME" for a positional argument.
     const char* help;
@@ -34,6 +39,7 @@ struct Usage {
     const char* name;
     const char* summary;
     std::vector<Argument> arguments;
+    std::vector<std::string>* rest = nullptr;  // If set, it takes all other words, in order.
 };
 
 // The options that every subcommand has.
@@ -50,10 +56,16 @@ public:
     virtual Exit run(const Context& context) = 0;
 };
 
+std::unique_ptr<Command> make_audit();
 std::unique_ptr<Command> make_check();
 std::unique_ptr<Command> make_health();
 std::unique_ptr<Command> make_lost();
+std::unique_ptr<Command> make_map();
+std::unique_ptr<Command> make_metrics();
 std::unique_ptr<Command> make_power();
 std::unique_ptr<Command> make_rescue();
+std::unique_ptr<Command> make_stranded();
+std::unique_ptr<Command> make_try();
+std::unique_ptr<Command> make_why();
 
 }  // namespace ledger::sledger

@@ -10,7 +10,8 @@ namespace ledger::sledger {
 namespace {
 
 constexpr std::array kMakers{
-    make_check, make_health, make_lost, make_power, make_rescue,
+    make_why,   make_try,    make_map,  make_stranded, make_audit,  make_metrics,
+    make_check, make_health, make_lost, make_power,    make_rescue,
 };
 
 constexpr const char* kFooter =
@@ -47,7 +48,7 @@ Exit run_command(Command& command, Context& context) {
     } catch (const std::exception& error) {
         warn(error.what());
         if (context.json) print(Json::object({{"error", error.what()}}));
-        return Exit::kFailed;
+        return dynamic_cast<const Misuse*>(&error) != nullptr ? Exit::kUsage : Exit::kFailed;
     }
 }
 
@@ -69,6 +70,7 @@ Exit run(int argc, char** argv) {
         CLI::App* subcommand = app.add_subcommand(usage.name, usage.summary);
         add_arguments(*subcommand, usage.arguments);
         add_arguments(*subcommand, common);
+        subcommand->allow_extras(usage.rest != nullptr);
         commands.emplace_back(subcommand, std::move(command));
     }
     try {
@@ -81,7 +83,9 @@ Exit run(int argc, char** argv) {
         return Exit::kUsage;
     }
     for (const auto& [subcommand, command] : commands) {
-        if (subcommand->parsed()) return run_command(*command, context);
+        if (!subcommand->parsed()) continue;
+        if (auto* rest = command->usage().rest) *rest = subcommand->remaining();
+        return run_command(*command, context);
     }
     std::fputs(app.help().c_str(), stderr);
     return Exit::kUsage;

@@ -22,15 +22,21 @@ libselect_la_SOURCES = \
 	src/slurm/handles.h \
 	src/slurm/health_watch.cpp \
 	src/slurm/health_watch.h \
+	src/slurm/journal.cpp \
+	src/slurm/journal.h \
 	src/slurm/node_info.cpp \
 	src/slurm/node_info.h \
 	src/slurm/plugin_id.h \
+	src/slurm/publisher.cpp \
+	src/slurm/publisher.h \
 	src/slurm/read_cluster.cpp \
 	src/slurm/read_cluster.h \
 	src/slurm/read_record.cpp \
 	src/slurm/read_record.h \
 	src/slurm/read_request.cpp \
 	src/slurm/read_request.h \
+	src/slurm/read_snapshot.cpp \
+	src/slurm/read_snapshot.h \
 	src/slurm/reserve.cpp \
 	src/slurm/reserve.h \
 	src/slurm/resize.cpp \
@@ -44,4 +50,4 @@ libselect_la_SOURCES = \
 	src/slurm/write_resources.cpp \
 	src/slurm/write_resources.h
 libselect_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
-libselect_la_LIBADD = src/core/libcore.la libstore.la libhealth.la libconfig.la libversion.la
+libselect_la_LIBADD = libsnapshot.la src/core/libcore.la libstore.la libhealth.la libconfig.la libversion.la

@@ -41,6 +41,7 @@ void Books::start_ledger() {
 
 void Books::reset() {
     loading_ = true;
+    journal_.reset(options_.snapshot_interval != 0);
     start_ledger();
 }
 
@@ -77,6 +78,7 @@ void Books::enter(job_record_t& job) {
         return;
     }
     enter_gres(job);
+    journal_.forget(JobId{job.job_id});
     const auto memory = memories_.find(JobId{job.job_id});
     ledger_.add(record_of(job, memory == memories_.end() ? nullptr : &memory->second));
     guard_.check(job, *ledger_.find(JobId{job.job_id}));
@@ -127,6 +129,15 @@ void Books::prepare_decision(time_t now, bool needs_end_times) {
     ends_read_ = tenure;
     for (const JobId id : just_entered_) refresh_end_time(id, now);
     just_entered_.clear();
+}
+
+bool Books::catch_up(time_t now) {
+    if (loading_ || ledger_.cluster().node_count() != static_cast<size_t>(node_record_count))
+        return false;
+    refresh_nodes(now);
+    nodes_read_ = {.second = now};
+    refresh_end_times(now);
+    return !distrusted_;
 }
 
 void Books::refresh_nodes(time_t now) {

@@ -5,6 +5,7 @@
 #include "core/ledger/ledger.h"
 #include "core/model/topology.h"
 #include "slurm/guard.h"
+#include "slurm/journal.h"
 
 namespace ledger::ctld {
 
@@ -14,6 +15,7 @@ public:
     const Ledger& ledger() const { return ledger_; }
     const Topology& topology() const { return topology_; }
     PartitionGuard& guard() { return guard_; }
+    Journal& journal() { return journal_; }
     uint64_t audit_failures() const { return audit_failures_; }
     // Grows with each new ledger, whose own generations start again.
     uint64_t edition() const { return edition_; }
@@ -35,6 +37,8 @@ public:
 
     // No callback reports a node's registration or a new time limit; these catch up with both.
     void prepare_decision(time_t now, bool needs_end_times);
+    // The same for a reader, with read locks alone. Returns false if the books cannot be read now.
+    bool catch_up(time_t now);
     // Returns false if the node was out of date.
     bool confirm_hardware(NodeIndex node);
 
@@ -67,6 +71,7 @@ private:
     Ledger ledger_;
     Topology topology_;
     PartitionGuard guard_;
+    Journal journal_;
     // Keyed by job ID; filled between a reset and the rebuild that follows it.
     std::unordered_map<JobId, Memory> memories_;
     std::vector<uint64_t> fingerprints_;

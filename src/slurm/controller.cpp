@@ -119,6 +119,7 @@ int Controller::reconfigure() noexcept {
     return guarded("rebuild the ledger", [&](Books& books) {
         books.rebuild();
         watch_nodes();
+        publisher_.configure(options_);
         return SLURM_SUCCESS;
     });
 }
@@ -142,6 +143,7 @@ int Controller::test(const compat::JobTest& test) noexcept {
 int Controller::start(job_record_t& job) noexcept {
     return guarded("book a job", job, [&] {
         books_.enter(job);
+        set_why_comment(job);
         return SLURM_SUCCESS;
     });
 }

@@ -5,6 +5,7 @@
 
 #include "slurm/books.h"
 #include "slurm/health_watch.h"
+#include "slurm/publisher.h"
 #include "slurm/site.h"
 
 namespace ledger::ctld {
@@ -59,6 +60,14 @@ private:
     uint64_t suspicion_generation_ = 0;
     bool layout_checked_ = false;
     bool wrong_layout_ = false;
+    // Last, so that its thread lets go before the rest is destroyed.
+    Publisher publisher_{[this](const auto& step) {
+                             guarded("take a snapshot", [&](Books& books) {
+                                 step(books);
+                                 return SLURM_SUCCESS;
+                             });
+                         },
+                         health_};
 };
 
 }  // namespace ledger::ctld

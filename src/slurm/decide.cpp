@@ -46,6 +46,13 @@ public:
                     (!candidates().empty() && any_variant(&Decision::start_by_preempting)));
     }
 
+    void note(int result, Journal::Clock::time_point began) const {
+        const bool placed = result == SLURM_SUCCESS;
+        if (!placed || test_.mode != SELECT_MODE_RUN_NOW)
+            books_.journal().remember(test_, variants_.back(), scope_.nodes, now_);
+        books_.journal().count(test_.mode, placed, failure_, began);
+    }
+
 private:
     int code(bool success) const {
         if (success) return SLURM_SUCCESS;
@@ -230,6 +237,7 @@ private:
 }  // namespace
 
 int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, time_t now) {
+    const auto began = Journal::Clock::now();
     job_record_t& job = *test.job;
     if (job.details == nullptr || test.mode > SELECT_MODE_WILL_RUN) return EINVAL;
     if (const Record* record = books.ledger().find(JobId{job.job_id}))
@@ -240,7 +248,10 @@ int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, 
     if (test.min_nodes == 0 && test.max_nodes == 0) return SLURM_SUCCESS;
     if (!books.has(job) && !IS_JOB_COMPLETING((&job))) free_job_resources(&job.job_resrcs);
     apply_defaults(job, test.mode == SELECT_MODE_TEST_ONLY);
-    return Decision(books, test, distrust, now).run();
+    Decision decision(books, test, distrust, now);
+    const int result = decision.run();
+    decision.note(result, began);
+    return result;
 }
 
 }  // namespace ledger::ctld

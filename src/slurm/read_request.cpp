@@ -11,16 +11,6 @@ uint32_t set_or_zero(uint16_t value) {
     return value == NO_VAL16 || value == INFINITE16 ? 0 : value;
 }
 
-uint64_t default_of(uint16_t type, const part_record_t* partition) {
-    for (auto* list : {partition != nullptr ? partition->job_defaults_list : nullptr,
-                       slurm_conf.job_defaults_list}) {
-        for (const auto* entry : items_of<job_defaults_t>(list)) {
-            if (entry->type == type) return entry->value;
-        }
-    }
-    return 0;
-}
-
 void show_default(char*& field, uint64_t value) {
     xfree(field);
     if (value != 0) field = xstrdup(("gpu:" + std::to_string(value)).c_str());
@@ -242,6 +232,16 @@ void read_memory(const job_record_t& job, Request& request) {
 }
 
 }  // namespace
+
+uint64_t default_of(uint16_t type, const part_record_t* partition) {
+    for (auto* list : {partition != nullptr ? partition->job_defaults_list : nullptr,
+                       slurm_conf.job_defaults_list}) {
+        for (const auto* entry : items_of<job_defaults_t>(list)) {
+            if (entry->type == type) return entry->value;
+        }
+    }
+    return 0;
+}
 
 uint16_t consumable_flags(const part_record_t* partition) {
     constexpr uint16_t kGrains = CR_SOCKET | CR_CORE;

@@ -1,16 +1,18 @@
 """The tour that contrib/quickstart gives."""
 
 import argparse
+import json
 import os
 import signal
 import subprocess
+import time
 
-from harness import Cluster, ClusterSpec, Gpus, Installation, Job, Nodes
+from harness import Cluster, ClusterSpec, Gpus, Installation, Job, Nodes, wait_for
 
 SPEC = ClusterSpec([
     Nodes("cpu[1-2]"),
     Nodes("gpu[1-2]", gpus=[Gpus(2, "a100", [0]), Gpus(2, "a100", [1])]),
-])
+], ledger={"SnapshotInterval": "1"})
 
 JOBS = {
     "A CPU job": "--ntasks=2 --cpus-per-task=2",
@@ -18,6 +20,8 @@ JOBS = {
     "A GPU job": "--ntasks=2 --gpus-per-task=1 --cpus-per-task=2",
     "A GPU job on two nodes": "--nodes=2 --gpus-per-node=a100:2",
 }
+
+WAITING = "--gres=gpu:a100:2 --cpus-per-task=8 --time=30"
 
 SCRIPT = """srun sh -c 'echo task $SLURM_PROCID ran on $SLURMD_NODENAME \
 ${CUDA_VISIBLE_DEVICES:+with CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES}' | sort
@@ -38,7 +42,7 @@ def show_holdings(job: Job) -> None:
 
 def run_job(cluster: Cluster, title: str, options: str) -> None:
     print(f"\n{title}: sbatch {options}")
-    job = cluster.wait_for_state(cluster.submit(options, SCRIPT), "RUNNING")
+    job = cluster.wait_for_state(cluster.submit(f"--time=60 {options}", SCRIPT), "RUNNING")
     show_holdings(job)
     tasks = cluster.wait_for_output(job, "finished").splitlines()[:-1]
     if not tasks or not all(line.startswith("task ") for line in tasks):
@@ -48,11 +52,27 @@ def run_job(cluster: Cluster, title: str, options: str) -> None:
 
 
 def show(cluster: Cluster, command: str) -> None:
-    print(f"\n$ {command}\n{cluster.run(command).stdout}", end="")
+    output = cluster.run(command, environment={"LC_ALL": "C.UTF-8"}).stdout
+    print(f"\n$ {command}\n{output}", end="")
+
+
+def explain_waiting_job(cluster: Cluster) -> None:
+    print(f"\nA job that has to wait: sbatch {WAITING}")
+    job = cluster.submit(WAITING)
+    submitted = time.time()
+
+    def is_explained() -> bool:
+        answer = json.loads(cluster.run(f"sledger why --json {job}", check=False).stdout)
+        return (answer["cause"] == "resources" and bool(answer["partitions"])
+                and answer["snapshot"]["time"] > submitted)
+
+    wait_for(is_explained, "a snapshot with the waiting job")
+    show(cluster, f"sledger why {job}")
+    show(cluster, "sledger map")
 
 
 def open_shell(cluster: Cluster) -> None:
-    print("\nThis shell is on the cluster: try sinfo, squeue, srun or scancel. "
+    print("\nThis shell is on the cluster: try squeue, srun or sledger try. "
           "Leaving it ends the cluster.", flush=True)
     environment = {**cluster.environment, "PS1": "quickstart# ",
                    "TERM": os.environ.get("TERM", "dumb")}
@@ -69,7 +89,7 @@ def main() -> None:
         print(f"\nStarted a private cluster with SelectType={cluster.select.select_type}")
         for title, options in JOBS.items():
             run_job(cluster, title, options)
-        show(cluster, "sinfo --Node --Format=NodeList:10,StateLong:11,CPUsState:15,GresUsed:30")
+        explain_waiting_job(cluster)
         cluster.verify()
         if arguments.shell:
             open_shell(cluster)

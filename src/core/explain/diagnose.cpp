@@ -1,0 +1,102 @@
+#include "core/explain/diagnose.h"
+
+namespace ledger {
+namespace {
+
+uint64_t free_units(const Vacancy& vacancy, const GresWant& want) {
+    const Pool* pool = vacancy.shape->find_pool(want.kind);
+    if (pool == nullptr) return 0;
+    uint64_t units = 0;
+    for (uint32_t unit = 0; unit < pool->units.size(); ++unit) {
+        if (want.type != GresType::kAny && pool->units[unit].type != want.type) continue;
+        units = plus(units, vacancy.units[vacancy.shape->first_unit(*pool) + unit]);
+    }
+    return units;
+}
+
+std::vector<Gap> gaps_on(Survey& survey, NodeIndex node) {
+    const Request& request = survey.request();
+    const Share least = survey.demand().least_on(request, node);
+    const uint32_t free_cpus = survey.fit_with_gres(node).free_cpus();
+    const Vacancy& vacancy = survey.vacancy();
+    std::vector<Gap> gaps;
+    uint64_t gres_cpus = 0;
+    for (size_t want = 0; want < request.gres.size(); ++want) {
+        const uint64_t units = units_of(request, want, least, std::max(1U, request.min_sockets));
+        gres_cpus = plus(gres_cpus, times(units, request.gres[want].cpus_per_unit));
+        gaps.push_back({Gap::Of::kGres, want, free_units(vacancy, request.gres[want]), units});
+    }
+    const uint64_t tasks = request.overcommit ? 1 : tasks_of(request, least);
+    const uint64_t cpus = std::max(
+        {times(tasks, request.cpus_per_task), gres_cpus, uint64_t{request.min_cpus_per_node}});
+    const bool all_memory = request.memory_basis == MemoryBasis::kWholeNode;
+    gaps.push_back({Gap::Of::kCpus, 0, free_cpus, cpus});
+    gaps.push_back({Gap::Of::kMemory, 0, vacancy.memory.count,
+                    all_memory ? vacancy.shape->memory().count : survey.needs().memory});
+    std::erase_if(gaps, [](const Gap& gap) { return gap.free >= gap.needed; });
+    return gaps;
+}
+
+// The fractions that are missing, added up. Among equals, the node with fewer jobs is nearer.
+std::pair<double, size_t> distance_of(const NearMiss& miss, const Ledger& ledger) {
+    double missing = 0;
+    for (const Gap& gap : miss.gaps) {
+        missing += 1 - static_cast<double>(gap.free) / static_cast<double>(gap.needed);
+    }
+    return {missing, ledger.tenants(miss.node).size()};
+}
+
+void file_under(Obstacle reason, const NearMiss& miss, std::vector<Obstacle>& obstacles) {
+    const bool about_gres =
+        reason.refusal == Refusal::kGresBusy || reason.refusal == Refusal::kNoSuchGres;
+    if (about_gres && !miss.gaps.empty() && miss.gaps.front().resource == Gap::Of::kGres) {
+        reason.want = miss.gaps.front().want;
+        reason.has_none = miss.gaps.front().free == 0;
+    }
+    auto same = std::find_if(obstacles.begin(), obstacles.end(), [&](const Obstacle& known) {
+        return known.refusal == reason.refusal && known.permanent == reason.permanent &&
+               known.want == reason.want && known.has_none == reason.has_none;
+    });
+    if (same == obstacles.end()) same = obstacles.insert(same, std::move(reason));
+    same->nodes.push_back(miss.node);
+}
+
+void examine(NodeIndex node, Survey& now, Survey& idle, Diagnosis& diagnosis) {
+    const Offer offer = now.offer(node);
+    if (offer.stands()) {
+        diagnosis.able.push_back(node);
+        for (size_t d = 0; d < kMaxDimensions; ++d) {
+            diagnosis.offered[d] = plus(diagnosis.offered[d], offer.most[d]);
+        }
+        return;
+    }
+    const Refusal lasting = idle.offer(node).refusal;
+    const bool permanent = lasting != Refusal::kNone;
+    NearMiss miss{node, permanent ? lasting : offer.refusal, gaps_on(permanent ? idle : now, node)};
+    file_under({miss.refusal, permanent}, miss, diagnosis.obstacles);
+    const Ledger& ledger = now.scope().ledger;
+    auto& nearest = diagnosis.nearest;
+    if (!permanent && (!nearest || distance_of(miss, ledger) < distance_of(*nearest, ledger))) {
+        nearest = std::move(miss);
+    }
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Scope& scope, const Request& request) {
+    Placer placer(scope, request);
+    Diagnosis diagnosis{.fits_now = placer.place(View{}).has_value()};
+    if (!diagnosis.fits_now) diagnosis.failure = placer.failure();
+    Survey& now = placer.survey();
+    if (now.demand().failure != Failure::kNone) return diagnosis;
+    Survey idle(scope, request);
+    now.look({.overlap = now.deepest_overlap()});
+    idle.look(View::idle_cluster());
+    scope.nodes.for_each([&](NodeIndex node) { examine(node, now, idle, diagnosis); });
+    std::stable_sort(
+        diagnosis.obstacles.begin(), diagnosis.obstacles.end(),
+        [](const Obstacle& a, const Obstacle& b) { return a.nodes.size() > b.nodes.size(); });
+    return diagnosis;
+}
+
+}  // namespace ledger

@@ -1,0 +1,213 @@
+// Draws the map in a terminal: a line for each node, or for many nodes a character for each.
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "config/text.h"
+#include "sledger/map/tile.h"
+#include "sledger/output.h"
+
+namespace ledger::sledger {
+namespace {
+
+using std::to_string;
+
+constexpr size_t kMostLines = 48;
+constexpr size_t kBarWidth = 16;
+constexpr uint64_t kFull = 8;
+
+// Numbers of ANSI colours. The glyphs alone say everything too.
+enum class Ink {
+    kPlain = 0,
+    kFaint = 2,
+    kAlarm = 31,
+    kLight = 32,
+    kHeavy = 33,
+    kFull = 34,
+    kOff = 35
+};
+
+std::string_view variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
+// Text whose width is known, whatever its bytes.
+class Line {
+public:
+    explicit Line(const Terminal& terminal) : terminal_(terminal) {}
+
+    void text(std::string_view text, Ink ink = Ink::kPlain) {
+        add(inert(text), inert(text).size(), ink);
+    }
+    void glyph(std::string_view glyph, Ink ink) { add(glyph, 1, ink); }
+    void pad_to(size_t column) { text(std::string(minus(column, width_), ' ')); }
+    [[nodiscard]] size_t width() const { return width_; }
+
+    std::string finish() {
+        text_.erase(text_.find_last_not_of(' ') + 1);
+        add("\n", 0, Ink::kPlain);
+        return std::move(text_);
+    }
+
+private:
+    void add(std::string_view text, size_t width, Ink ink) {
+        if (terminal_.colour && ink != ink_)
+            text_ += "\033[0;" + to_string(static_cast<int>(ink)) + 'm';
+        ink_ = ink;
+        text_ += text;
+        width_ += width;
+    }
+
+    const Terminal& terminal_;
+    std::string text_;
+    size_t width_ = 0;
+    Ink ink_ = Ink::kPlain;
+};
+
+class Painter {
+public:
+    Painter(const std::vector<Tile>& tiles, const Terminal& terminal)
+        : tiles_(tiles), terminal_(terminal) {
+        for (const Tile& tile : tiles) {
+            names_ = std::max(names_, inert(tile.name).size() + 2);
+            has_gpus_ |= tile.gpus.total > 0;
+        }
+    }
+
+    [[nodiscard]] std::string lines() const {
+        size_t cores = 5;
+        size_t gpus = 4;
+        for (const Tile& tile : tiles_) {
+            Line probe(terminal_);
+            draw_cores(tile, probe);
+            cores = std::max(cores, probe.width());
+            gpus = std::max<size_t>(gpus, std::min<uint64_t>(tile.gpus.total, kBarWidth));
+        }
+        const size_t memory_at = names_ + cores + 2;
+        const size_t gpus_at = memory_at + 12;
+        std::string text = heading({{names_, "CORES"}, {memory_at, "MEMORY"}, {gpus_at, "GPUS"}});
+        for (const Tile& tile : tiles_) {
+            Line line(terminal_);
+            line.text(tile.name);
+            line.pad_to(names_);
+            draw_cores(tile, line);
+            line.pad_to(memory_at);
+            draw_bar(tile.memory, 10, line);
+            line.pad_to(gpus_at);
+            draw_bar(tile.gpus, std::min<uint64_t>(tile.gpus.total, kBarWidth), line,
+                     tile.stranded_gpus);
+            line.pad_to(gpus_at + (has_gpus_ ? gpus + 2 : 0));
+            line.text(tile.state == "up" ? "" : tile.state + ' ', Ink::kOff);
+            line.text(tile.suspect ? "suspect" : "", Ink::kAlarm);
+            text += line.finish();
+        }
+        return text + std::string(glyph_of(kFull)) + " in use  " + std::string(glyph_of(0)) +
+               " free" + (has_gpus_ ? "  ! stranded\n" : "\n");
+    }
+
+    [[nodiscard]] std::string grid() const {
+        const size_t panels = has_gpus_ ? 3 : 2;
+        const size_t across =
+            std::max<size_t>(10, minus(minus(terminal_.columns, names_) / panels, 2) / 10 * 10);
+        const auto panel = [&](size_t index) { return names_ + index * (across + 2); };
+        std::string text = heading({{panel(0), "CORES"}, {panel(1), "MEMORY"}, {panel(2), "GPUS"}});
+        for (size_t first = 0; first < tiles_.size(); first += across) {
+            const auto row =
+                std::span(tiles_).subspan(first, std::min(across, tiles_.size() - first));
+            Line line(terminal_);
+            line.text(row.front().name);
+            size_t index = 0;
+            for (const auto gauge : {&Tile::cores, &Tile::memory, &Tile::gpus}) {
+                line.pad_to(panel(index++));
+                for (const Tile& tile : row) draw_cell(tile, gauge, line);
+            }
+            text += line.finish();
+        }
+        text += to_string(across) + " nodes to a line: idle ";
+        for (uint64_t level = 0; level <= kFull; ++level) text += glyph_of(level);
+        return text + " full  x unavailable" + (has_gpus_ ? "  ! stranded\n" : "\n");
+    }
+
+private:
+    [[nodiscard]] std::string_view glyph_of(uint64_t level) const {
+        constexpr std::array kBlocks{"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+        return terminal_.unicode ? kBlocks[level] : std::string_view(".1234567#").substr(level, 1);
+    }
+
+    [[nodiscard]] std::string heading(std::vector<std::pair<size_t, const char*>> titles) const {
+        Line line(terminal_);
+        line.text("NODE");
+        if (!has_gpus_) titles.pop_back();
+        for (const auto& [column, title] : titles) {
+            line.pad_to(column);
+            line.text(title);
+        }
+        return line.finish();
+    }
+
+    void draw_bar(const Gauge& gauge, size_t width, Line& line, uint64_t stranded = 0) const {
+        const uint64_t used = gauge.level(width);
+        const uint64_t lost = Gauge{stranded, gauge.total}.level(width);
+        for (size_t i = 0; i < width; ++i) {
+            if (i >= used && i < used + lost) {
+                line.glyph("!", Ink::kAlarm);
+            } else {
+                line.glyph(glyph_of(i < used ? kFull : 0), i < used ? Ink::kFull : Ink::kFaint);
+            }
+        }
+    }
+
+    // A bar for each socket.
+    void draw_cores(const Tile& tile, Line& line) const {
+        const size_t widest =
+            std::max<size_t>(2, 2 * kBarWidth / std::max<size_t>(1, tile.sockets.size()));
+        for (const Gauge& socket : tile.sockets) {
+            if (&socket != tile.sockets.data()) line.text(" ");
+            draw_bar(socket, std::min<uint64_t>(socket.total, widest), line);
+        }
+    }
+
+    void draw_cell(const Tile& tile, Gauge Tile::*which, Line& line) const {
+        const Gauge& gauge = tile.*which;
+        if (gauge.total == 0) return line.text(" ");
+        if (!tile.available) return line.glyph("x", Ink::kOff);
+        if (which == &Tile::gpus && tile.stranded_gpus > 0) return line.glyph("!", Ink::kAlarm);
+        const uint64_t level = gauge.level(kFull);
+        const Ink partly = level <= kFull / 2 ? Ink::kLight : Ink::kHeavy;
+        line.glyph(glyph_of(level), level == 0       ? Ink::kFaint
+                                    : level == kFull ? Ink::kFull
+                                                     : partly);
+    }
+
+    const std::vector<Tile>& tiles_;
+    const Terminal& terminal_;
+    size_t names_ = 6;
+    bool has_gpus_ = false;
+};
+
+}  // namespace
+
+Terminal Terminal::of_standard_output() {
+    Terminal terminal;
+    winsize size{};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+        terminal.columns = size.ws_col;
+    terminal.columns = config::parse_number(variable("COLUMNS")).value_or(terminal.columns);
+    terminal.columns = std::min<size_t>(terminal.columns, 1000);
+    terminal.colour =
+        isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+    for (const char* name : {"LANG", "LC_CTYPE", "LC_ALL"}) {
+        const std::string locale = config::lower(variable(name));
+        if (!locale.empty()) terminal.unicode = locale.find(".utf") != std::string::npos;
+    }
+    return terminal;
+}
+
+std::string draw_map(const std::vector<Tile>& tiles, const Terminal& terminal) {
+    const Painter painter(tiles, terminal);
+    return tiles.size() <= kMostLines ? painter.lines() : painter.grid();
+}
+
+}  // namespace ledger::sledger

@@ -1,0 +1,189 @@
+#include <mutex>
+
+#include "snapshot/pace.h"
+#include "snapshot/shelf.h"
+#include "snapshot/words.h"
+
+#include "slurm/publisher.h"
+#include "slurm/read_snapshot.h"
+
+// Clients load this code too, and only slurmctld has these.
+#pragma weak last_job_update
+#pragma weak last_node_update
+#pragma weak last_part_update
+#pragma weak lock_slurmctld
+#pragma weak slurmctld_config
+#pragma weak unlock_slurmctld
+
+namespace ledger::ctld {
+namespace {
+
+using snapshot::Privacy;
+using snapshot::Snapshot;
+
+class ControllerLock {
+public:
+    explicit ControllerLock(lock_level_t jobs)
+        : levels_{READ_LOCK, jobs, READ_LOCK, READ_LOCK, NO_LOCK} {
+        lock_slurmctld(levels_);
+    }
+    ControllerLock(const ControllerLock&) = delete;
+    ControllerLock& operator=(const ControllerLock&) = delete;
+    ~ControllerLock() { unlock_slurmctld(levels_); }
+
+private:
+    slurmctld_lock_t levels_;
+};
+
+bool is_serving() { return slurmctld_config.shutdown_time == 0; }
+
+std::chrono::nanoseconds cpu_time(clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+Privacy configured_privacy() {
+    if ((slurm_conf.private_data & (PRIVATE_DATA_NODES | PRIVATE_DATA_PARTITIONS)) != 0) {
+        return Privacy::kEverything;
+    }
+    return (slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0 ? Privacy::kJobs : Privacy::kNothing;
+}
+
+// Empty if the job fits in one of its partitions.
+std::string why_line(const snapshot::Scene& scene, std::span<const snapshot::Waiting> entries) {
+    std::string line;
+    for (const snapshot::Waiting& job : entries) {
+        const snapshot::Verdict verdict = scene.judge(job);
+        if (verdict.diagnosis.fits_now) return {};
+        if (!line.empty()) line += ". ";
+        if (entries.size() > 1) line += "In " + job.request.partition + ", ";
+        line += one_line(reasons_of(scene.snapshot(), job.request, verdict));
+    }
+    return line;
+}
+
+}  // namespace
+
+// The part that the timer's thread shares, and that may outlive the publisher.
+class Publisher::Round {
+public:
+    Round(Access access, const HealthWatch& health)
+        : access_(std::move(access)), health_(&health) {}
+
+    void disconnect() {
+        const std::scoped_lock lock(connection_);
+        health_ = nullptr;
+    }
+
+    std::string run(const Options& options, const std::string& directory) {
+        if (options.snapshot_interval == 0 || !is_serving()) return {};
+        std::optional<Snapshot> snapshot = copy_if_due();
+        if (!snapshot) return {};
+        snapshot->interval = options.snapshot_interval;
+        // In a steady order, a user's file changes only when that user's jobs do.
+        std::stable_sort(snapshot->waiting.begin(), snapshot->waiting.end(),
+                         [](const auto& a, const auto& b) { return a.id < b.id; });
+        std::string problem = shelf_.publish(directory, *snapshot, privacy_);
+        if (options.why_comment && !snapshot->waiting.empty()) {
+            comment(snapshot::Scene(*std::move(snapshot)));
+        }
+        return problem;
+    }
+
+private:
+    std::optional<Snapshot> copy_if_due() {
+        const ControllerLock slurm(READ_LOCK);
+        const std::scoped_lock lock(connection_);
+        std::optional<Snapshot> snapshot;
+        if (health_ == nullptr || !is_serving()) return snapshot;
+        const auto own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+        const auto all = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
+        const time_t now = time(nullptr);
+        access_([&](Books& books) {
+            const bool changed =
+                std::max({last_job_update, last_node_update, last_part_update}) >= taken_ ||
+                books.journal().revision() != revision_;
+            const bool due = pace_.is_due(changed, own, all) || privacy_ != configured_privacy();
+            if (!due || !books.catch_up(now)) return;
+            snapshot = read_snapshot(books, now);
+            revision_ = books.journal().revision();
+        });
+        if (!snapshot) return snapshot;
+        taken_ = now;
+        privacy_ = configured_privacy();
+        snapshot->statistics.snapshot_nanoseconds = own.count();
+        snapshot->statistics.controller_nanoseconds = all.count();
+        for (size_t node = 0; node < snapshot->nodes.size(); ++node) {
+            snapshot->nodes[node].suspicion = health_->suspicion(node);
+        }
+        return snapshot;
+    }
+
+    // A long queue takes several rounds, each of which goes on where the last one stopped.
+    void comment(const snapshot::Scene& scene) {
+        constexpr size_t kNodesExamined = 100'000;
+        const size_t most = 1 + kNodesExamined / (1 + scene.snapshot().nodes.size());
+        const auto& waiting = scene.snapshot().waiting;
+        const auto after = [&](JobId id) {
+            return std::partition_point(waiting.begin(), waiting.end(),
+                                        [&](const auto& job) { return job.id <= id; });
+        };
+        std::vector<std::pair<JobId, std::string>> lines;
+        auto job = after(commented_) == waiting.end() ? waiting.begin() : after(commented_);
+        for (; job != waiting.end() && lines.size() < most; job = after(commented_)) {
+            commented_ = job->id;
+            lines.emplace_back(job->id, why_line(scene, {job, after(job->id)}));
+        }
+        const ControllerLock slurm(WRITE_LOCK);
+        if (!is_serving()) return;
+        for (const auto& [id, line] : lines) {
+            job_record_t* record = find_job_record(static_cast<uint32_t>(id));
+            if (record == nullptr || !IS_JOB_PENDING(record)) continue;
+            const uint32_t reason = record->state_reason;
+            const bool competes = reason == WAIT_RESOURCES || reason == WAIT_PRIORITY ||
+                                  reason == WAIT_NO_REASON || reason == WAIT_NODE_NOT_AVAIL;
+            set_why_comment(*record, competes ? line : "");
+        }
+    }
+
+    std::mutex connection_;
+    Access access_;
+    const HealthWatch* health_;  // null once the publisher is gone
+
+    // The timer's thread alone uses these.
+    snapshot::Pace pace_;
+    snapshot::Shelf shelf_;
+    Privacy privacy_ = Privacy::kNothing;
+    time_t taken_ = 0;
+    uint64_t revision_ = 0;
+    JobId commented_{};
+};
+
+Publisher::Publisher(Access access, const HealthWatch& health)
+    : round_(std::make_shared<Round>(std::move(access), health)),
+      timer_("ledger_snapshot",
+             [](const std::string& problem) { log_error("snapshot: " + problem); }) {}
+
+Publisher::~Publisher() { round_->disconnect(); }
+
+void Publisher::configure(const Options& options) {
+    const char* location = slurm_conf.state_save_location;
+    const std::string directory = snapshot_directory(options, location != nullptr ? location : "");
+    const std::chrono::seconds pause(options.snapshot_interval != 0 ? options.snapshot_interval
+                                                                    : 3600);
+    timer_.repeat("publish", pause,
+                  [round = round_, options, directory] { return round->run(options, directory); });
+}
+
+void set_why_comment(job_record_t& job, std::string_view why) {
+    if (job.system_comment == nullptr && why.empty()) return;
+    const std::string_view before = job.system_comment != nullptr ? job.system_comment : "";
+    const std::string after = snapshot::with_why(before, why);
+    if (after == before) return;
+    xfree(job.system_comment);
+    if (!after.empty()) job.system_comment = xstrdup(after.c_str());
+    last_job_update = time(nullptr);
+}
+
+}  // namespace ledger::ctld

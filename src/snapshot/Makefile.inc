@@ -1,0 +1,25 @@
+# It also needs src/core/libcore.la and libstore.la.
+noinst_LTLIBRARIES += libsnapshot.la
+libsnapshot_la_SOURCES = \
+	src/core/explain/diagnose.cpp src/core/explain/diagnose.h \
+	src/snapshot/codec.cpp src/snapshot/codec.h \
+	src/snapshot/pace.h \
+	src/snapshot/scene.cpp src/snapshot/scene.h \
+	src/snapshot/shelf.cpp src/snapshot/shelf.h \
+	src/snapshot/snapshot.h \
+	src/snapshot/words.cpp src/snapshot/words.h
+
+# What only sledger asks of a snapshot, and the plugin need not carry.
+noinst_LTLIBRARIES += libadvice.la
+libadvice_la_SOURCES = \
+	src/core/explain/shrink.cpp src/core/explain/shrink.h \
+	src/core/explain/stranded.cpp src/core/explain/stranded.h
+
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += snapshot_test
+TESTS += snapshot_test
+snapshot_test_SOURCES = testsuite/unit/snapshot/snapshot_test.cpp
+snapshot_test_CPPFLAGS = $(UNIT_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/testsuite/unit/snapshot/samples"'
+snapshot_test_LDADD = $(SLEDGER_LIBS) $(GTEST_LIBS)
+endif
+EXTRA_DIST += testsuite/unit/snapshot/samples

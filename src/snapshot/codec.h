@@ -1,0 +1,15 @@
+// A snapshot as the payload of a file.
+#pragma once
+
+#include "snapshot/snapshot.h"
+#include "store/file.h"
+
+namespace ledger::snapshot {
+
+inline constexpr store::Format kFormat{"snapshot", 1};
+
+std::string encode(const Snapshot& snapshot);
+// Throws std::runtime_error for a payload that is not a snapshot.
+Snapshot decode(std::string_view payload);
+
+}  // namespace ledger::snapshot

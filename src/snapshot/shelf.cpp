@@ -1,0 +1,201 @@
+#include "snapshot/shelf.h"
+
+#include <dirent.h>
+#include <endian.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <cerrno>
+#include <stdexcept>
+
+#include "snapshot/codec.h"
+#include "snapshot/scene.h"
+#include "store/descriptor.h"
+
+namespace ledger::snapshot {
+namespace {
+
+constexpr mode_t kOpen = 0755;
+constexpr mode_t kUnlisted = 0711;
+constexpr mode_t kClosed = 0700;
+
+std::string file_in(const std::string& directory) { return directory + "/snapshot"; }
+
+// The mode is set whatever the umask, and whatever it was.
+std::string make_directory(const std::string& path, mode_t mode) {
+    if (mkdir(path.c_str(), kClosed) != 0 && errno != EEXIST) {
+        return store::system_problem("cannot make", path);
+    }
+    const store::Descriptor opened(
+        open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    struct stat status {};
+    if (!opened || fstat(opened.get(), &status) != 0 || fchmod(opened.get(), mode) != 0) {
+        return store::system_problem("cannot protect", path);
+    }
+    return status.st_uid == geteuid() ? "" : path + " does not belong to SlurmUser";
+}
+
+// The kernel's own form of an ACL, since the plugin may link no library for it.
+std::string admit(UserId user, const std::string& directory) {
+    const auto entry = [](uint16_t tag, uint16_t rights, uint32_t id = ACL_UNDEFINED_ID) {
+        return posix_acl_xattr_entry{htole16(tag), htole16(rights), htole32(id)};
+    };
+    const struct {
+        posix_acl_xattr_header header;
+        std::array<posix_acl_xattr_entry, 5> entries;
+    } acl{{htole32(POSIX_ACL_XATTR_VERSION)},
+          {entry(ACL_USER_OBJ, ACL_READ | ACL_WRITE | ACL_EXECUTE),
+           entry(ACL_USER, ACL_EXECUTE, static_cast<uint32_t>(user)), entry(ACL_GROUP_OBJ, 0),
+           entry(ACL_MASK, ACL_EXECUTE), entry(ACL_OTHER, 0)}};
+    if (lsetxattr(directory.c_str(), "system.posix_acl_access", &acl, sizeof acl, 0) == 0)
+        return {};
+    return store::system_problem("cannot set a POSIX ACL on", directory);
+}
+
+std::string remove_file(const std::string& path) {
+    if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
+    return store::system_problem("cannot remove", path);
+}
+
+std::vector<std::string> subdirectories_of(const std::string& path) {
+    std::vector<std::string> paths;
+    const auto close_listing = [](DIR* open) { closedir(open); };
+    const std::unique_ptr<DIR, decltype(close_listing)> listing(opendir(path.c_str()));
+    while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+        if (entry->d_name[0] != '.') paths.push_back(path + '/' + entry->d_name);
+    }
+    return paths;
+}
+
+// One hold for each device or count, so that nothing shows where one job ends and another begins.
+Record merged_record(const Ledger& ledger, NodeIndex node) {
+    Record merged{.id = JobId{node + 1}};
+    CoreMask cores;
+    Mebibytes memory;
+    std::map<std::tuple<GresKind, uint64_t, GresType>, uint64_t> amounts;
+    for (const Tenant& tenant : ledger.tenants(node)) {
+        const Record& record = tenant.record();
+        memory = memory + tenant.memory();
+        if (!record.suspended) cores = cores | record.allocation.cores(tenant.holding);
+        if (!record.suspended && record.whole_node)
+            cores = ledger.cluster().shape(node).all_cores();
+        for (const GresHold& hold : record.allocation.gres(tenant.holding)) {
+            if (hold.devices == 0) amounts[{hold.kind, 0, hold.type}] += hold.amount;
+            for_each_bit(hold.devices, [&](uint32_t device) {
+                amounts[{hold.kind, bit(device), GresType::kAny}] += hold.amount;
+            });
+        }
+    }
+    std::vector<GresHold> gres;
+    for (const auto& [key, amount] : amounts) {
+        gres.push_back({std::get<0>(key), std::get<2>(key), std::get<1>(key), amount});
+    }
+    const uint32_t cpus = cores.count() * ledger.cluster().shape(node).threads();
+    merged.allocation.add(node, cpus, memory, cores, gres);
+    return merged;
+}
+
+Snapshot decode_file(const store::Contents& contents, const std::string& path) {
+    if (contents.status != store::Status::kOk) throw std::runtime_error(contents.problem);
+    try {
+        return decode(contents.payload);
+    } catch (const std::runtime_error& error) {
+        throw std::runtime_error(path + " is damaged: " + error.what());
+    }
+}
+
+std::optional<Snapshot> load_if_open(const std::string& path) {
+    if (access(path.c_str(), R_OK) != 0) return std::nullopt;
+    const store::Contents contents = store::read_file(path, kFormat);
+    if (contents.status == store::Status::kMissing) return std::nullopt;
+    return decode_file(contents, path);
+}
+
+}  // namespace
+
+Snapshot anonymized(const Snapshot& snapshot) {
+    const Ledger ledger = ledger_of(snapshot);
+    Snapshot open = snapshot;
+    open.anonymous = true;
+    open.waiting.clear();
+    open.running.clear();
+    open.statistics = {};
+    for (NodeIndex node = 0; node < snapshot.nodes.size(); ++node) {
+        if (!ledger.tenants(node).empty())
+            open.running.push_back({{}, merged_record(ledger, node)});
+    }
+    return open;
+}
+
+std::string Shelf::publish(const std::string& directory, const Snapshot& snapshot,
+                           Privacy privacy) {
+    // The directory itself is the site's to protect, once it exists.
+    if (mkdir(directory.c_str(), kOpen) == 0) chmod(directory.c_str(), kOpen);
+    const std::string closed = directory + "/private";
+    std::string problem;
+    const auto note = [&](std::string next) {
+        if (problem.empty()) problem = std::move(next);
+    };
+    if (privacy == Privacy::kNothing) {
+        note(store::write_file(file_in(directory), kFormat, encode(snapshot)));
+        note(remove_file(file_in(closed)));
+        note(publish_for_users(directory, {}));
+        return problem;
+    }
+    if (privacy == Privacy::kJobs) {
+        note(store::write_file(file_in(directory), kFormat, encode(anonymized(snapshot))));
+    }
+    // What was public before must not stay so for want of a replacement.
+    if (privacy == Privacy::kEverything || !problem.empty()) note(remove_file(file_in(directory)));
+    const std::string unsafe = make_directory(closed, kClosed);
+    note(unsafe.empty() ? store::write_file(file_in(closed), kFormat, encode(snapshot)) : unsafe);
+    note(publish_for_users(directory, privacy == Privacy::kJobs ? std::span(snapshot.waiting)
+                                                                : std::span<const Waiting>()));
+    return problem;
+}
+
+std::string Shelf::publish_for_users(const std::string& directory,
+                                     std::span<const Waiting> waiting) {
+    const std::string users = directory + "/users";
+    std::map<UserId, Snapshot> parts;
+    for (const Waiting& job : waiting) parts[job.user].waiting.push_back(job);
+    if (!parts.empty()) {
+        if (auto problem = make_directory(users, kUnlisted); !problem.empty()) return problem;
+    }
+    std::string first_problem;
+    std::map<std::string, size_t> current;
+    for (const auto& [user, part] : parts) {
+        const std::string path = users + '/' + std::to_string(static_cast<uint32_t>(user));
+        const std::string payload = encode(part);
+        const size_t hash = std::hash<std::string>{}(payload);
+        std::string problem;
+        if (written_[path] != hash || access(file_in(path).c_str(), F_OK) != 0) {
+            problem = make_directory(path, kClosed);
+            if (problem.empty()) problem = admit(user, path);
+            if (problem.empty()) problem = store::write_file(file_in(path), kFormat, payload);
+        }
+        current[path] = problem.empty() ? hash : 0;
+        if (first_problem.empty()) first_problem = problem;
+    }
+    // The directories stay: whether one exists would show who has jobs waiting.
+    for (const std::string& path : subdirectories_of(users)) {
+        if (!current.contains(path)) unlink(file_in(path).c_str());
+    }
+    written_ = std::move(current);
+    return first_problem;
+}
+
+Snapshot load(const std::string& directory) {
+    if (auto whole = load_if_open(file_in(directory + "/private"))) return *std::move(whole);
+    const std::string path = file_in(directory);
+    Snapshot snapshot = decode_file(store::read_file(path, kFormat), path);
+    if (!snapshot.anonymous) return snapshot;
+    if (auto own = load_if_open(file_in(directory + "/users/" + std::to_string(getuid())))) {
+        snapshot.waiting = std::move(own->waiting);
+    }
+    return snapshot;
+}
+
+}  // namespace ledger::snapshot

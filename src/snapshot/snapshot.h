@@ -1,0 +1,89 @@
+// The ledger at one moment, with the names and the waiting jobs that it takes to explain it.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "core/explain/refusal.h"
+#include "core/ledger/ledger.h"
+#include "core/model/topology.h"
+
+namespace ledger::snapshot {
+
+enum class UserId : uint32_t {};
+
+struct Node {
+    std::string name{};  // empty for a gap in slurmctld's table
+    std::string state{};
+    std::string features{};
+    bool available = false;
+    uint32_t hardware = 0;  // its place in Snapshot::hardware
+    uint32_t weight = 0;
+    uint32_t suspicion = 0;
+};
+
+// A partition, and what its jobs get unless they ask otherwise.
+struct Queue {
+    Partition partition{};
+    NodeSet nodes{};
+    bool is_default = false;
+    Request defaults{};
+    uint32_t cpus_per_gpu = 0;
+    Mebibytes memory_per_gpu{};
+};
+
+struct Running {
+    UserId user{};
+    Record record{};
+};
+
+// A pending job in one of its partitions, as slurmctld last put it to the plugin.
+struct Waiting {
+    JobId id{};
+    UserId user{};
+    Request request{};
+    NodeSet nodes{};                  // those that slurmctld offered for it
+    bool meets_reservations = false;  // some cores or GRES of those are reserved for others
+};
+
+// Since slurmctld started.
+struct Statistics {
+    // Upper bounds of the latency's buckets; one more holds the rest.
+    static constexpr std::array<uint64_t, 6> kNanoseconds{10'000,     100'000,     1'000'000,
+                                                          10'000'000, 100'000'000, 1'000'000'000};
+    static constexpr std::array kModes{"run_now", "test_only", "will_run"};
+
+    struct Mode {
+        uint64_t placed = 0;
+        uint64_t refused = 0;
+        uint64_t nanoseconds = 0;
+        std::array<uint64_t, kNanoseconds.size() + 1> latency{};
+    };
+
+    std::array<Mode, kModes.size()> modes{};
+    std::map<std::string, uint64_t> refusals{};  // by the name of the Failure
+    uint64_t guard_hits = 0;
+    uint64_t failed_audits = 0;
+    uint64_t snapshot_nanoseconds = 0;    // CPU time of the thread that writes snapshots
+    uint64_t controller_nanoseconds = 0;  // and of all of slurmctld
+};
+
+struct Snapshot {
+    Time taken{};
+    uint32_t interval = 0;  // seconds
+    // `running` then holds one record for each busy node, which names no job and never ends.
+    bool anonymous = false;
+    Policy policy{};
+    std::vector<Hardware> hardware{};
+    std::vector<Node> nodes{};
+    std::vector<Queue> queues{};
+    Topology::Kind network = Topology::Kind::kFlat;
+    std::vector<Domain> domains{};
+    std::map<GresKind, std::string> gres_names{};
+    std::map<GresType, std::string> type_names{};
+    std::vector<Running> running{};
+    std::vector<Waiting> waiting{};
+    Statistics statistics{};
+};
+
+}  // namespace ledger::snapshot

@@ -1,0 +1,242 @@
+"""The snapshot, and the subcommands of sledger that read it."""
+
+import dataclasses
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import ClusterSpec, Gpus, Nodes, wait_for
+from harness.browser import open_page
+
+pytestmark = pytest.mark.ours
+
+MONITORING = Path(__file__).parents[2] / "contrib/monitoring"
+SPEC = ClusterSpec(
+    [Nodes("cpu1"), Nodes("gpu[1-2]", gpus=[Gpus(1, "a100", [0]), Gpus(1, "a100", [1])])],
+    ledger={"SnapshotInterval": "1", "WhyComment": "yes"})
+BOUND = "--gres=gpu:a100:1 --cpus-per-task=2 --gres-flags=enforce-binding"
+ALICE, BOB = "65534", "1"
+
+
+def sledger(cluster, words, user=None):
+    return json.loads(cluster.run(f"sledger {words} --json", check=False, user=user).stdout)
+
+
+def catch_up(cluster):
+    now = time.time()
+    wait_for(lambda: sledger(cluster, "map").get("snapshot", {}).get("time", 0) > now, "a snapshot")
+
+
+def why(cluster, job, user=None):
+    def explained():
+        answer = sledger(cluster, f"why {job}", user)
+        return answer if answer["cause"] != "unexamined" and answer["partitions"] else None
+
+    return wait_for(explained, f"job {job} to be explained")
+
+
+def fill(cluster, user=None):
+    """Leaves gpu1 with no GPU, and gpu2 with one that has one core beside it."""
+    return [cluster.start(options, user) for options in (
+        "-w gpu1 --gres=gpu:2 --time=60",
+        "-w gpu2 --gres=gpu:1 -c4 --gres-flags=enforce-binding --time=30",
+        "-w gpu2 -c3 --time=10")]
+
+
+def tally(partition):
+    return {reason["reason"]: reason["nodes"] for reason in partition["reasons"]}
+
+
+def test_why_counts_reasons_and_its_advice_works(shared_cluster):
+    cluster = shared_cluster(SPEC)
+    shortest = fill(cluster)[-1]
+    job = cluster.submit(BOUND.replace("task=2", "task=4"))
+    catch_up(cluster)
+    [partition] = why(cluster, job)["partitions"]
+    assert tally(partition) == {"no_such_gres": "cpu1", "gres_busy": "gpu1", "cpus": "gpu2"}
+    assert partition["nearest_miss"] == {
+        "node": "gpu2", "reason": "cpus", "lacks": [{"resource": "cpus", "free": 1, "needed": 4}]}
+    end = cluster.run(f"squeue -h -j {shortest.id} -o %e", environment={"SLURM_TIME_FORMAT": "%s"})
+    assert partition["earliest_start"] == int(end.stdout)
+    assert partition["smallest_change"] == [
+        {"option": "--cpus-per-task=1", "instead_of": "--cpus-per-task=4"}]
+    text = cluster.run(f"sledger why {job}").stdout
+    assert "1 has no free a100" in text and re.search(r"Snapshot: \d+ s old", text)
+    cluster.cancel(job)
+    assert not cluster.can_start(BOUND)
+    assert cluster.can_start(BOUND.replace("task=2", "task=1"))
+
+
+def test_why_names_causes_that_are_not_resources(shared_cluster):
+    cluster = shared_cluster(SPEC)
+    running = cluster.start("-n1").id
+    causes = {running: "not_waiting", cluster.submit("--hold"): "held",
+              cluster.submit(f"--dependency=afterok:{running}"): "dependency",
+              cluster.submit("--begin=now+1hour"): "begin_time",
+              cluster.submit("-N3 --exclusive"): "resources",
+              cluster.submit("-N3 --exclusive --nice=10"): "priority"}
+    wait_for(lambda: {job: sledger(cluster, f"why {job}")["cause"] for job in causes} == causes,
+             "each job's cause")
+    assert cluster.run("sledger why 999999", check=False).returncode == 3
+    assert cluster.run("sledger why 1,2", check=False).returncode == 2
+
+
+def test_the_comment_is_there_until_the_job_starts(shared_cluster):
+    cluster = shared_cluster(SPEC)
+    holder = cluster.start("-N3 --exclusive")
+    job = cluster.submit("-n1")
+
+    def comment():
+        return re.findall("SystemComment=(.*?) *$", cluster.scontrol(f"show job {job}"), re.M)
+
+    assert wait_for(comment, "the comment") == [
+        "[sledger why: of 3 nodes, 3 have too few free CPUs]"]
+    cluster.cancel(holder)
+    cluster.wait_for_state(job, "RUNNING")
+    assert comment() == []
+
+
+def test_try_agrees_with_slurmctld(shared_cluster):
+    cluster = shared_cluster(SPEC)
+    fill(cluster)
+    catch_up(cluster)
+    answers = {options: sledger(cluster, f"try {options}")["partitions"][0] for options in (
+        "-n 3", "-N2 --ntasks-per-node=2 --mem=2G", "-G1", "--gpus=2", BOUND, "-n17",
+        "--exclusive", "-N3 -c2", "--gpus-per-task=a100:1 -n1 --mem-per-gpu=1G",
+        "-x cpu1 --mem-per-cpu=8000 -c2", "-w gpu1 -c3 -t 5 -J name", "--mem=0")}
+    assert {answer["fits_now"] for answer in answers.values()} == {True, False}
+    for options, answer in answers.items():
+        if not answer["fits_now"]:
+            assert not cluster.can_start(options), options
+            continue
+        job = cluster.start(options)
+        assert {seat["node"]: (seat["cpus"], seat["memory_mib"], set(seat["gpus"]))
+                for seat in answer["allocation"]} == {
+            node: (len(held.cpus), held.memory, held.gpus) for node, held in job.holdings.items()
+        }, options
+        cluster.cancel(job)
+    for options, word in {"--bogus": "--bogus", "-n x": "--ntasks", "--gpus=h100:1": "h100",
+                          "-p none": "none", "--mem": "needs a value"}.items():
+        result = cluster.run(f"sledger try {options}", check=False)
+        assert result.returncode == 2 and word in result.stderr
+
+
+def test_stranded_map_and_audit_see_the_same_jobs(shared_cluster):
+    cluster = shared_cluster(SPEC)
+    hog = cluster.start("-w gpu1 -c8")
+    fair = cluster.start("-w gpu2 --gres=gpu:1 -c4")
+    catch_up(cluster)
+    [node] = sledger(cluster, "stranded")["nodes"]
+    assert (node["name"], node["stranded_gpus"], node["unusable"]) == ("gpu1", 2, True)
+    assert [job["job_id"] for job in node["jobs"]] == [hog.id]
+    assert [node["job_ids"] for node in sledger(cluster, "map")["nodes"]] == [
+        [], [hog.id], [fair.id]]
+    assert "gpu1  #### ####  #.........  !!" in cluster.run("sledger map").stdout
+    assert "agree on 2 jobs and 3 nodes" in cluster.run("sledger audit").stdout
+
+
+def test_audit_waits_for_a_new_snapshot_and_reports_one_that_stays_wrong(make_cluster):
+    cluster = make_cluster(SPEC)
+    first = cluster.start("-w gpu1 --gres=gpu:1")
+    assert sledger(cluster, "audit")["differences"] == []
+    # sledger is sent to a copy, which slurmctld knows nothing of.
+    shutil.copytree(cluster.directory / "state/ledger", cluster.directory / "frozen")
+    with (cluster.directory / "ledger.conf").open("a") as file:
+        file.write(f"SnapshotDir={cluster.directory}/frozen\n")
+    cluster.cancel(first)
+    second = cluster.start("-w cpu1")
+    result = cluster.run("sledger audit --json", check=False)
+    found = {tuple(difference.values()) for difference in json.loads(result.stdout)["differences"]}
+    assert result.returncode == 1
+    assert found >= {(f"job {first.id}", "nodes", "gpu1", "none"),
+                     (f"job {second.id}", "nodes", "none", "cpu1"),
+                     ("node gpu1", "gres/gpu", "1", "none"), ("node cpu1", "memory", "none", "100")}
+
+
+def readable_by(cluster, user):
+    root = cluster.directory / "shared"
+    return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()
+            and cluster.run(["head", "-c1", str(path)], check=False, user=user).returncode == 0}
+
+
+def test_private_data_holds_for_sledger_and_for_the_files(make_cluster):
+    cluster = make_cluster(SPEC)
+    (cluster.directory / "state").chmod(0o700)
+    shared = dataclasses.replace(
+        SPEC, ledger={**SPEC.ledger, "SnapshotDir": str(cluster.directory / "shared")})
+    cluster.restart(spec=shared)
+    fill(cluster)
+    job = cluster.submit(BOUND, user=ALICE)
+    assert why(cluster, job, BOB)["partitions"][0]["earliest_start"]
+
+    cluster.restart(spec=dataclasses.replace(shared, settings={"PrivateData": "jobs"}))
+    catch_up(cluster)
+    whole = why(cluster, job)["partitions"][0]
+    own = why(cluster, job, ALICE)["partitions"][0]
+    assert tally(own) == tally(whole) and own["smallest_change"] == whole["smallest_change"]
+    assert whole["earliest_start"] and own["earliest_start"] is None
+    assert set(sledger(cluster, f"why {job}", BOB)) == {"error"}
+    assert [node["job_ids"] for node in sledger(cluster, "map", BOB)["nodes"]] == [[], [], []]
+    assert readable_by(cluster, BOB) == {"snapshot"}
+    assert readable_by(cluster, ALICE) == {"snapshot", f"users/{ALICE}/snapshot"}
+
+    cluster.restart(spec=dataclasses.replace(shared, settings={"PrivateData": "jobs,nodes"}))
+    catch_up(cluster)
+    wait_for(lambda: not readable_by(cluster, ALICE), "the open files to be removed")
+    assert "PrivateData" in sledger(cluster, "map", ALICE)["error"]
+
+
+@pytest.mark.tools
+def test_metrics_pass_promtool_and_feed_every_alert(shared_cluster):
+    cluster = shared_cluster(SPEC)
+    fill(cluster)
+    why(cluster, cluster.submit("--gres=gpu:2"))
+    catch_up(cluster)
+    text = cluster.run("sledger metrics").stdout
+    subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
+    subprocess.run(["promtool", "test", "rules", MONITORING / "alerts_test.yml"], check=True)
+    values = {name: float(value) for name, value in re.findall(r"^(\w\S+) (\S+)$", text, re.M)}
+    assert values['slurm_ledger_decisions_total{mode="run_now",result="placed"}'] >= 3
+    assert values['slurm_ledger_waiting_jobs{reason="gres_busy"}'] == 1
+    assert values["slurm_ledger_idle_gpus"] == 1
+    used = set(re.findall(r"slurm_ledger_\w+", (MONITORING / "alerts.yml").read_text()))
+    assert used <= {name.partition("{")[0] for name in values}
+
+
+@pytest.mark.tools
+def test_a_thousand_nodes_fit_a_terminal_and_a_browser(make_cluster):
+    odd = "<b>g&'s"
+    cluster = make_cluster(ClusterSpec(
+        [Nodes("c[001-800]", cloud=True), Nodes("g[001-200]", gpus=[Gpus(4)], cloud=True)],
+        partitions={"main": "Nodes=ALL Default=YES", odd: "Nodes=g[001-200]"},
+        ledger={"SnapshotInterval": "1", "Audit": None}))
+    jobs = [cluster.submit(options) for options in (
+        "-w c[001-310] --exclusive --mem=12G", "-w c[311-500] -c3 --mem=4G",
+        "-w g[001-090] --gres=gpu:3 -c4 --mem=8G", "-w g[091-110] -c8")]
+    for job in jobs:
+        cluster.wait_for_state(job, "CONFIGURING")
+    cluster.scontrol("update NodeName=c[701-720] State=DRAIN Reason=test")
+    catch_up(cluster)
+    lines = cluster.run("sledger map").stdout.splitlines()
+    assert len(lines) < 60 and max(map(len, lines[:-2])) <= 80
+
+    shown = "[...document.querySelectorAll('.node')].filter(node => node.offsetWidth)"
+    with open_page(cluster, cluster.run("sledger map --html").stdout) as page:
+        assert page.evaluate(f"{shown}.length") == 1000
+        assert page.evaluate("performance.getEntriesByType('resource').length") == 0
+        page.hover(f"{shown}[320]")
+        details = wait_for(lambda: page.evaluate("details.offsetWidth && details.innerText"),
+                           "the details")
+        assert "Cores: 3 of 8" in details and f"Job {jobs[1]} of root" in details
+        if path := os.environ.get("LEDGER_SCREENSHOT"):
+            Path(path).write_bytes(page.screenshot())
+        assert page.evaluate("[...partition.options].map(o => o.text)") == ["all", odd, "main"]
+        page.evaluate("partition.selectedIndex = 1; partition.dispatchEvent(new Event('change'))")
+        assert page.evaluate(f"{shown}.map(node => node.innerText.trim())") == [
+            f"g{number:03}" for number in range(1, 201)]

@@ -1,0 +1,250 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "core/explain/shrink.h"
+#include "core/explain/stranded.h"
+#include "sledger/map/tile.h"
+#include "sledger/sbatch_options.h"
+#include "snapshot/codec.h"
+#include "snapshot/pace.h"
+#include "snapshot/shelf.h"
+#include "snapshot/words.h"
+#include "unit/store/scratch_directory.h"
+
+namespace ledger::snapshot {
+namespace {
+
+using namespace std::chrono_literals;
+using Words = std::vector<std::string>;
+
+constexpr GresKind kGpu{7};
+constexpr GresType kA100{9};
+
+// Nodes n0, n1 and so on, with two sockets of four cores, 16000 MiB, and an a100 on each socket.
+Snapshot idle_cluster(uint32_t count) {
+    Snapshot snapshot{.taken = {1000}, .interval = 10};
+    const Pool gpus{kGpu, PoolStyle::kDevices, {{kA100, 1, {0}}, {kA100, 1, {1}}}, true};
+    snapshot.hardware = {{.sockets = 2, .cores_per_socket = 4, .memory = {16000}, .pools = {gpus}}};
+    for (uint32_t i = 0; i < count; ++i) {
+        snapshot.nodes.push_back(
+            {'n' + std::to_string(i), "up", i == 0 ? "fast,big" : "big", true});
+    }
+    const Request defaults{
+        .partition = "main", .memory_basis = MemoryBasis::kPerCpu, .memory = {100}};
+    snapshot.queues = {{{.name = "main"}, NodeSet::all(count), true, defaults}};
+    snapshot.gres_names = {{kGpu, "gpu"}};
+    snapshot.type_names = {{kA100, "a100"}};
+    return snapshot;
+}
+
+void book(Snapshot& snapshot, NodeIndex node, uint64_t cores, uint64_t memory, uint64_t gpus) {
+    const uint32_t id = 100 + snapshot.running.size();
+    Record record{.id = JobId{id}, .partition = "main", .end = {2000 + id}};
+    const GresHold hold{kGpu, kA100, gpus};
+    record.allocation.add(node, count_bits(cores), {memory}, CoreMask({&cores, 1}),
+                          {&hold, gpus == 0 ? 0U : 1U});
+    snapshot.running.push_back({UserId{id + 400}, record});
+}
+
+Waiting job_of(const Scene& scene, const Words& options) {
+    return sledger::imagine_job(scene, options).at(0);
+}
+
+std::string tally(const Snapshot& snapshot, const Words& options) {
+    const Scene scene(snapshot);
+    const Waiting job = job_of(scene, options);
+    return one_line(reasons_of(snapshot, job.request, scene.judge(job)));
+}
+
+Snapshot busy_cluster() {
+    Snapshot snapshot = idle_cluster(6);
+    book(snapshot, 0, 0x11, 100, 0b11);
+    book(snapshot, 1, 0x11, 100, 0b11);
+    book(snapshot, 2, 0x01, 100, 0b01);
+    book(snapshot, 2, 0xf0, 100, 0);
+    book(snapshot, 3, 0x01, 15950, 0);
+    snapshot.nodes[4].available = false;
+    return snapshot;
+}
+
+const Words kBound{"--gres=gpu:a100:1", "-c2", "--gres-flags=enforce-binding", "-x", "n5"};
+constexpr std::string_view kBoundTally =
+    "of 6 nodes, 2 have no free a100; 1 has a free a100, but too few free cores beside it; "
+    "1 has too little free memory; 1 is down, drained or not responding; "
+    "1 is ruled out by a constraint, an exclusion or a reservation";
+
+TEST(Tally, PutsEachNodeUnderOneReason) { EXPECT_EQ(tally(busy_cluster(), kBound), kBoundTally); }
+
+TEST(Tally, TellsNeverFromNotNow) {
+    EXPECT_EQ(tally(idle_cluster(2), {"-c9", "-N1"}).find("free"), std::string::npos);
+    EXPECT_EQ(tally(idle_cluster(2), {"--mem=1T"}),
+              "of 2 nodes, 2 have too little memory, even when idle");
+    EXPECT_EQ(tally(idle_cluster(2), {"--gres=gpu:3"}), "of 2 nodes, 2 have too few GPUs");
+}
+
+TEST(Tally, SaysWhatTheNodesWithRoomLackTogether) {
+    Snapshot snapshot = idle_cluster(2);
+    book(snapshot, 0, 0x07, 100, 0);
+    book(snapshot, 1, 0x07, 100, 0);
+    EXPECT_EQ(tally(snapshot, {"-n12"}), "of 2 nodes, 2 have room, but only for 10 of 12 tasks");
+}
+
+TEST(SmallestChange, FitsAndCannotBeRaised) {
+    std::mt19937 random(1);
+    const auto from_one = [&](uint32_t most) { return std::to_string(1 + random() % most); };
+    std::map<size_t, int> sizes;
+    for (int round = 0; round < 300; ++round) {
+        Snapshot snapshot = idle_cluster(3);
+        for (NodeIndex node = 0; node < 3; ++node) {
+            book(snapshot, node, random() % 256, random() % 16000, random() % 4);
+        }
+        const Scene scene(snapshot);
+        const Waiting job = job_of(scene, {"-N", from_one(3), "-c", from_one(8), "--mem",
+                                           from_one(16000), "--gres=gpu:" + from_one(2)});
+        const Scope scope = scene.scope(job.nodes);
+        const auto fits = [&](const std::vector<Concession>& change) {
+            const Request request = conceding(job.request, change);
+            return Placer(scope, request).place(View{}).has_value();
+        };
+        if (fits({})) continue;
+        const std::vector<Concession> change = smallest_change(scope, job.request);
+        ++sizes[change.size()];
+        EXPECT_EQ(fits(change), !change.empty());
+        for (size_t i = 0; i < change.size(); ++i) {
+            std::vector<Concession> greater = change;
+            ++greater[i].to;
+            EXPECT_FALSE(fits(greater)) << "round " << round;
+        }
+    }
+    EXPECT_GT(std::min(sizes[1], sizes[2]), 20);
+}
+
+TEST(Stranded, BlamesTheJobsThatTookMoreThanTheirGpus) {
+    Snapshot snapshot = idle_cluster(3);
+    book(snapshot, 0, 0x0f, 100, 0b01);
+    book(snapshot, 0, 0xf0, 100, 0);
+    book(snapshot, 1, 0x07, 100, 0);
+    const Scene scene(snapshot);
+    const auto found = find_stranded(scene.ledger(), scene.available(), scene.usual_gpu_use());
+    ASSERT_EQ(found.size(), 2U);
+    EXPECT_TRUE(found[0].unusable && found[0].lacks_cpus && !found[0].lacks_memory);
+    ASSERT_EQ(found[0].causes.size(), 1U);
+    EXPECT_EQ(found[0].causes[0]->record().id, JobId{101});
+    EXPECT_FALSE(found[1].unusable);
+    EXPECT_EQ(found[1].gpus, 1U);
+}
+
+Snapshot sample() {
+    Snapshot snapshot = busy_cluster();
+    Waiting job = job_of(Scene(snapshot), kBound);
+    job.id = JobId{200};
+    job.user = UserId{501};
+    snapshot.waiting = {job};
+    snapshot.network = Topology::Kind::kTree;
+    snapshot.domains = {{0, 0, {0, 1, 2, 3, 4, 5}}};
+    snapshot.statistics.refusals["too_few_nodes"] = 3;
+    snapshot.statistics.guard_hits = 2;
+    return snapshot;
+}
+
+// The file is never to be changed: every later release must read it.
+TEST(Format, ReadsTheFirstVersion) {
+    const Scene scene(load(SAMPLES "/1"));
+    EXPECT_EQ(encode(scene.snapshot()), encode(sample()));
+    const Waiting& job = scene.snapshot().waiting.at(0);
+    EXPECT_EQ(one_line(reasons_of(scene.snapshot(), job.request, scene.judge(job))), kBoundTally);
+    EXPECT_EQ(*scene.ledger().find(JobId{102}), sample().running[2].record);
+}
+
+TEST(Format, KeepsAnyTextAndRefusesWhatIsCutShort) {
+    Snapshot snapshot = sample();
+    snapshot.nodes[0].name = std::string("3:a \n\0\xff", 7);
+    const std::string payload = encode(snapshot);
+    EXPECT_EQ(decode(payload).nodes[0].name, snapshot.nodes[0].name);
+    for (size_t size = 0; size < payload.size(); ++size) {
+        EXPECT_THROW(decode(payload.substr(0, size)), std::runtime_error) << size;
+    }
+    EXPECT_THROW(decode(payload + "0 "), std::runtime_error);
+}
+
+TEST(Format, RefusesANewerOne) {
+    const testing::ScratchDirectory directory;
+    ASSERT_EQ(store::write_file(directory / "snapshot", {"snapshot", 99}, encode(sample())), "");
+    EXPECT_THROW(load(directory.path()), std::runtime_error);
+}
+
+TEST(Privacy, ClustersThatAreEquallyBusyLookTheSame) {
+    Snapshot one = idle_cluster(2);
+    book(one, 1, 0x3f, 900, 0b11);
+    Snapshot other = idle_cluster(2);
+    book(other, 1, 0x30, 800, 0b10);
+    book(other, 1, 0x0f, 100, 0b01);
+    other.waiting = sample().waiting;
+    other.statistics = sample().statistics;
+    EXPECT_EQ(encode(anonymized(one)), encode(anonymized(other)));
+    EXPECT_EQ(tally(anonymized(busy_cluster()), kBound), kBoundTally);
+}
+
+TEST(Pace, KeepsCostlySnapshotsUnderOnePercent) {
+    Pace pace;
+    Pace::CpuTime own{};
+    Pace::CpuTime all{};
+    for (int interval = 0; interval < 1000; ++interval) {
+        all += 1s;
+        if (pace.is_due(true, own, all)) own += 30ms;
+    }
+    EXPECT_LT(own, all / 100);
+    EXPECT_GT(own, all / 200);
+}
+
+TEST(Pace, ShowsThatAQuietControllerIsAlive) {
+    Pace pace;
+    uint32_t written = 0;
+    for (uint32_t i = 0; i < 10 * kMostIntervals; ++i)
+        written += pace.is_due(false, {}, {}) ? 1 : 0;
+    EXPECT_EQ(written, 10U);
+}
+
+TEST(Comment, LeavesOtherTextAsItWas) {
+    for (const std::string site : {"", "ticket [7]", "ends with a space ", "[sledger why: open"}) {
+        const std::string first = with_why(site, "one [reason]");
+        EXPECT_EQ(with_why(first, "another"), with_why(site, "another"));
+        EXPECT_EQ(with_why(first, ""), site);
+    }
+    EXPECT_EQ(with_why("a [sledger why: old] b", "new"), "a b [sledger why: new]");
+}
+
+TEST(Options, FollowConstraintsAndRefuseWhatIsNotModelled) {
+    const Scene scene(idle_cluster(3));
+    EXPECT_EQ(job_of(scene, {"-C", "fast&big"}).nodes.count(), 1U);
+    EXPECT_EQ(job_of(scene, {"--constraint=fast|big"}).nodes.count(), 3U);
+    EXPECT_EQ(job_of(scene, {"--mem", "2GB"}).request.memory.count, 2048U);
+    for (const Words& wrong : std::vector<Words>{{""},
+                                                 {"-"},
+                                                 {"job.sh"},
+                                                 {"-n0"},
+                                                 {"-N3-2"},
+                                                 {"--exclusive=user"},
+                                                 {"-Cbig*2"},
+                                                 {"-w", "n[0-"},
+                                                 {"--mem=1", "--mem-per-cpu=1"},
+                                                 {"--gres=:"}}) {
+        EXPECT_THROW(job_of(scene, wrong), sledger::Misuse) << wrong[0];
+    }
+}
+
+TEST(Map, HasControlCodesOnlyForColourAndKeepsNamesAsText) {
+    Snapshot snapshot = busy_cluster();
+    snapshot.nodes[0].name = "\033[2J\"><script>";
+    const Scene scene(snapshot);
+    const auto tiles = sledger::tiles_of(scene, NodeSet::all(6));
+    EXPECT_EQ(draw_map(tiles, {}).find('\033'), std::string::npos);
+    const std::string coloured = draw_map(tiles, {.colour = true});
+    EXPECT_NE(coloured.find("\033[0;"), std::string::npos);
+    EXPECT_EQ(coloured.find("\033[2J"), std::string::npos);
+    EXPECT_EQ(map_page(tiles, "").find("\"><script>"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace ledger::snapshot
