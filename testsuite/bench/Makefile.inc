@@ -11,3 +11,17 @@ bench: cluster-stage plugin_clock.so
 		$(CLUSTER_PY) -B -m scheduling --clock=plugin_clock.so $(BENCH_FLAGS)
 
 .PHONY: bench
+
+# Placement on public traces, which doc/placement.md names. It needs root.
+EXTRA_DIST += testsuite/bench/allocator.c testsuite/bench/placement
+CLEANFILES += allocator
+
+allocator: $(srcdir)/testsuite/bench/allocator.c
+	$(AM_V_CC)$(CC) $(WARNING_FLAGS) $(SLURM_CPPFLAGS) -O2 -o $@ $< \
+		-L$(SLURM_LIBDIR) -Wl,-rpath,$(SLURM_LIBDIR) -lslurmfull
+
+bench-placement: cluster-stage allocator
+	@PYTHONPATH=$(srcdir)/testsuite/cluster:$(srcdir)/testsuite/bench $(CLUSTER_ENVIRONMENT) \
+		$(CLUSTER_PY) -B -m placement --allocator=allocator --traces=$(TRACES) $(BENCH_FLAGS)
+
+.PHONY: bench-placement

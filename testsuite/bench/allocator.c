@@ -1,0 +1,77 @@
+/*
+ * Asks slurmctld for allocations, at a fraction of the cost of running salloc for each.
+ * It answers each line of its input with one line:
+ *
+ *   start TASKS NODES CPUS_PER_TASK MIB GRES FEATURES   the job's id, or 0 if there is no room
+ *   end ID                                              the same id
+ *
+ * A count of 0, or a "-", is not asked for.
+ */
+#include <errno.h>
+#include <slurm/slurm.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_WORDS = 7 };
+
+static _Noreturn void fail(const char *what) {
+    fprintf(stderr, "allocator: %s: %s\n", what, slurm_strerror(errno));
+    exit(1);
+}
+
+static uint32_t number(const char *word) { return (uint32_t)strtoul(word, NULL, 10); }
+
+static char *unless_dash(char *word) { return strcmp(word, "-") == 0 ? NULL : word; }
+
+static uint32_t start(char **words) {
+    job_desc_msg_t job;
+    slurm_init_job_desc_msg(&job);
+    job.immediate = 1;
+    job.user_id = getuid();
+    job.group_id = getgid();
+    job.num_tasks = number(words[1]);
+    job.min_nodes = 1;
+    if (number(words[2]) != 0) job.min_nodes = job.max_nodes = number(words[2]);
+    job.cpus_per_task = job.pn_min_cpus = (uint16_t)number(words[3]);
+    job.min_cpus = job.num_tasks * job.cpus_per_task;
+    job.bitflags = JOB_NTASKS_SET | JOB_CPUS_SET;
+    if (number(words[4]) != 0) job.pn_min_memory = number(words[4]);
+    job.tres_per_node = unless_dash(words[5]);
+    job.features = unless_dash(words[6]);
+
+    resource_allocation_response_msg_t *granted = NULL;
+    if (slurm_allocate_resources(&job, &granted) != SLURM_SUCCESS) {
+        if (errno == ESLURM_NODES_BUSY || errno == ESLURM_CAN_NOT_START_IMMEDIATELY ||
+            errno == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) {
+            return 0;
+        }
+        fail("start");
+    }
+    const uint32_t id = granted->node_list == NULL ? 0 : granted->job_id;
+    slurm_free_resource_allocation_response_msg(granted);
+    return id;
+}
+
+static uint32_t end(uint32_t id) {
+    if (slurm_complete_job(id, 0) != SLURM_SUCCESS) fail("end");
+    return id;
+}
+
+int main(void) {
+    slurm_init(NULL);
+    for (char line[1024]; fgets(line, sizeof line, stdin) != NULL;) {
+        char *words[MOST_WORDS];
+        int count = 0;
+        for (char *word = strtok(line, " \n"); word != NULL && count < MOST_WORDS;
+             word = strtok(NULL, " \n")) {
+            words[count++] = word;
+        }
+        errno = EINVAL;
+        if (count != 2 && count != MOST_WORDS) fail("input");
+        printf("%u\n", count == 2 ? end(number(words[1])) : start(words));
+        fflush(stdout);
+    }
+    return 0;
+}

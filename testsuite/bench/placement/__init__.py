@@ -1,0 +1,1 @@
+"""Placement on public traces, against stock cons_tres."""
