@@ -33,6 +33,7 @@ include src/config/Makefile.inc
 include src/core/Makefile.inc
 include src/core/health/Makefile.inc
 include src/devices/Makefile.inc
+include src/replay/Makefile.inc
 include src/sledger/Makefile.inc
 include src/slurm/Makefile.inc
 include src/snapshot/Makefile.inc

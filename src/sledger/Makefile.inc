@@ -21,6 +21,7 @@ libsledger_la_SOURCES = \
 	src/sledger/output.cpp src/sledger/output.h \
 	src/sledger/outlook.cpp src/sledger/outlook.h \
 	src/sledger/power.cpp \
+	src/sledger/replay.cpp \
 	src/sledger/rescue.cpp \
 	src/sledger/rescue_plan.cpp src/sledger/rescue_plan.h \
 	src/sledger/rescue_view.cpp src/sledger/rescue_view.h \
@@ -32,7 +33,7 @@ libsledger_la_SOURCES = \
 	src/sledger/try.cpp \
 	src/sledger/why.cpp
 libsledger_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"'
-SLEDGER_LIBS = libsledger.la libadvice.la libsnapshot.la src/core/libcore.la \
+SLEDGER_LIBS = libsledger.la libreplay.la libadvice.la libsnapshot.la src/core/libcore.la \
 	libstore.la libhealth.la libconfig.la $(HWLOC_LIBS)
 
 bin_PROGRAMS += sledger

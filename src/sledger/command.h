@@ -63,6 +63,7 @@ std::unique_ptr<Command> make_lost();
 std::unique_ptr<Command> make_map();
 std::unique_ptr<Command> make_metrics();
 std::unique_ptr<Command> make_power();
+std::unique_ptr<Command> make_replay();
 std::unique_ptr<Command> make_rescue();
 std::unique_ptr<Command> make_stranded();
 std::unique_ptr<Command> make_try();

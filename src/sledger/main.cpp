@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::array kMakers{
     make_why,   make_try,    make_map,  make_stranded, make_audit,  make_metrics,
-    make_check, make_health, make_lost, make_power,    make_rescue,
+    make_check, make_health, make_lost, make_power,    make_rescue, make_replay,
 };
 
 constexpr const char* kFooter =

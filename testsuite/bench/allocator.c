@@ -16,16 +16,16 @@
 
 enum { MOST_WORDS = 7 };
 
-static _Noreturn void fail(const char *what) {
+static _Noreturn void fail(const char* what) {
     fprintf(stderr, "allocator: %s: %s\n", what, slurm_strerror(errno));
     exit(1);
 }
 
-static uint32_t number(const char *word) { return (uint32_t)strtoul(word, NULL, 10); }
+static uint32_t number(const char* word) { return (uint32_t)strtoul(word, NULL, 10); }
 
-static char *unless_dash(char *word) { return strcmp(word, "-") == 0 ? NULL : word; }
+static char* unless_dash(char* word) { return strcmp(word, "-") == 0 ? NULL : word; }
 
-static uint32_t start(char **words) {
+static uint32_t start(char** words) {
     job_desc_msg_t job;
     slurm_init_job_desc_msg(&job);
     job.immediate = 1;
@@ -41,7 +41,7 @@ static uint32_t start(char **words) {
     job.tres_per_node = unless_dash(words[5]);
     job.features = unless_dash(words[6]);
 
-    resource_allocation_response_msg_t *granted = NULL;
+    resource_allocation_response_msg_t* granted = NULL;
     if (slurm_allocate_resources(&job, &granted) != SLURM_SUCCESS) {
         if (errno == ESLURM_NODES_BUSY || errno == ESLURM_CAN_NOT_START_IMMEDIATELY ||
             errno == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE) {
@@ -62,9 +62,9 @@ static uint32_t end(uint32_t id) {
 int main(void) {
     slurm_init(NULL);
     for (char line[1024]; fgets(line, sizeof line, stdin) != NULL;) {
-        char *words[MOST_WORDS];
+        char* words[MOST_WORDS];
         int count = 0;
-        for (char *word = strtok(line, " \n"); word != NULL && count < MOST_WORDS;
+        for (char* word = strtok(line, " \n"); word != NULL && count < MOST_WORDS;
              word = strtok(NULL, " \n")) {
             words[count++] = word;
         }

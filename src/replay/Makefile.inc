@@ -1,0 +1,23 @@
+noinst_LTLIBRARIES += libreplay.la
+libreplay_la_SOURCES = \
+	src/replay/figures.cpp src/replay/figures.h \
+	src/replay/floor.cpp src/replay/floor.h \
+	src/replay/history.cpp src/replay/history.h \
+	src/replay/machine.cpp src/replay/machine.h \
+	src/replay/openb.cpp src/replay/openb.h \
+	src/replay/plot.cpp src/replay/plot.h \
+	src/replay/rule.h \
+	src/replay/sacct.cpp \
+	src/replay/simulate.cpp src/replay/simulate.h \
+	src/replay/swf.cpp \
+	src/replay/table.cpp src/replay/table.h \
+	src/replay/values.cpp src/replay/values.h \
+	src/replay/workload.cpp src/replay/workload.h
+
+if HAVE_TEST_LIBRARIES
+check_PROGRAMS += replay_test
+TESTS += replay_test
+replay_test_SOURCES = testsuite/unit/replay/replay_test.cpp
+replay_test_CPPFLAGS = $(UNIT_CPPFLAGS)
+replay_test_LDADD = libreplay.la src/core/libcore.la libconfig.la $(GTEST_LIBS)
+endif

@@ -1,0 +1,190 @@
+// Reads the output of sacct -P.
+#include "config/text.h"
+#include "replay/history.h"
+
+namespace ledger::replay {
+namespace {
+
+using Column = std::optional<Table::Column>;
+
+constexpr const char* kCount = "a whole number";
+constexpr const char* kDuration = "a duration such as 1-02:30:00";
+
+struct Tres {
+    std::optional<int64_t> cpus, nodes, memory, gpus;
+    std::string gpu_type;
+};
+
+// Such as cpu=4,gres/gpu:a100=2,gres/gpu=2,mem=8G,node=1.
+std::optional<Tres> parse_tres(std::string_view text) {
+    Tres tres;
+    int64_t typed_gpus = 0;
+    for (const std::string& item : config::split(config::lower(text))) {
+        const size_t equals = item.find('=');
+        if (equals == std::string::npos) return std::nullopt;
+        const std::string_view name = config::trim(std::string_view(item).substr(0, equals));
+        const std::string_view value = config::trim(std::string_view(item).substr(equals + 1));
+        const bool is_typed = name.starts_with("gres/gpu:");
+        std::optional<int64_t> typed;
+        auto* field = name == "cpu"        ? &tres.cpus
+                      : name == "node"     ? &tres.nodes
+                      : name == "mem"      ? &tres.memory
+                      : name == "gres/gpu" ? &tres.gpus
+                      : is_typed           ? &typed
+                                           : nullptr;
+        if (field == nullptr) continue;
+        *field = name == "mem" ? parse_memory(value) : parse_slurm_count(value);
+        if (!*field) return std::nullopt;
+        if (!typed) continue;
+        // A job with several types is replayed with any.
+        tres.gpu_type = typed_gpus == 0 ? name.substr(name.find(':') + 1) : "";
+        typed_gpus += *typed;
+    }
+    if (!tres.gpus && typed_gpus > 0) tres.gpus = typed_gpus;
+    return tres;
+}
+
+template <typename Value>
+std::optional<Value> first_of(std::initializer_list<std::optional<Value>> values) {
+    for (const auto& value : values) {
+        if (value) return value;
+    }
+    return std::nullopt;
+}
+
+class Reader {
+public:
+    explicit Reader(Table table) : table_(std::move(table)) {
+        table_.required({"elapsed", "elapsedraw", "end"}, "Elapsed, or Start and End");
+        if (!elapsed_ && !elapsed_raw_) table_.required({"start"}, "Start beside End");
+        table_.required({"ncpus", "alloccpus", "reqcpus", "alloctres", "reqtres"},
+                        "AllocTRES or NCPUS");
+        find_date_order();
+    }
+
+    History read() && {
+        bool only_steps = true;
+        std::optional<Table> first_step;
+        while (table_.next_row()) {
+            const bool is_step = table_.cell(id_).find('.') != std::string_view::npos;
+            if (!is_step) read_job();
+            only_steps = only_steps && is_step;
+            if (only_steps && !first_step) first_step.emplace(table_);
+        }
+        if (only_steps && first_step) first_step->reject(*id_, "a job's id; no line has one");
+        if (!allocated_ && !requested_) {
+            history_.notes["replayed without GPUs, as the header lacks AllocTRES"] =
+                history_.jobs.size();
+        }
+        return std::move(history_);
+    }
+
+private:
+    void find_date_order() {
+        for (Table rows = table_; order_ == DateOrder::kUnknown && rows.next_row();) {
+            for (const Column& column : {Column(submit_), start_, end_}) {
+                if (order_ == DateOrder::kUnknown) order_ = order_shown_by(rows.cell(column));
+            }
+        }
+    }
+
+    std::optional<Seconds> time(Column column) const {
+        return table_.read(
+            column, [&](std::string_view text) { return parse_time(text, order_); },
+            "a date and time that can be read in one way only, such as 2024-03-25T14:30:00");
+    }
+
+    std::optional<Seconds> runtime() const {
+        if (const auto raw = table_.read(elapsed_raw_, parse_count, kCount)) return raw;
+        if (const auto elapsed = table_.read(elapsed_, parse_duration, kDuration)) return elapsed;
+        const auto start = time(start_);
+        const auto end = time(end_);
+        return start && end ? std::optional(*end - *start) : std::nullopt;
+    }
+
+    Seconds limit() const {
+        const std::string text = config::lower(table_.cell(limit_raw_ ? limit_raw_ : limit_));
+        if (text == "unlimited" || text == "partition_limit" || text == "invalid") return 0;
+        if (limit_raw_) return 60 * table_.read(limit_raw_, parse_count, kCount).value_or(0);
+        return table_.read(limit_, parse_duration, kDuration).value_or(0);
+    }
+
+    // Old releases end it with c for each CPU or n for each node.
+    int64_t requested_memory(const PastJob& job) const {
+        const auto parse = [&](std::string_view text) -> std::optional<int64_t> {
+            const int64_t factor = text.ends_with('c')   ? job.cpus
+                                   : text.ends_with('n') ? std::max<int64_t>(1, job.nodes)
+                                                         : 1;
+            if (text.find_last_of("cn?") == text.size() - 1) text.remove_suffix(1);
+            const auto each = parse_memory(text);
+            if (!each || *each > kLargestNumber / factor) return std::nullopt;
+            return *each * factor;
+        };
+        return table_.read(memory_, parse, "an amount of memory such as 4G").value_or(0);
+    }
+
+    std::string text(Column column) const {
+        return std::string(Table::is_blank(table_.cell(column)) ? "" : table_.cell(column));
+    }
+
+    void read_job() {
+        const char* expected = "a list such as cpu=4,mem=8G";
+        const Tres held = table_.read(allocated_, parse_tres, expected).value_or(Tres{});
+        const Tres asked = table_.read(requested_, parse_tres, expected).value_or(Tres{});
+        const auto cpus =
+            first_of({held.cpus, table_.read(cpus_, parse_slurm_count, kCount), asked.cpus});
+        const auto submit = first_of({time(eligible_), time(submit_)});
+        const auto ran_for = runtime();
+        if (!submit) table_.reject(submit_, "a date and time");
+        if (ran_for <= 0 || cpus <= 0) {
+            ++history_.notes[kNeverRan];
+            return;
+        }
+        PastJob job{
+            .line = table_.line(),
+            .submit = *submit,
+            .runtime = ran_for.value_or(0),
+            .limit = limit(),
+            .nodes =
+                first_of({held.nodes, table_.read(nodes_, parse_slurm_count, kCount)}).value_or(0),
+            .cpus = cpus.value_or(1),
+            .gpus = first_of({held.gpus, asked.gpus}).value_or(0),
+            .gpu_type = asked.gpu_type,
+            .constraint = text(constraint_),
+            .partition = text(partition_)};
+        const auto memory = first_of({held.memory, asked.memory});
+        job.memory = memory ? *memory : requested_memory(job);
+        history_.jobs.push_back(std::move(job));
+    }
+
+    Table table_;
+    const Table::Column submit_ = table_.required({"submit", "eligible"}, "Submit");
+    const Column id_ = table_.column({"jobid", "jobidraw"});
+    const Column eligible_ = table_.column({"eligible"});
+    const Column start_ = table_.column({"start"});
+    const Column end_ = table_.column({"end"});
+    const Column elapsed_ = table_.column({"elapsed"});
+    const Column elapsed_raw_ = table_.column({"elapsedraw"});
+    const Column limit_ = table_.column({"timelimit"});
+    const Column limit_raw_ = table_.column({"timelimitraw"});
+    const Column partition_ = table_.column({"partition"});
+    const Column constraint_ = table_.column({"constraints"});
+    const Column nodes_ = table_.column({"nnodes", "allocnodes"});
+    const Column cpus_ = table_.column({"ncpus", "alloccpus", "reqcpus"});
+    const Column memory_ = table_.column({"reqmem"});
+    const Column allocated_ = table_.column({"alloctres"});
+    const Column requested_ = table_.column({"reqtres"});
+    DateOrder order_ = DateOrder::kUnknown;
+    History history_{"sacct"};
+};
+
+}  // namespace
+
+std::optional<History> read_sacct(const TextFile& file) {
+    auto table = Table::find(file, {"jobid", "jobidraw", "submit", "start", "end", "elapsed",
+                                    "elapsedraw", "partition", "ncpus", "alloccpus", "alloctres"});
+    if (!table) return std::nullopt;
+    return Reader(*std::move(table)).read();
+}
+
+}  // namespace ledger::replay

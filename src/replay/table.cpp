@@ -1,0 +1,178 @@
+#include "replay/table.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "config/text.h"
+
+namespace ledger::replay {
+namespace {
+
+constexpr size_t kMostLinesAboveHeader = 200;
+
+// Whatever is not ASCII becomes '?', as nothing that the replay reads needs it.
+std::string narrowed(std::string_view utf16, bool big_endian) {
+    std::string text;
+    for (size_t at = 2; at + 1 < utf16.size(); at += 2) {
+        const char high = utf16[at + (big_endian ? 0 : 1)];
+        text += high == 0 ? utf16[at + (big_endian ? 1 : 0)] : '?';
+    }
+    return text;
+}
+
+std::string key_of(std::string_view heading) {
+    std::string key = config::lower(heading);
+    std::erase_if(key, [](char c) { return c < 'a' || c > 'z'; });
+    return key;
+}
+
+// Takes a quoted cell off the front. A quote that does not enclose a whole cell is plain text.
+std::optional<std::string> take_quoted(std::string_view& rest, char separator) {
+    const size_t open = rest.find_first_not_of(' ');
+    if (open == std::string_view::npos || rest[open] != '"') return std::nullopt;
+    std::string cell;
+    for (size_t at = open + 1; at < rest.size(); ++at) {
+        if (rest[at] != '"' || rest.substr(at++, 2) == "\"\"") {
+            cell += rest[at];
+            continue;
+        }
+        at = std::min(rest.size(), rest.find_first_not_of(' ', at));
+        if (at < rest.size() && rest[at] != separator) break;
+        rest.remove_prefix(at);
+        return cell;
+    }
+    return std::nullopt;
+}
+
+std::vector<std::string> cells_of(std::string_view rest, char separator) {
+    std::vector<std::string> cells;
+    for (;; rest.remove_prefix(1)) {
+        if (const auto quoted = take_quoted(rest, separator)) {
+            cells.emplace_back(config::trim(*quoted));
+        } else {
+            const size_t length = std::min(rest.size(), rest.find(separator));
+            cells.emplace_back(config::trim(rest.substr(0, length)));
+            rest.remove_prefix(length);
+        }
+        if (rest.empty()) return cells;
+    }
+}
+
+void drop_empty_tail(std::vector<std::string>& cells, size_t kept) {
+    while (cells.size() > kept && cells.back().empty()) cells.pop_back();
+}
+
+}  // namespace
+
+BadInput::BadInput(const std::string& path, size_t line, const std::string& message)
+    : std::runtime_error(path + (line == 0 ? "" : ":" + std::to_string(line)) + ": " + message) {}
+
+TextFile TextFile::read(const std::string& path) {
+    const auto close = [](std::FILE* file) { std::fclose(file); };
+    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+    if (!file) throw BadInput(path, 0, std::strerror(errno));
+    std::string bytes;
+    std::string block(size_t{1} << 16, '\0');
+    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+        bytes.append(block, 0, size);
+    }
+    if (std::ferror(file.get()) != 0) throw BadInput(path, 0, std::strerror(errno));
+    return of(path, bytes);
+}
+
+TextFile TextFile::of(std::string path, std::string_view bytes) {
+    if (bytes.starts_with("\x1f\x8b")) throw BadInput(path, 0, "it is compressed; gunzip it");
+    if (bytes.starts_with("PK\x03\x04")) throw BadInput(path, 0, "it is not text; save it as CSV");
+    std::string narrow;
+    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+        bytes = narrow = narrowed(bytes, bytes[0] == '\xfe');
+    }
+    if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+    TextFile file{std::move(path), {}};
+    while (!bytes.empty()) {
+        const auto is_end = [](char c) { return c == '\n' || c == '\r'; };
+        const size_t length = std::find_if(bytes.begin(), bytes.end(), is_end) - bytes.begin();
+        file.lines.emplace_back(bytes.substr(0, length));
+        const size_t ending = bytes.substr(length).starts_with("\r\n") ? 2 : 1;
+        bytes.remove_prefix(std::min(bytes.size(), length + ending));
+    }
+    return file;
+}
+
+Table::Table(const TextFile& file, size_t line, char separator, std::vector<std::string> header)
+    : file_(&file),
+      header_line_(line),
+      line_(line),
+      separator_(separator),
+      header_(std::move(header)) {
+    drop_empty_tail(header_, 0);
+}
+
+std::optional<Table> Table::find(const TextFile& file, Names names) {
+    const auto is_known = [&](const std::string& heading) {
+        return std::find(names.begin(), names.end(), key_of(heading)) != names.end();
+    };
+    for (size_t at = 0; at < std::min(file.lines.size(), kMostLinesAboveHeader); ++at) {
+        for (const char separator : {'|', '\t', ';', ','}) {
+            auto header = cells_of(file.lines[at], separator);
+            if (std::count_if(header.begin(), header.end(), is_known) >= 2) {
+                return Table(file, at + 1, separator, std::move(header));
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Table::Column> Table::column(Names names) const {
+    for (const std::string_view name : names) {
+        for (size_t index = 0; index < header_.size(); ++index) {
+            if (key_of(header_[index]) == name) return Column{index};
+        }
+    }
+    return std::nullopt;
+}
+
+Table::Column Table::required(Names names, std::string_view what) const {
+    if (const auto found = column(names)) return *found;
+    throw BadInput(file_->path, header_line_, "the header lacks " + std::string(what));
+}
+
+bool Table::next_row() {
+    while (line_ < file_->lines.size()) {
+        const std::string& text = file_->lines[line_++];
+        if (text.find_first_not_of(" \t|;,\"\x1a") == std::string::npos) continue;
+        cells_ = cells_of(text, separator_);
+        drop_empty_tail(cells_, header_.size());
+        if (cells_ == header_) continue;  // Several reports were joined.
+        if (cells_.size() == header_.size()) return true;
+        if (text.starts_with('#')) continue;
+        throw BadInput(file_->path, line_,
+                       std::to_string(cells_.size()) + " fields where the header has " +
+                           std::to_string(header_.size()) +
+                           (cells_.size() > header_.size()
+                                ? "; if a value holds the separator, quote it or choose another"
+                                : ""));
+    }
+    return false;
+}
+
+std::string_view Table::cell(std::optional<Column> column) const {
+    return column ? std::string_view(cells_[column->index]) : std::string_view();
+}
+
+void Table::reject(Column column, std::string_view expected) const {
+    throw BadInput(file_->path, line_,
+                   header_[column.index] + " is " + config::quote(cell(column)) +
+                       ", which is not " + std::string(expected));
+}
+
+bool Table::is_blank(std::string_view cell) {
+    const Names blanks{"", "-", "unknown", "none", "n/a", "#n/a", "na", "nan", "null", "(null)"};
+    return std::any_of(blanks.begin(), blanks.end(),
+                       [&](std::string_view blank) { return config::same_word(cell, blank); });
+}
+
+}  // namespace ledger::replay

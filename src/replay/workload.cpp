@@ -1,0 +1,111 @@
+#include "replay/workload.h"
+
+#include <cmath>
+#include <tuple>
+
+#include "config/text.h"
+#include "core/place/place.h"
+
+namespace ledger::replay {
+namespace {
+
+uint32_t narrow(int64_t count) { return std::min<int64_t>(count, kUnlimited - 1); }
+
+void keep_only(NodeSet& nodes, const NodeSet& others) {
+    for (size_t w = 0; w < nodes.words().size(); ++w) nodes.words()[w] &= others.word(w);
+}
+
+}  // namespace
+
+Workload::Workload(const Machine& machine, History history, double speed)
+    : machine_(machine), notes_(std::move(history.notes)) {
+    const Ledger idle(machine.cluster(false));
+    std::map<std::tuple<const NodeSet*, int64_t, int64_t, int64_t, int64_t, std::string>, bool>
+        fits;
+    size_t too_large = 0;
+    size_t first_too_large = 0;
+    for (PastJob& past : history.jobs) {
+        const size_t queue = queue_of(past);
+        Job job{std::move(past), queue};
+        job.allowed = &nodes_for(job);
+        const auto [known, is_new] = fits.try_emplace(
+            {job.allowed, job.nodes, job.cpus, job.memory, job.gpus, job.gpu_type});
+        if (is_new) known->second = could_run(idle, job);
+        if (known->second) {
+            jobs_.push_back(std::move(job));
+        } else if (too_large++ == 0) {
+            first_too_large = job.line;
+        }
+    }
+    if (too_large > 0) {
+        notes_["left out, as even the idle cluster cannot run them; the first is on line " +
+               std::to_string(first_too_large)] = too_large;
+    }
+    const Seconds first = jobs_.empty() ? 0 : jobs_.front().submit;
+    for (Job& job : jobs_)
+        job.submit = std::llround(static_cast<double>(job.submit - first) / speed);
+}
+
+size_t Workload::queue_of(const PastJob& job) {
+    if (job.partition.empty()) return machine_.default_queue();
+    const std::string_view name =
+        std::string_view(job.partition).substr(0, job.partition.find(','));
+    std::optional<size_t> found;
+    for (size_t queue = 0; queue < machine_.queues().size(); ++queue) {
+        if (machine_.queues()[queue].name == name) return queue;
+        if (config::same_word(machine_.queues()[queue].name, name)) found = queue;
+    }
+    if (found) return *found;
+    ++notes_["moved to the default partition, as theirs does not exist"];
+    return machine_.default_queue();
+}
+
+const NodeSet& Workload::nodes_for(const Job& job) {
+    const NodeSet& of_queue = machine_.queues()[job.queue].nodes;
+    if (job.constraint.empty()) return of_queue;
+    const auto [known, is_new] = node_sets_.try_emplace({job.queue, job.constraint});
+    std::optional<NodeSet>& nodes = known->second;
+    if (is_new) {
+        nodes = machine_.nodes_with(job.constraint);
+        if (nodes) keep_only(*nodes, of_queue);
+    }
+    if (nodes) return *nodes;
+    ++notes_["replayed without their constraint, which is more than a list with & or |"];
+    return of_queue;
+}
+
+bool Workload::could_run(const Ledger& idle, const Job& job) const {
+    const Scope scope{idle, machine_.topology(), machine_, *job.allowed, Time{0}};
+    const Request request = request_of(job);
+    return Placer(scope, request).place({}).has_value();
+}
+
+Request Workload::request_of(const Job& job) const {
+    const Queue& queue = machine_.queues()[job.queue];
+    Request request;
+    request.grain = machine_.grain();
+    request.whole_node = queue.exclusive;
+    if (queue.exclusive) request.claim = Claim::kNode;
+    if (queue.least_loaded) request.order = NodeOrder::kLeastLoaded;
+    if (job.nodes > 0) {
+        request.min_nodes = request.max_nodes = request.wanted_nodes = narrow(job.nodes);
+    }
+    request.tasks = job.nodes == 1 ? 1 : narrow(job.cpus);
+    request.cpus_per_task = job.nodes == 1 ? narrow(job.cpus) : 1;
+    if (machine_.tracks_memory() && job.memory > 0) {
+        request.memory_basis = job.nodes == 1 ? MemoryBasis::kPerNode : MemoryBasis::kPerCpu;
+        request.memory.count = job.nodes == 1 ? job.memory : job.memory / job.cpus;
+    }
+    if (job.gpus > 0) {
+        GresWant want{.kind = kGpu, .type = machine_.gpu_type(job.gpu_type), .is_gpu = true};
+        if (job.nodes > 0 && job.gpus % job.nodes == 0) {
+            want.per_node = job.gpus / job.nodes;
+        } else {
+            want.per_job = job.gpus;
+        }
+        request.gres.push_back(want);
+    }
+    return request;
+}
+
+}  // namespace ledger::replay

@@ -1,0 +1,39 @@
+// The jobs of a history that a machine can run, each with its queue and its nodes.
+#pragma once
+
+#include "replay/history.h"
+#include "replay/machine.h"
+
+namespace ledger::replay {
+
+struct Job : PastJob {
+    size_t queue = 0;
+    const NodeSet* allowed = nullptr;
+};
+
+// The machine must outlive it.
+class Workload {
+public:
+    // Jobs arrive `speed` times as fast as they did, and the first at time 0.
+    Workload(const Machine& machine, History history, double speed);
+    Workload(const Workload&) = delete;
+    Workload& operator=(const Workload&) = delete;
+
+    const Machine& machine() const { return machine_; }
+    const std::vector<Job>& jobs() const { return jobs_; }
+    const Notes& notes() const { return notes_; }
+    Request request_of(const Job& job) const;
+
+private:
+    size_t queue_of(const PastJob& job);
+    const NodeSet& nodes_for(const Job& job);
+    bool could_run(const Ledger& idle, const Job& job) const;
+
+    const Machine& machine_;
+    std::vector<Job> jobs_;
+    Notes notes_;
+    // By queue and constraint. Empty for a constraint that is not understood.
+    std::map<std::pair<size_t, std::string>, std::optional<NodeSet>> node_sets_;
+};
+
+}  // namespace ledger::replay
