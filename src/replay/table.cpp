@@ -147,6 +147,7 @@ bool Table::next_row() {
         cells_ = cells_of(text, separator_);
         drop_empty_tail(cells_, header_.size());
         if (cells_ == header_) continue;  // Several reports were joined.
+        if (config::same_word(cells_.front(), "total")) continue;
         if (cells_.size() == header_.size()) return true;
         if (text.starts_with('#')) continue;
         throw BadInput(file_->path, line_,

@@ -21,6 +21,15 @@ std::optional<int64_t> parse_digits(std::string_view text) {
     return static_cast<int64_t>(*number);
 }
 
+// As a spreadsheet writes large numbers: 3.2E+04.
+std::optional<int64_t> parse_exponent(std::string_view text) {
+    double value = -1;
+    const char* end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, value).ptr != end) return std::nullopt;
+    if (!(value >= 0 && value <= kLargestNumber) || value != std::floor(value)) return std::nullopt;
+    return static_cast<int64_t>(value);
+}
+
 // A decimal number and one of `units`, each of which is 1024 times the one before.
 std::optional<int64_t> parse_scaled(std::string_view text, std::string_view units, double first) {
     double value = 0;
@@ -64,6 +73,7 @@ bool take_date(const char*& text, DateOrder order, std::tm& time) {
 }  // namespace
 
 std::optional<int64_t> parse_count(std::string_view text) {
+    if (text.find_first_of("eE") != std::string_view::npos) return parse_exponent(text);
     // Zeros after a mark are decimals, unless there are three, which could also be thousands.
     const size_t mark = text.find_last_of(".,");
     if (mark != std::string_view::npos && text.size() - mark != 4 &&

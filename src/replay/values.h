@@ -13,7 +13,7 @@ using Seconds = int64_t;
 // Sums of numbers up to this cannot overflow.
 constexpr int64_t kLargestNumber = int64_t{1} << 40;
 
-// 12, 12.0 or 12,000.
+// 12, 12.0, 12,000 or 1.2E+04.
 std::optional<int64_t> parse_count(std::string_view text);
 // The same, or as Slurm shortens them: 1.50K.
 std::optional<int64_t> parse_slurm_count(std::string_view text);

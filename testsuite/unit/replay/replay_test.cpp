@@ -41,6 +41,7 @@ TEST(Values, TimesInTheirUsualSpellings) {
 TEST(Values, NumbersThatCanBeReadInOneWayOnly) {
     EXPECT_EQ(parse_count("12.0"), 12);
     EXPECT_EQ(parse_count("1,234,000"), 1234000);
+    EXPECT_EQ(parse_count("3.2E+04"), 32000);
     EXPECT_EQ(parse_slurm_count("1.50K"), 1536);
     EXPECT_EQ(parse_memory("1.5G"), 1536);
     EXPECT_EQ(parse_duration("1-02:00:05"), 93605);
@@ -87,9 +88,10 @@ TEST(Swf, ReadsJobsThatRan) {
 }
 
 TEST(Openb, RoundsUpAndSortsByCreation) {
-    EXPECT_EQ(read("cpu_milli,memory_mib,num_gpu,gpu_spec,creation_time,deletion_time,"
-                   "scheduled_time\n1500,100,1,A|B,9,30,10\n1000,0,0,,2,5,\n"),
-              "2+3/0 1 1 0 0: ;9+20/0 1 2 100 1:A|B ;");
+    EXPECT_EQ(
+        read("cpu_milli,memory_mib,num_gpu,gpu_spec,creation_time,deletion_time,"
+             "scheduled_time\n1500,100,1,A|B,9,30,10\n1000,0,0,,2,5,\nTotal,100,1,,11,35,10\n"),
+        "2+3/0 1 1 0 0: ;9+20/0 1 2 100 1:A|B ;");
 }
 
 Machine machine_of(const std::string& nodes) {
