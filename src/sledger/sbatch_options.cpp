@@ -125,14 +125,19 @@ Id id_of(const std::map<Id, std::string>& names, const std::string& name, const 
     throw Misuse(std::string("no node has the ") + what + ' ' + quote(name));
 }
 
+uint64_t take_count(std::vector<std::string>& parts) {
+    if (parts.size() < 2) return 1;
+    const auto count = config::parse_scaled_number(parts.back());
+    if (count) parts.pop_back();
+    return count.value_or(1);
+}
+
 // Each item is NAME[:TYPE][:COUNT], where `prefix` may supply the name.
 void add_gres(const Scene& scene, const Given& given, std::string_view option,
               const std::string& prefix, uint64_t GresWant::*field, Request& request) {
     for (const std::string& item : config::split(given.text(option))) {
         std::vector<std::string> parts = config::split(prefix + item, ':');
-        const auto count =
-            parts.size() > 1 ? config::parse_scaled_number(parts.back()) : std::nullopt;
-        if (count) parts.pop_back();
+        const uint64_t count = take_count(parts);
         if (parts.empty() || parts.size() > 2) given.reject(option, "a model and a count");
         if (count == 0) continue;
         GresWant want{.kind = id_of(scene.snapshot().gres_names, parts[0], "GRES"),
@@ -142,7 +147,7 @@ void add_gres(const Scene& scene, const Given& given, std::string_view option,
             return known.kind == want.kind && known.type == want.type;
         });
         if (same == request.gres.end()) same = request.gres.insert(same, want);
-        (*same).*field = count.value_or(1);
+        (*same).*field = count;
     }
 }
 
