@@ -16,7 +16,7 @@ from . import meters
 
 PATIENCE = 1800.0
 _SCHEDULER = ("default_queue_depth=1000000", "batch_sched_delay=1", "sched_interval=1")
-# Every job is tested and planned, in one cycle. The pause leaves time to read the clocks.
+# Every job is tested and planned, in one cycle. The pause keeps the start-up out of the figures.
 _BACKFILL = ("bf_interval=3", "bf_max_time=3600", "bf_max_job_test=100000", "bf_window=43200",
              "bf_continue", "bf_yield_interval=10000000", "bf_yield_sleep=1000")
 

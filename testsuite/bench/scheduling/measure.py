@@ -79,10 +79,6 @@ def run_case(case: Case, setup: Setup) -> Iterator[Result]:
                 yield result
 
 
-class _StartedTooSoon(Exception):
-    """Backfill began before its clock was read, as happens on a busy machine."""
-
-
 def _prepare(controller: Controller, case: Case, fill: list[tuple[str, int]]) -> datetime:
     """Saves a full cluster with its queue, and returns when its average job started."""
     controller.start_what_fits(fill)
@@ -114,15 +110,11 @@ class _Trial:
     _at_start: dict[str, meters.Tally] = field(default_factory=dict)
 
     def run_from_saved(self, select: Select) -> None:
-        for _ in range(5):
-            self.controller.start_from_saved(select, self.case.workload.kind is Kind.BACKFILL)
-            try:
-                return self._run()
-            except _StartedTooSoon:
-                continue
-            finally:
-                self.controller.stop_controller(signal.SIGKILL)
-        raise RuntimeError("backfill keeps beginning before its clock is read: too busy a machine")
+        self.controller.start_from_saved(select, self.case.workload.kind is Kind.BACKFILL)
+        try:
+            self._run()
+        finally:
+            self.controller.stop_controller(signal.SIGKILL)
 
     def _run(self) -> None:
         {Kind.BACKFILL: self._backfill, Kind.PREEMPT: self._preempt,
@@ -139,6 +131,10 @@ class _Trial:
         with meters.profiled(pid, self.profile):
             tallies = self._at_start = self.controller.tallies()
             process, thread = meters.process_seconds(pid), meters.thread_seconds(threads)
+            if self.case.workload.kind is Kind.BACKFILL:
+                # Its cycle may have begun already, so all that its thread ever did counts.
+                tallies["will_run"] = meters.Tally(0, 0)
+                process, thread = process - thread, 0
             yield
             process = meters.process_seconds(pid) - process
             thread = meters.thread_seconds(threads) - thread
@@ -154,8 +150,6 @@ class _Trial:
 
     def _backfill(self) -> None:
         thread = wait_for(lambda: meters.threads_named(self._pid, "bckfl"), "backfill's thread")
-        if self.controller.tallies()["will_run"].calls:
-            raise _StartedTooSoon()
         with self._metered(thread):
             self.result.tested = self._wait_for_backfill(thread)
         queue = self.controller.listed("--name=queued").values()
