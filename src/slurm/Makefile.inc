@@ -10,6 +10,8 @@ libselect_la_SOURCES = \
 	src/slurm/compat_callbacks.cpp \
 	src/slurm/compat_gres.cpp \
 	src/slurm/compat_node_info.cpp \
+	src/slurm/control.cpp \
+	src/slurm/control.h \
 	src/slurm/controller.cpp \
 	src/slurm/controller.h \
 	src/slurm/decide.cpp \

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "slurm/control.h"
 #include "slurm/gres_accounts.h"
 #include "slurm/read_cluster.h"
 #include "slurm/read_record.h"
@@ -43,6 +44,8 @@ void Books::reset() {
     loading_ = true;
     journal_.reset(options_.snapshot_interval != 0);
     start_ledger();
+    // What a backup remembers from an earlier turn is out of date.
+    if (!is_in_control()) memories_.clear();
 }
 
 void Books::rebuild() {

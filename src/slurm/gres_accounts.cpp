@@ -55,6 +55,16 @@ void shrink_asked(gres_job_state_t& state, uint32_t offset) {
     --state.node_cnt;
 }
 
+// In 22.05, a heterogeneous allocation whose start was undone keeps its list, emptied.
+void drop_emptied_grants(job_record_t& job) {
+    const auto grants = items_of<gres_state_t>(job.gres_list_alloc);
+    const auto is_emptied = [](const gres_state_t* gres) {
+        return job_state_of(*gres).node_cnt == 0;
+    };
+    if (!grants.empty() && std::ranges::all_of(grants, is_emptied))
+        FREE_NULL_LIST(job.gres_list_alloc);
+}
+
 }  // namespace
 
 void clear_gres_accounts() {
@@ -62,6 +72,7 @@ void clear_gres_accounts() {
 }
 
 void enter_gres(job_record_t& job) {
+    drop_emptied_grants(job);
     const bool is_new = job.gres_list_alloc == nullptr;
     const bool whole = job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
     const auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
@@ -72,7 +83,8 @@ void enter_gres(job_record_t& job) {
             compat::allocate_gres(job, *held.node, held.offset, is_new);
         }
     }
-    compat::describe_gres(job);
+    // A rebuild can come with only the job read lock, while another thread sends this text.
+    if (is_new) compat::describe_gres(job);
 }
 
 void leave_gres(job_record_t& job) {

@@ -17,6 +17,13 @@ bool lists(std::string_view names, std::string_view name) {
     return false;
 }
 
+// A job that names several reservations and no partition is tried in each reservation's own.
+bool comes_with_reservation(const job_record_t& job, const part_record_t* partition) {
+    if ((job.bit_flags & JOB_PART_ASSIGNED) == 0) return false;
+    return std::ranges::any_of(items_of<slurmctld_resv_t>(job.resv_list),
+                               [&](const auto* named) { return named->part_ptr == partition; });
+}
+
 }  // namespace
 
 part_record_t* live_partition(const job_record_t& job) {
@@ -43,7 +50,7 @@ bool PartitionGuard::admits(job_record_t& job, uint16_t mode) {
         return false;
     }
     if (job.partition != nullptr && !lists(job.partition, partition->name) &&
-        !contains(job.part_ptr_list, partition)) {
+        !contains(job.part_ptr_list, partition) && !comes_with_reservation(job, partition)) {
         report(job, std::string("no longer lists partition ") + partition->name);
         for_each_in<part_record_t>(part_list, [&](part_record_t& listed) {
             if (first_partition(job) == listed.name) job.part_ptr = &listed;

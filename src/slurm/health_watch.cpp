@@ -7,12 +7,10 @@
 
 #include "core/health/boots.h"
 #include "core/health/lost_run.h"
+#include "slurm/control.h"
 
 // Clients load this code too, and only slurmctld has these.
 #pragma weak last_job_update
-#pragma weak lock_slurmctld
-#pragma weak slurmctld_config
-#pragma weak unlock_slurmctld
 
 namespace ledger {
 namespace {
@@ -84,6 +82,7 @@ void log_event(const char* node, const Event& event) {
 // that is not down, during that node's registration and after BatchStartTimeout.
 std::optional<health::LostRun> lost_run_of(const job_record_t& job, Time now) {
     if (!job.batch_flag || !job.batch_host || !job.details || job.het_job_offset != 0) return {};
+    if ((job.job_state & JOB_REQUEUE) != 0) return {};  // Somebody asked for it, or preempted it.
     const uint32_t state = job.job_state & JOB_STATE_BASE;
     const bool requeued = state == JOB_PENDING;
     const bool failed =
@@ -101,17 +100,6 @@ std::optional<health::LostRun> lost_run_of(const job_record_t& job, Time now) {
 void forget_unknown_addresses(job_record_t& job) {
     if (job.alias_list && std::string_view(job.alias_list) == "TBD") xfree(job.alias_list);
 }
-
-class NodeReadLock {
-public:
-    NodeReadLock() { lock_slurmctld(levels()); }
-    NodeReadLock(const NodeReadLock&) = delete;
-    NodeReadLock& operator=(const NodeReadLock&) = delete;
-    ~NodeReadLock() { unlock_slurmctld(levels()); }
-
-private:
-    static slurmctld_lock_t levels() { return {READ_LOCK, NO_LOCK, READ_LOCK, NO_LOCK, NO_LOCK}; }
-};
 
 }  // namespace
 
@@ -275,9 +263,9 @@ void HealthWatch::configure(const Options& options) {
     const char* location = slurm_conf.state_save_location;
     keeper_.keep_in(state_directory(options, location ? location : ""));
     timer_.repeat("observe", kLookEvery, [observer = observer_] {
-        if (slurmctld_config.shutdown_time) return std::string();
-        const NodeReadLock lock;
-        if (!slurmctld_config.shutdown_time) observer->observe(std::time(nullptr));
+        if (!ctld::is_in_control()) return std::string();
+        const ctld::ControllerLock lock(NO_LOCK, NO_LOCK);
+        if (ctld::is_in_control()) observer->observe(std::time(nullptr));
         return std::string();
     });
 }

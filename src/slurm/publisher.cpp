@@ -4,6 +4,7 @@
 #include "snapshot/shelf.h"
 #include "snapshot/words.h"
 
+#include "slurm/control.h"
 #include "slurm/publisher.h"
 #include "slurm/read_snapshot.h"
 
@@ -11,31 +12,12 @@
 #pragma weak last_job_update
 #pragma weak last_node_update
 #pragma weak last_part_update
-#pragma weak lock_slurmctld
-#pragma weak slurmctld_config
-#pragma weak unlock_slurmctld
 
 namespace ledger::ctld {
 namespace {
 
 using snapshot::Privacy;
 using snapshot::Snapshot;
-
-class ControllerLock {
-public:
-    explicit ControllerLock(lock_level_t jobs)
-        : levels_{READ_LOCK, jobs, READ_LOCK, READ_LOCK, NO_LOCK} {
-        lock_slurmctld(levels_);
-    }
-    ControllerLock(const ControllerLock&) = delete;
-    ControllerLock& operator=(const ControllerLock&) = delete;
-    ~ControllerLock() { unlock_slurmctld(levels_); }
-
-private:
-    slurmctld_lock_t levels_;
-};
-
-bool is_serving() { return slurmctld_config.shutdown_time == 0; }
 
 std::chrono::nanoseconds cpu_time(clockid_t clock) {
     timespec time{};
@@ -77,7 +59,8 @@ public:
     }
 
     std::string run(const Options& options, const std::string& directory) {
-        if (options.snapshot_interval == 0 || !is_serving()) return {};
+        if (!is_in_control()) return {};
+        if (options.snapshot_interval == 0) return shelf_.withdraw(directory);
         std::optional<Snapshot> snapshot = copy_if_due();
         if (!snapshot) return {};
         snapshot->interval = options.snapshot_interval;
@@ -93,10 +76,10 @@ public:
 
 private:
     std::optional<Snapshot> copy_if_due() {
-        const ControllerLock slurm(READ_LOCK);
+        const ControllerLock slurm(READ_LOCK, READ_LOCK);
         const std::scoped_lock lock(connection_);
         std::optional<Snapshot> snapshot;
-        if (health_ == nullptr || !is_serving()) return snapshot;
+        if (health_ == nullptr || !is_in_control()) return snapshot;
         const auto own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
         const auto all = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
         const time_t now = time(nullptr);
@@ -135,8 +118,8 @@ private:
             commented_ = job->id;
             lines.emplace_back(job->id, why_line(scene, {job, after(job->id)}));
         }
-        const ControllerLock slurm(WRITE_LOCK);
-        if (!is_serving()) return;
+        const ControllerLock slurm(WRITE_LOCK, READ_LOCK);
+        if (!is_in_control()) return;
         for (const auto& [id, line] : lines) {
             job_record_t* record = find_job_record(static_cast<uint32_t>(id));
             if (record == nullptr || !IS_JOB_PENDING(record)) continue;

@@ -156,6 +156,13 @@ std::string Shelf::publish(const std::string& directory, const Snapshot& snapsho
     return problem;
 }
 
+std::string Shelf::withdraw(const std::string& directory) {
+    publish_for_users(directory, {});
+    const std::string problem = remove_file(file_in(directory + "/private"));
+    const std::string public_problem = remove_file(file_in(directory));
+    return public_problem.empty() ? problem : public_problem;
+}
+
 std::string Shelf::publish_for_users(const std::string& directory,
                                      std::span<const Waiting> waiting) {
     const std::string users = directory + "/users";
@@ -179,10 +186,14 @@ std::string Shelf::publish_for_users(const std::string& directory,
         current[path] = problem.empty() ? hash : 0;
         if (first_problem.empty()) first_problem = problem;
     }
-    // The directories stay: whether one exists would show who has jobs waiting.
+    // Anybody can stat these directories. So they stay, and their times change together, or they
+    // would show whose jobs wait.
+    const bool changed = current != written_;
     for (const std::string& path : subdirectories_of(users)) {
         if (!current.contains(path)) unlink(file_in(path).c_str());
     }
+    for (const std::string& path : changed ? subdirectories_of(users) : std::vector<std::string>())
+        utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
     written_ = std::move(current);
     return first_problem;
 }

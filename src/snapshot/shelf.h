@@ -22,6 +22,8 @@ class Shelf {
 public:
     // Blocks. Returns what went wrong, or nothing.
     std::string publish(const std::string& directory, const Snapshot& snapshot, Privacy privacy);
+    // Removes every snapshot, since one that is no longer renewed would outlast PrivateData.
+    std::string withdraw(const std::string& directory);
 
 private:
     std::string publish_for_users(const std::string& directory, std::span<const Waiting> waiting);

@@ -192,6 +192,23 @@ def test_private_data_holds_for_sledger_and_for_the_files(make_cluster):
     assert "PrivateData" in sledger(cluster, "map", ALICE)["error"]
 
 
+def test_a_users_directory_changes_with_everybodys(make_cluster):
+    cluster = make_cluster(dataclasses.replace(SPEC, settings={"PrivateData": "jobs"}))
+    cluster.start("-N3 --exclusive")
+    why(cluster, cluster.submit("-n1", user=BOB), BOB)
+    bobs = cluster.directory / f"state/ledger/users/{BOB}"
+    before = bobs.stat().st_mtime_ns
+    why(cluster, cluster.submit("-n1", user=ALICE), ALICE)
+    wait_for(lambda: bobs.stat().st_mtime_ns > before, "the other user's directory to be touched")
+
+
+def test_turning_snapshots_off_removes_them(make_cluster):
+    cluster = make_cluster(SPEC)
+    catch_up(cluster)
+    cluster.reconfigure(dataclasses.replace(SPEC, ledger={"SnapshotInterval": "0"}))
+    wait_for(lambda: not (cluster.directory / "state/ledger/snapshot").exists(), "the removal")
+
+
 @pytest.mark.tools
 def test_metrics_pass_promtool_and_feed_every_alert(shared_cluster):
     cluster = shared_cluster(SPEC)

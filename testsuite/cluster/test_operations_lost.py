@@ -88,6 +88,20 @@ def test_stock_runs_a_finished_job_again_over_its_output(make_cluster):
 
 
 @pytest.mark.ours
+def test_a_requeue_just_after_a_registration_is_no_loss(make_cluster):
+    cluster = make_cluster(SPEC)
+    run = Run(cluster)
+    wait_for(lambda: time.time() > run.started + 3, "BatchStartTimeout to pass")
+    cluster.stop_slurmd("n1")
+    started = cluster.nodes()["n1"].fields["SlurmdStartTime"]
+    cluster.start_slurmd("n1")
+    wait_for(lambda: cluster.nodes()["n1"].fields["SlurmdStartTime"] != started, "a registration")
+    cluster.scontrol(f"requeuehold {run.id}")
+    assert "SystemComment" not in cluster.wait_for_state(run.id, "PENDING").fields
+    assert lost_jobs(cluster) == []
+
+
+@pytest.mark.ours
 def test_a_rerun_appends_elsewhere_and_the_cause_is_given(make_cluster):
     cluster = make_cluster(SPEC)
     name = "a\x1b[2J\nb"

@@ -66,3 +66,14 @@ def test_only_short_jobs_run_before_a_reservation(make_cluster):
     reserve(cluster, "Nodes=n[1-3]", when="now+30minutes")
     assert cluster.can_start("-n24 -t10")
     assert_waits(cluster, "-n1 -t40")
+
+
+def test_each_reservation_brings_its_partition_to_a_job_that_names_none(make_cluster):
+    cluster = make_cluster(ClusterSpec(SPEC.nodes, {"main": "Nodes=n1 Default=YES",
+                                                    "other": "Nodes=n[2-3]"}))
+    reserve(cluster, "Nodes=n2 PartitionName=other", "r")
+    reserve(cluster, "Nodes=n3 PartitionName=other", "s")
+    jobs = [cluster.submit("--reservation=r,s -n8 -t10") for _ in range(2)]
+    held = [node for job in jobs for node in cluster.wait_for_state(job, "RUNNING").holdings]
+    assert sorted(held) == ["n2", "n3"]
+    assert "partition guard" not in cluster.log()

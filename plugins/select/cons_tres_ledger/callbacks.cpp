@@ -11,8 +11,7 @@ namespace {
 // Slurm compares versions before it calls init(), so this is the only chance to name both.
 __attribute__((constructor)) void on_load() noexcept {
     try {
-        if (const auto mismatch = ledger::version_mismatch(plugin_version))
-            log_error(*mismatch);
+        if (const auto mismatch = ledger::version_mismatch(plugin_version)) log_error(*mismatch);
     } catch (...) {  // NOLINT(bugprone-empty-catch): no memory even for a message
     }
 }

@@ -23,7 +23,7 @@ class Page:
         self._session: dict[str, str] = {}
         target = self._call("Target.createTarget", url=path.as_uri())
         self._session = self._call("Target.attachToTarget", flatten=True, **target)
-        wait_for(lambda: self.evaluate("location.protocol + document.readyState")
+        wait_for(lambda: str(self.evaluate("location.protocol + document.readyState"))
                  == "file:complete", "the page to load")
 
     def evaluate(self, expression: str) -> Any:

@@ -1,0 +1,26 @@
+#include "slurm/control.h"
+
+// When this controller took charge, or 0. No header declares it.
+extern "C" time_t control_time;
+
+// Clients load this code too, and only slurmctld has these.
+#pragma weak control_time
+#pragma weak lock_slurmctld
+#pragma weak slurmctld_config
+#pragma weak slurmctld_primary
+#pragma weak unlock_slurmctld
+
+namespace ledger::ctld {
+
+bool is_in_control() {
+    return slurmctld_config.shutdown_time == 0 && (slurmctld_primary || control_time != 0);
+}
+
+ControllerLock::ControllerLock(lock_level_t jobs, lock_level_t partitions)
+    : levels_{READ_LOCK, jobs, READ_LOCK, partitions, NO_LOCK} {
+    lock_slurmctld(levels_);
+}
+
+ControllerLock::~ControllerLock() { unlock_slurmctld(levels_); }
+
+}  // namespace ledger::ctld

@@ -1,0 +1,24 @@
+// What the plugin's own threads need before they may look at slurmctld's records.
+#pragma once
+
+#include "slurm/compat.h"
+
+namespace ledger::ctld {
+
+// False while slurmctld shuts down, and on a backup that stands by or is still taking over. The
+// plugin and its threads outlive a hand-back, with records that are then another controller's.
+bool is_in_control();
+
+// Read locks on the configuration and the nodes, and the given ones on jobs and partitions.
+class ControllerLock {
+public:
+    ControllerLock(lock_level_t jobs, lock_level_t partitions);
+    ControllerLock(const ControllerLock&) = delete;
+    ControllerLock& operator=(const ControllerLock&) = delete;
+    ~ControllerLock();
+
+private:
+    slurmctld_lock_t levels_;
+};
+
+}  // namespace ledger::ctld

@@ -1,0 +1,47 @@
+"""A backup controller that takes over, hands back, and takes over again."""
+
+import time
+
+import pytest
+
+from harness import ClusterSpec, Gpus, Nodes, wait_for
+from harness.standby import Standby
+
+pytestmark = pytest.mark.ours
+
+SPEC = ClusterSpec([Nodes("n[1-2]", gpus=[Gpus(2)])], ledger={"SnapshotInterval": "1"})
+
+
+def test_each_controller_knows_the_jobs_that_the_other_started(make_cluster):
+    cluster = make_cluster(SPEC)
+    standby = Standby(cluster)
+    first = cluster.start("-w n1 --gres=gpu:2")
+    standby.take_over()
+    second = cluster.start("--gres=gpu:2")
+    assert list(second.holdings) == ["n2"]
+
+    standby.hand_back()
+    assert not cluster.can_start("--gres=gpu:1")
+    cluster.cancel(first)
+    if cluster.installation.release < (24, 11):
+        standby.restart()  # 22.05 cannot serve a second turn, with any select plugin
+
+    standby.take_over()
+    assert list(cluster.start("--gres=gpu:2").holdings) == ["n1"]
+    standby.hand_back()
+
+
+def test_a_backup_that_has_handed_back_writes_no_snapshot(make_cluster):
+    cluster = make_cluster(SPEC)
+    standby = Standby(cluster)
+    standby.take_over()
+    cluster.start("-n1")
+    standby.hand_back()
+    cluster.stop_controller()
+    (cluster.directory / "state/ledger/snapshot").unlink()
+    # An idle controller writes one every sixth interval.
+    due = time.time() + 8
+    wait_for(lambda: time.time() > due, "several intervals")
+    assert standby.daemon.alive
+    assert not (cluster.directory / "state/ledger/snapshot").exists()
+    cluster.start_controller()
