@@ -86,6 +86,9 @@ AC_DEFUN([_X_AC_SLURM_CONFIG_H], [
         ./config.status slurm/slurm_version.h config.h) >"$slurm_build/output" 2>&1 ||
          AC_MSG_ERROR([Slurm's configure failed; see $slurm_build/output])])])
   AC_MSG_RESULT([$slurm_build])
+  AS_IF([grep -q "^@%:@define SLURM_VERSION_NUMBER  *$slurm_number" "$slurm_build/slurm/slurm_version.h" 2>/dev/null], [],
+    [AC_MSG_ERROR([$slurm_build was not configured for Slurm $SLURM_VERSION.
+Name the directory where the installed Slurm was built with --with-slurm-build=DIR.])])
   AC_SUBST([SLURM_BUILD], [$slurm_build])
 ])
 

@@ -9,6 +9,8 @@ libselect_la_SOURCES = \
 	src/slurm/compat.h \
 	src/slurm/compat_callbacks.cpp \
 	src/slurm/compat_gres.cpp \
+	src/slurm/compat_licenses.cpp \
+	src/slurm/compat_network.cpp \
 	src/slurm/compat_node_info.cpp \
 	src/slurm/controller.cpp \
 	src/slurm/controller.h \
@@ -24,6 +26,8 @@ libselect_la_SOURCES = \
 	src/slurm/health_watch.h \
 	src/slurm/journal.cpp \
 	src/slurm/journal.h \
+	src/slurm/networks.cpp \
+	src/slurm/networks.h \
 	src/slurm/node_info.cpp \
 	src/slurm/node_info.h \
 	src/slurm/plugin_id.h \

@@ -29,7 +29,7 @@ void Books::start_ledger() {
     ++edition_;
     cr_init_global_core_data(node_record_table_ptr, node_record_count);
     ledger_ = Ledger(read_cluster(options_.placement == PlacementPolicy::kLedger));
-    topology_ = read_topology();
+    networks_.clear();
     fingerprints_.assign(node_record_count, 0);
     for_each_node(
         [&](const node_record_t& node) { fingerprints_[node.index] = fingerprint_of(node); });
@@ -141,6 +141,7 @@ bool Books::catch_up(time_t now) {
 }
 
 void Books::refresh_nodes(time_t now) {
+    networks_.doubt();
     for_each_node([&](const node_record_t& node) {
         const uint64_t fingerprint = fingerprint_of(node);
         // Two registrations within one second leave the same fingerprint.
@@ -174,7 +175,8 @@ void Books::refresh_end_times(time_t now) {
     std::vector<JobId> changed;
     ledger_.for_each_record([&](const Record& record) {
         const job_record_t* job = find_job_record(static_cast<uint32_t>(record.id));
-        if (job != nullptr && (job->end_time != record.end.seconds || job->end_time <= now)) {
+        if (job != nullptr && 
+            (compat::planned_end(*job, now) != record.end.seconds || job->end_time <= now)) {
             changed.push_back(record.id);
         }
     });

@@ -3,9 +3,9 @@
 
 #include "config/options.h"
 #include "core/ledger/ledger.h"
-#include "core/model/topology.h"
 #include "slurm/guard.h"
 #include "slurm/journal.h"
+#include "slurm/networks.h"
 
 namespace ledger::ctld {
 
@@ -13,7 +13,9 @@ namespace ledger::ctld {
 class Books {
 public:
     const Ledger& ledger() const { return ledger_; }
-    const Topology& topology() const { return topology_; }
+    Networks& networks() { return networks_; }
+    // The cluster's default.
+    const Topology& topology() { return networks_.of(nullptr).topology; }
     PartitionGuard& guard() { return guard_; }
     Journal& journal() { return journal_; }
     uint64_t audit_failures() const { return audit_failures_; }
@@ -69,7 +71,7 @@ private:
 
     Options options_;
     Ledger ledger_;
-    Topology topology_;
+    Networks networks_;
     PartitionGuard guard_;
     Journal journal_;
     // Keyed by job ID; filled between a reset and the rebuild that follows it.

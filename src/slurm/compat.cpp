@@ -1,33 +1,27 @@
 #include <algorithm>
-#include <sstream>
+#include <utility>
 
 #include "slurm/handles.h"
 
-#if SLURM_HAS_LICENSES_IN_SELECT
-extern "C" bool preempt_for_licenses;
-#pragma weak cluster_license_list
-#pragma weak license_copy
-#pragma weak license_job_return_to_list
-#pragma weak license_job_test_with_list
-#pragma weak license_list_overlap
-#pragma weak preempt_for_licenses
-#endif
 #ifdef IS_JOB_WHOLE_TOPO
 #pragma weak node_mgr_make_node_blocked
 #endif
-#if SLURM_HAS_TOPOLOGY_PRINT
-#pragma weak topology_g_get
-#pragma weak topology_g_topology_free
-#pragma weak topology_g_topology_print
-#else
-#pragma weak switch_record_cnt
-#pragma weak switch_record_table
+#if SLURM_HAS_SUSPENSION_EXEMPTION
+#pragma weak acct_policy_is_job_preempt_exempt
 #endif
 
 namespace ledger::compat {
 
 bool loads_one_select_plugin() {
     return running_in_slurmd() || (running_in_slurmstepd() && SLURM_HAS_STEPMGR == 0);
+}
+
+slurmctld_lock_t lock_levels(lock_level_t jobs, lock_level_t partitions) {
+    slurmctld_lock_t levels{};
+    levels.conf = levels.node = READ_LOCK;
+    levels.job = jobs;
+    levels.part = partitions;
+    return levels;
 }
 
 bool jobs_may_use_specialized_cores() {
@@ -69,42 +63,6 @@ uint32_t max_cpus_per_socket([[maybe_unused]] const part_record_t& partition) {
     return INFINITE;
 #endif
 }
-
-#if SLURM_HAS_TOPOLOGY_PRINT
-// The topology plugins keep their tables to themselves, so this reads what scontrol would show.
-std::vector<NetworkPart> network() {
-    dynamic_plugin_data_t* topology = nullptr;
-    if (topology_g_get(TOPO_DATA_TOPOLOGY_PTR, &topology) != SLURM_SUCCESS || topology == nullptr) {
-        return {};
-    }
-    char* printed = nullptr;
-    topology_g_topology_print(topology, nullptr, &printed);
-    topology_g_topology_free(topology);
-    std::istringstream words(ctld::take_string(printed));
-    std::vector<NetworkPart> parts;
-    for (std::string word; words >> word;) {
-        const std::string key = word.substr(0, word.find('='));
-        const std::string value = word.substr(std::min(word.size(), key.size() + 1));
-        if (key == "SwitchName" || key == "BlockName" || key == "AggregatedBlock") {
-            parts.push_back({.is_block = key != "SwitchName"});
-        }
-        if (parts.empty()) continue;
-        if (key == "Level") parts.back().level = std::stoul(value);
-        if (key == "BlockSize") parts.back().size = std::stoul(value);
-        if (key == "Nodes") parts.back().nodes = value;
-    }
-    return parts;
-}
-#else
-std::vector<NetworkPart> network() {
-    std::vector<NetworkPart> parts;
-    for (const switch_record_t& record : std::span(switch_record_table, switch_record_cnt)) {
-        parts.push_back({.level = static_cast<uint32_t>(record.level),
-                         .nodes = ctld::take_string(bitmap2node_name(record.node_bitmap))});
-    }
-    return parts;
-}
-#endif
 
 bitstr_t* cores_open_to_all([[maybe_unused]] const node_record_t& node) {
 #if SLURM_HAS_RESTRICTED_CORES
@@ -164,9 +122,11 @@ bool wants_one_task_per_device([[maybe_unused]] const job_record_t& job) {
 #endif
 }
 
-uint32_t segment_size([[maybe_unused]] const JobDetails& details) {
+uint32_t segment_size([[maybe_unused]] const JobDetails& details,
+                      [[maybe_unused]] uint32_t min_nodes) {
 #if SLURM_HAS_SEGMENTS
-    return details.segment_size == NO_VAL16 ? 0 : details.segment_size;
+    const bool oversized = SLURM_HAS_OVERSIZED_SEGMENTS != 0 && details.segment_size > min_nodes;
+    return details.segment_size == NO_VAL16 || oversized ? 0 : details.segment_size;
 #else
     return 0;
 #endif
@@ -187,51 +147,70 @@ void note_preemptor_nodes([[maybe_unused]] job_record_t& job, [[maybe_unused]] b
 #endif
 }
 
-#if SLURM_HAS_LICENSES_IN_SELECT
-namespace {
-
-int test_against(job_record_t& job, SlurmList* licenses) {
-#if SLURM_HAS_LICENSES_TO_PREEMPT
-    return license_job_test_with_list(&job, time(nullptr), true, licenses, false);
-#else
-    return license_job_test_with_list(&job, time(nullptr), true, licenses);
+std::optional<Unsupported> unsupported_option([[maybe_unused]] const job_record_t& job,
+                                              [[maybe_unused]] bool in_blocks) {
+#if SLURM_HAS_SUMMED_RESOURCES
+    if (job.hres_select != nullptr)
+        return Unsupported{ESLURM_NOT_SUPPORTED, "a hierarchical resource of mode 3"};
 #endif
+#if SLURM_HAS_SEGMENT_LISTS
+    if (!in_blocks || job.details->segment_size == 0) return std::nullopt;
+    constexpr int kCode = ESLURM_REQUESTED_TOPO_CONFIG_UNAVAILABLE;
+    if ((job.bit_flags & CONSOLIDATE_SEGMENTS) != 0)
+        return Unsupported{kCode, "--consolidate-segments"};
+    if ((job.bit_flags & SPREAD_SEGMENTS) != 0) return Unsupported{kCode, "--spread-segments"};
+    if (ctld::mentions(job.network, "unique-channel-per-segment"))
+        return Unsupported{kCode, "--network=unique-channel-per-segment"};
+#endif
+    return std::nullopt;
 }
 
-}  // namespace
-
-Licenses test_licenses(job_record_t& job) {
-    if (job.license_list == nullptr || cluster_license_list == nullptr) return Licenses::kFree;
-    const int outcome = test_against(job, cluster_license_list);
-    if (outcome == SLURM_SUCCESS) return Licenses::kFree;
-    return outcome == EAGAIN ? Licenses::kBusy : Licenses::kNever;
-}
-
-int holders_needed(job_record_t& job, std::span<job_record_t* const> holders) {
-    SlurmList* licenses = license_copy(cluster_license_list);
-    const auto last = std::find_if(holders.begin(), holders.end(), [&](job_record_t* holder) {
-        license_job_return_to_list(holder, licenses);
-        return test_against(job, licenses) == SLURM_SUCCESS;
+void complete_selection([[maybe_unused]] job_record_t& job) {
+#if SLURM_HAS_PROTOCOL_IN_SELECT
+    // During an upgrade, every part of a job must speak as its oldest slurmd does.
+    ctld::nodes_in(job.job_resrcs->node_bitmap).for_each([&](NodeIndex node) {
+        job.start_protocol_ver =
+            std::min(job.start_protocol_ver, node_record_table_ptr[node]->protocol_version);
     });
-    FREE_NULL_LIST(licenses);
-    return last == holders.end() ? -1 : static_cast<int>(last - holders.begin()) + 1;
-}
-
-bool shares_licenses(const job_record_t& a, const job_record_t& b) {
-    return license_list_overlap(a.license_list, b.license_list);
-}
-
-int licenses_busy_code() { return ESLURM_LICENSES_UNAVAILABLE; }
-
-void allow_preemption_for_licenses(bool allowed) {
-    if (&preempt_for_licenses != nullptr) preempt_for_licenses = allowed;
-}
-#else
-Licenses test_licenses(job_record_t&) { return Licenses::kFree; }
-int holders_needed(job_record_t&, std::span<job_record_t* const>) { return -1; }
-bool shares_licenses(const job_record_t&, const job_record_t&) { return false; }
-int licenses_busy_code() { return SLURM_ERROR; }
-void allow_preemption_for_licenses(bool) {}
 #endif
+#if SLURM_HAS_SEGMENT_LISTS
+    // Stock may have left the segments of nodes that it once had in mind.
+    topology_g_jobinfo_free(std::exchange(job.topo_jobinfo, nullptr));
+#endif
+#if SLURM_HAS_NODE_RANKS
+    job_resources_t& resources = *job.job_resrcs;
+    if (resources.nhosts < 2 || (slurm_conf.select_type_param & SELECT_NO_DIST_TOPO_BLOCK) != 0)
+        return;
+    uint32_t count = 0;
+    const int outcome = topology_g_get_rank(resources.node_bitmap, &resources.node_ranks, &count,
+                                            network_id(job.part_ptr));
+    if (outcome != SLURM_SUCCESS || count != resources.nhosts) xfree(resources.node_ranks);
+#endif
+}
+
+time_t planned_end(const job_record_t& job, time_t now) {
+    if (SLURM_HAS_SOFT_LIMITS_IN_SELECT == 0 || job.time_min == 0 || job.end_time <= now ||
+        !ctld::mentions(slurm_conf.sched_params, "time_min_as_soft_limit")) {
+        return job.end_time;
+    }
+    // Backfill gives a job that has outlived its minimum half of the time that it has left.
+    const time_t soft_end = job.start_time + time_t{job.time_min} * 60;
+    return std::min(job.end_time, soft_end > now ? soft_end : now + (job.end_time - now + 1) / 2);
+}
+
+bool has_suspension_exemptions() {
+    return SLURM_HAS_SUSPENSION_EXEMPTION != 0 &&
+           (slurm_conf.preempt_mode & PREEMPT_MODE_GANG) != 0 &&
+           slurm_conf.preempt_exempt_time != 0 && slurm_conf.preempt_exempt_time != INFINITE;
+}
+
+bool is_exempt_from_suspension([[maybe_unused]] job_record_t& job) {
+#if SLURM_HAS_SUSPENSION_EXEMPTION
+    return IS_JOB_RUNNING((&job)) && slurm_job_preempt_mode(&job) == PREEMPT_MODE_SUSPEND &&
+           acct_policy_is_job_preempt_exempt(&job);
+#else
+    return false;
+#endif
+}
 
 }  // namespace ledger::compat

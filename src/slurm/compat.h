@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,7 @@ extern "C" {
 #include "src/common/run_in_daemon.h"
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
+#include "src/slurmctld/acct_policy.h"
 #include "src/slurmctld/licenses.h"
 #include "src/slurmctld/locks.h"
 #include "src/slurmctld/slurmctld.h"
@@ -49,8 +51,10 @@ extern "C" {
 #include "src/common/slurm_topology.h"
 #include "src/slurmctld/preempt.h"
 #endif
-#if SLURM_HAS_STEPMGR
+#if SLURM_HAS_JOB_FEATURES
 #include "src/common/job_features.h"
+#endif
+#if SLURM_HAS_STEPMGR
 #include "src/stepmgr/gres_stepmgr.h"
 #else
 #include "src/slurmctld/gres_ctld.h"
@@ -63,9 +67,22 @@ extern "C" {
 #undef verbose
 #undef debug
 
+#if SLURM_HAS_SELECT_FLAG_NAMES
+#define CR_CORE SELECT_CORE
+#define CR_CORE_DEFAULT_DIST_BLOCK SELECT_CORE_DEFAULT_DIST_BLOCK
+#define CR_CPU SELECT_CPU
+#define CR_LLN SELECT_LLN
+#define CR_MEMORY SELECT_MEMORY
+#define CR_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
+#define CR_SOCKET SELECT_SOCKET
+#define LL_SHARED_GRES SELECT_LL_SHARED_GRES
+#define MULTIPLE_SHARING_GRES_PJ SELECT_MULTIPLE_SHARING_GRES_PJ
+#endif
+
 // Every Slurm command loads this plugin, and only slurmctld has these.
 #pragma weak cg_node_bitmap
 #pragma weak find_job_record
+#pragma weak find_part_record
 #pragma weak job_list
 #pragma weak part_list
 #pragma weak slurm_job_preempt_mode
@@ -106,8 +123,26 @@ struct NetworkPart {
     std::string nodes{};
 };
 
-// Whether this program loads the configured select plugin alone, rather than all there are.
+// Why a job is given no nodes at all: it needs something of its release that is not built here.
+struct Unsupported {
+    int code;
+    const char* what;
+};
+
+// What sinfo and scontrol show as allocated on a node.
+struct NodeUse {
+    uint16_t cpus = 0;
+    uint64_t memory = 0;
+    std::vector<uint64_t> tres{};
+};
+
+// Whether any program loads select plugins other than the configured one, and whether this one
+// does not.
+constexpr bool kSelectPluginsLoadTogether = SLURM_HAS_PLUGIN_DATA != 0;
 bool loads_one_select_plugin();
+
+// Read locks on the configuration and the nodes, these on jobs and partitions, and no other.
+slurmctld_lock_t lock_levels(lock_level_t jobs, lock_level_t partitions);
 
 // Settings.
 bool jobs_may_use_specialized_cores();
@@ -115,11 +150,18 @@ bool has_preempt_option(const char* option);
 bool shares_least_loaded_device();
 bool shares_several_devices();
 uint32_t max_cpus_per_socket(const part_record_t& partition);
-std::vector<NetworkPart> network();
+
+// Topologies. Without a partition, each of these is about the cluster's default.
+int network_id(const part_record_t* partition);
+std::vector<NetworkPart> network(const part_record_t* partition);
+// Changes when a node moves in the topology, which no callback reports.
+size_t network_stamp(const part_record_t* partition);
+std::optional<Unsupported> unsupported_network(const part_record_t* partition);
 
 // Nodes.
 bitstr_t* cores_open_to_all(const node_record_t& node);
 void mark_blocked_nodes();
+void show_use(node_record_t& node, NodeUse use);
 
 // Jobs.
 bool holds_whole_nodes(uint16_t whole_node);
@@ -127,9 +169,17 @@ void ask_for_whole_nodes(JobDetails& details);
 bool holds_whole_blocks(const job_record_t& job);
 bool has_explicit_task_count(const job_record_t& job);
 bool wants_one_task_per_device(const job_record_t& job);
-uint32_t segment_size(const JobDetails& details);
+uint32_t segment_size(const JobDetails& details, uint32_t min_nodes);
 bitstr_t* allowed_node_counts(const JobDetails& details);
 void note_preemptor_nodes(job_record_t& job, bitstr_t* nodes);
+std::optional<Unsupported> unsupported_option(const job_record_t& job, bool in_blocks);
+// Adds to a job with new resources what later releases expect beside them.
+void complete_selection(job_record_t& job);
+// When the scheduler plans for a running job to end, which can be before its limit.
+time_t planned_end(const job_record_t& job, time_t now);
+// Whether PreemptExemptTime can keep any job from being suspended, and whether it keeps this one.
+bool has_suspension_exemptions();
+bool is_exempt_from_suspension(job_record_t& job);
 
 // Licences. Before 23.02 slurmctld checks them itself, and they always count as free here.
 enum class Licenses : uint8_t { kFree, kBusy, kNever };

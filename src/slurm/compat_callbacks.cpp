@@ -34,9 +34,22 @@ LEDGER_EXPORT int select_p_job_test(job_record_t* job, bitstr_t* nodes, uint32_t
         test.not_after = window->end;
     }
 #endif
+#ifdef NEED_MORE_FEATURES
+    // No job is ended while slurmctld has another of the job's alternative features to try.
+    if (mode == SELECT_MODE_RUN_NOW && (job->bit_flags & NEED_MORE_FEATURES) != 0)
+        test.victims = nullptr;
+#endif
     return with_controller([&](Controller& controller) { return controller.test(test); });
 }
 
+#if SLURM_HAS_MEMORY_REDUCTION
+LEDGER_EXPORT void select_p_job_mem_reduce(job_record_t* job) {
+    if (job == nullptr || job->details == nullptr) return;
+    with_controller([&](Controller& controller) { return controller.reduce_memory(*job); });
+}
+#endif
+
+#if SLURM_HAS_PLUGIN_DATA
 LEDGER_EXPORT int select_p_get_info_from_plugin(enum select_plugindata_info what, job_record_t*,
                                                 void* answer) {
     switch (what) {
@@ -55,6 +68,7 @@ LEDGER_EXPORT int select_p_get_info_from_plugin(enum select_plugindata_info what
             return SLURM_ERROR;
     }
 }
+#endif
 
 #if SLURM_HAS_RESV_TEST
 LEDGER_EXPORT bitstr_t* select_p_resv_test(resv_desc_msg_t* reservation, uint32_t node_count,
@@ -93,6 +107,7 @@ LEDGER_EXPORT char* select_p_select_jobinfo_sprint(void*, char* text, size_t siz
 LEDGER_EXPORT char* select_p_select_jobinfo_xstrdup(void*, int) { return nullptr; }
 #endif
 
+#if SLURM_HAS_PLUGIN_DATA
 LEDGER_EXPORT int select_p_state_save(char*) { return SLURM_SUCCESS; }
 LEDGER_EXPORT int select_p_state_restore(char*) { return SLURM_SUCCESS; }
 LEDGER_EXPORT int select_p_job_init(compat::SlurmList*) { return SLURM_SUCCESS; }
@@ -115,3 +130,4 @@ LEDGER_EXPORT int select_p_select_jobinfo_pack(void*, buf_t* buffer, uint16_t) {
     pack_cons_tres_id(buffer);
     return SLURM_SUCCESS;
 }
+#endif

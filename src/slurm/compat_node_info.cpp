@@ -1,8 +1,47 @@
-// The callbacks through which releases up to 24.11 keep and send a node's allocated figures.
+// Where a node's allocated figures go. Up to 24.11 the plugin keeps and sends them, in exactly
+// cons_tres's bytes, so that a command without this plugin can read them.
 #include "slurm/exports.h"
-#include "slurm/node_info.h"
 
+using namespace ledger;
 using namespace ledger::ctld;
+
+namespace {
+
+void show_tres(char*& text, compat::NodeUse& use) {
+    xfree(text);
+    text = assoc_mgr_make_tres_str_from_array(use.tres.data(), TRES_STR_CONVERT_UNITS, false);
+}
+
+}  // namespace
+
+#if !SLURM_HAS_PLUGIN_DATA
+void compat::show_use(node_record_t& node, NodeUse use) {
+#if SLURM_HAS_NODE_SELECT_STATS
+    node_select_stats_t& figures = *node_select_stats_array[node.index];
+#else
+    node_record_t& figures = node;
+#endif
+    figures.alloc_cpus = use.cpus;
+    figures.alloc_memory = use.memory;
+    show_tres(figures.alloc_tres_fmt_str, use);
+}
+#else
+struct NodeInfo {
+    uint16_t cpus;
+    uint64_t memory;
+    char* tres;
+    double weighted_tres;
+};
+
+void compat::show_use(node_record_t& node, NodeUse use) {
+    if (node.select_nodeinfo == nullptr || node.select_nodeinfo->data == nullptr) return;
+    NodeInfo& figures = *static_cast<NodeInfo*>(node.select_nodeinfo->data);
+    figures.cpus = use.cpus;
+    figures.memory = use.memory;
+    show_tres(figures.tres, use);
+    figures.weighted_tres = assoc_mgr_tres_weighted(use.tres.data(), node.config_ptr->tres_weights,
+                                                    slurm_conf.priority_flags, false);
+}
 
 LEDGER_EXPORT NodeInfo* select_p_select_nodeinfo_alloc() {
     adopt_cons_tres_id();
@@ -60,3 +99,4 @@ LEDGER_EXPORT int select_p_select_nodeinfo_get(NodeInfo* figures, enum select_no
             return SLURM_ERROR;
     }
 }
+#endif

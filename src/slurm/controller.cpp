@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "slurm/decide.h"
-#include "slurm/node_info.h"
 #include "slurm/resize.h"
 #include "slurm/settings.h"
 
@@ -171,6 +170,14 @@ int Controller::shrink(job_record_t& job, node_record_t& node) noexcept {
     });
 }
 
+int Controller::reduce_memory(job_record_t& job) noexcept {
+    return guarded("reduce a job's memory", job, [&] {
+        cap_memory(job);
+        books_.reread(job);
+        return SLURM_SUCCESS;
+    });
+}
+
 int Controller::merge(job_record_t& from, job_record_t& to) noexcept {
     return guarded("expand a job", to, [&] {
         if (!merge_jobs(from, to)) return SLURM_ERROR;
@@ -182,7 +189,7 @@ int Controller::merge(job_record_t& from, job_record_t& to) noexcept {
 
 int Controller::update_node_info() noexcept {
     return guarded("report on the nodes", [&](Books& books) {
-        ctld::update_node_info(books.ledger(), books.edition());
+        figures_.update(books.ledger(), books.edition());
         return SLURM_SUCCESS;
     });
 }

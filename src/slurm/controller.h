@@ -5,6 +5,7 @@
 
 #include "slurm/books.h"
 #include "slurm/health_watch.h"
+#include "slurm/node_info.h"
 #include "slurm/publisher.h"
 #include "slurm/site.h"
 
@@ -26,6 +27,7 @@ public:
     int finish(job_record_t& job) noexcept;
     int set_suspended(job_record_t& job, bool suspended) noexcept;
     int shrink(job_record_t& job, node_record_t& node) noexcept;
+    int reduce_memory(job_record_t& job) noexcept;
     int merge(job_record_t& from, job_record_t& to) noexcept;
     int update_node_info() noexcept;
 
@@ -55,6 +57,7 @@ private:
     std::recursive_mutex mutex_;
     Options options_;
     Books books_;
+    NodeFigures figures_;
     HealthWatch health_;
     std::vector<uint8_t> suspicion_;
     uint64_t suspicion_generation_ = 0;

@@ -9,7 +9,7 @@
 namespace ledger::ctld {
 namespace {
 
-NodeSet usable_nodes(const compat::JobTest& test) {
+NodeSet usable_nodes(Books& books, const compat::JobTest& test) {
     NodeSet nodes = nodes_in(test.nodes);
     // Backfill waits for completing nodes by itself.
     if (test.mode == SELECT_MODE_RUN_NOW && (test.job->bit_flags & BACKFILL_TEST) == 0) {
@@ -17,7 +17,26 @@ NodeSet usable_nodes(const compat::JobTest& test) {
         for (size_t w = 0; w < words.size(); ++w)
             words[w] &= ~word_at(cg_node_bitmap, w * kWordBits);
     }
+    if (test.mode == SELECT_MODE_TEST_ONLY) return nodes;
+    for (const NodeIndex node :
+         books.networks().claimed_elsewhere(books.ledger(), test.job->part_ptr))
+        nodes.reset(node);
     return nodes;
+}
+
+// The code with which a job is refused for needing what is not built; 0 if it needs none such.
+int refusal_of(Books& books, const compat::JobTest& test) {
+    const Network& network = books.networks().of(test.job->part_ptr);
+    // A reservation only borrows the topology to find nodes.
+    auto unsupported = test.job->job_id != 0 ? network.unsupported : std::nullopt;
+    if (!unsupported) {
+        unsupported = compat::unsupported_option(*test.job,
+                                                 network.topology.kind() == Topology::Kind::kBlock);
+    }
+    if (!unsupported) return SLURM_SUCCESS;
+    if (test.mode == SELECT_MODE_TEST_ONLY)
+        log_error(name_of(*test.job) + " is refused: no support for " + unsupported->what);
+    return unsupported->code;
 }
 
 // One call of select_p_job_test.
@@ -28,8 +47,8 @@ public:
           test_(test),
           job_(*test.job),
           now_(now),
-          site_(test, distrust),
-          scope_{books.ledger(), books.topology(), site_, usable_nodes(test), Time{now}},
+          site_(test, distrust, books.ledger()),
+          scope_{books.ledger(), books.networks().of(job_.part_ptr).topology, site_, usable_nodes(books, test), Time{now}},
           variants_(variants_of(read_request(test))) {}
 
     int run() {
@@ -246,6 +265,7 @@ int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, 
     books.prepare_decision(now, test.mode == SELECT_MODE_WILL_RUN);
     // A job of no nodes exists only to manage a burst buffer.
     if (test.min_nodes == 0 && test.max_nodes == 0) return SLURM_SUCCESS;
+    if (const int refusal = refusal_of(books, test)) return refusal;
     if (!books.has(job) && !IS_JOB_COMPLETING((&job))) free_job_resources(&job.job_resrcs);
     apply_defaults(job, test.mode == SELECT_MODE_TEST_ONLY);
     Decision decision(books, test, distrust, now);

@@ -110,7 +110,7 @@ public:
     ~NodeReadLock() { unlock_slurmctld(levels()); }
 
 private:
-    static slurmctld_lock_t levels() { return {READ_LOCK, NO_LOCK, READ_LOCK, NO_LOCK, NO_LOCK}; }
+    static slurmctld_lock_t levels() { return compat::lock_levels(NO_LOCK, NO_LOCK); }
 };
 
 }  // namespace

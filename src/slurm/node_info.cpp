@@ -3,22 +3,19 @@
 namespace ledger::ctld {
 namespace {
 
-void fill(NodeInfo& figures, const Ledger& ledger, const node_record_t& node) {
+compat::NodeUse use_of(const Ledger& ledger, const node_record_t& node) {
+    compat::NodeUse figures;
     const Shape& shape = ledger.cluster().shape(node.index);
     const uint32_t busy = shape.cores() - ledger.counters().idle_cores[node.index];
     // A whole-node job holds the specialized cores too, but they are not among the node's CPUs.
     figures.cpus = std::min<uint32_t>(busy * shape.threads(), node.cpus_efctv);
-    figures.memory = 0;
     for (const Tenant& tenant : ledger.tenants(node.index)) figures.memory += tenant.memory().count;
 
-    std::vector<uint64_t> tres(slurmctld_tres_cnt);
-    tres[TRES_ARRAY_CPU] = figures.cpus;
-    tres[TRES_ARRAY_MEM] = figures.memory;
-    compat::count_node_gres(node, tres.data());
-    xfree(figures.tres);
-    figures.tres = assoc_mgr_make_tres_str_from_array(tres.data(), TRES_STR_CONVERT_UNITS, false);
-    figures.weighted_tres = assoc_mgr_tres_weighted(tres.data(), node.config_ptr->tres_weights,
-                                                    slurm_conf.priority_flags, false);
+    figures.tres.resize(slurmctld_tres_cnt);
+    figures.tres[TRES_ARRAY_CPU] = figures.cpus;
+    figures.tres[TRES_ARRAY_MEM] = figures.memory;
+    compat::count_node_gres(node, figures.tres.data());
+    return figures;
 }
 
 }  // namespace
@@ -35,17 +32,15 @@ bool nodes_are_ready(const job_record_t& job) noexcept {
     return ready;
 }
 
-void update_node_info(const Ledger& ledger, uint64_t edition) {
-    for_each_node([&](const node_record_t& node) {
-        if (node.index >= ledger.cluster().node_count() || node.select_nodeinfo == nullptr) return;
-        auto* figures = static_cast<NodeInfo*>(node.select_nodeinfo->data);
+void NodeFigures::update(const Ledger& ledger, uint64_t edition) {
+    if (edition != edition_) generations_.assign(ledger.cluster().node_count(), std::nullopt);
+    edition_ = edition;
+    for_each_node([&](node_record_t& node) {
+        if (node.index >= generations_.size()) return;
         const uint64_t generation = ledger.generation(node.index);
-        if (figures == nullptr ||
-            (figures->edition == edition && figures->generation == generation))
-            return;
-        fill(*figures, ledger, node);
-        figures->edition = edition;
-        figures->generation = generation;
+        if (generations_[node.index] == generation) return;
+        compat::show_use(node, use_of(ledger, node));
+        generations_[node.index] = generation;
     });
 }
 

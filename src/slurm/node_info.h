@@ -1,5 +1,4 @@
-// The per-node figures that sinfo and scontrol show. On the wire they are exactly cons_tres's,
-// so that a command without this plugin can read them.
+// The per-node figures that sinfo and scontrol show.
 #pragma once
 
 #include "core/ledger/ledger.h"
@@ -7,20 +6,18 @@
 
 namespace ledger::ctld {
 
-struct NodeInfo {
-    uint16_t cpus;
-    uint64_t memory;
-    char* tres;
-    double weighted_tres;
-    // Which state of the ledger the figures show.
-    uint64_t edition;
-    uint64_t generation;
-};
-
 // Whether the job runs and all its nodes have booted. It needs only read locks.
 bool nodes_are_ready(const job_record_t& job) noexcept;
 
-// Recomputes the nodes that have changed.
-void update_node_info(const Ledger& ledger, uint64_t edition);
+class NodeFigures {
+public:
+    // Recomputes the nodes that have changed.
+    void update(const Ledger& ledger, uint64_t edition);
+
+private:
+    // Which state of the ledger each node's figures show.
+    uint64_t edition_ = 0;
+    std::vector<std::optional<uint64_t>> generations_;
+};
 
 }  // namespace ledger::ctld

@@ -7,6 +7,9 @@
 // load. It becomes cons_tres's at once where no other plugin is loaded, and in slurmctld at the
 // first callback; other programs correct it in whatever they pack. The private id is that of the
 // Cray variant of cons_tres, because older scontrol reserves cores only under ids that it knows.
+//
+// From 25.05 only slurmctld loads a select plugin, and only one. It allows GPU options under
+// cons_tres's id alone, so that is ours from the start.
 #pragma once
 
 #include "slurm/compat.h"
@@ -17,6 +20,7 @@ namespace ledger::ctld {
 
 constexpr uint32_t kConsTresId = 109;
 constexpr uint32_t kPrivateId = 110;
+constexpr uint32_t kIdAtLoad = compat::kSelectPluginsLoadTogether ? kPrivateId : kConsTresId;
 
 inline void adopt_cons_tres_id_if_alone() {
     if (compat::loads_one_select_plugin()) plugin_id = kConsTresId;

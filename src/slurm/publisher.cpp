@@ -23,8 +23,7 @@ using snapshot::Snapshot;
 
 class ControllerLock {
 public:
-    explicit ControllerLock(lock_level_t jobs)
-        : levels_{READ_LOCK, jobs, READ_LOCK, READ_LOCK, NO_LOCK} {
+    explicit ControllerLock(lock_level_t jobs) : levels_(compat::lock_levels(jobs, READ_LOCK)) {
         lock_slurmctld(levels_);
     }
     ControllerLock(const ControllerLock&) = delete;

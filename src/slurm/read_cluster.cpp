@@ -202,8 +202,8 @@ Cluster read_cluster(bool minimize_waste) {
     return cluster;
 }
 
-Topology read_topology() {
-    const std::vector<compat::NetworkPart> parts = compat::network();
+Topology read_topology(const part_record_t* partition) {
+    const std::vector<compat::NetworkPart> parts = compat::network(partition);
     if (parts.empty()) return {};
     std::set<uint32_t> block_sizes;
     for (const auto& part : parts) block_sizes.insert(part.size);

@@ -13,7 +13,7 @@ Hardware read_hardware(const node_record_t& node, std::string* complaint = nullp
 uint64_t fingerprint_of(const node_record_t& node);
 
 Cluster read_cluster(bool minimize_waste);
-Topology read_topology();
+Topology read_topology(const part_record_t* partition);
 
 // The nodes of a host list, in its order and with its repeats.
 std::vector<NodeIndex> nodes_listed(std::string names);

@@ -100,7 +100,7 @@ Record read_record(const job_record_t& job, time_t now) {
 }
 
 Time expected_end(const job_record_t& job, time_t now) {
-    if (job.end_time > now) return {job.end_time};
+    if (job.end_time > now) return {compat::planned_end(job, now)};
     const auto partitions = items_of<part_record_t>(part_list);
     const bool known =
         std::find(partitions.begin(), partitions.end(), job.part_ptr) != partitions.end();

@@ -76,7 +76,7 @@ void read_nodes(const compat::JobTest& test, Request& request) {
         request.required = nodes_in(job.details->req_node_bitmap);
     request.contiguous = set_or_zero(job.details->contiguous) != 0;
     request.order = order_of(test);
-    request.segment_size = compat::segment_size(*job.details);
+    request.segment_size = compat::segment_size(*job.details, test.min_nodes);
     if (job.req_switch != 0 && test.mode != SELECT_MODE_TEST_ONLY) {
         request.max_switches = job.req_switch;
         request.switch_wait_ends = {job.wait4switch_start + job.wait4switch};

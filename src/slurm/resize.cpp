@@ -93,6 +93,12 @@ void remove_node(job_record_t& job, node_record_t& node, bool is_booked) {
     }
 }
 
+void cap_memory(job_record_t& job) {
+    if (!has_resources(job) || job.job_resrcs->memory_allocated == nullptr) return;
+    for (uint64_t& memory : std::span(job.job_resrcs->memory_allocated, job.job_resrcs->nhosts))
+        memory = std::min(memory, job.details->pn_min_memory);
+}
+
 bool merge_jobs(job_record_t& from, job_record_t& to) {
     if (const char* obstacle = obstacle_to_merging(from, to)) {
         log_error("cannot merge " + name_of(from) + " into " + name_of(to) + ": " + obstacle);

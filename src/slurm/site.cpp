@@ -20,12 +20,14 @@ uint64_t readiness_of(const node_record_t* node) {
 
 }  // namespace
 
-SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust)
+SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger)
     : test_(test),
       distrust_(distrust),
+      ledger_(ledger),
       excluded_(items_of<gres_state_t>(test.exclusions.gres_excluded)),
       included_(items_of<gres_state_t>(test.exclusions.gres_included)),
-      involves_gres_(!excluded_.empty() || !included_.empty()) {}
+      involves_gres_(!excluded_.empty() || !included_.empty()),
+      heeds_exemptions_(test.mode == SELECT_MODE_RUN_NOW && test.job->part_ptr != nullptr && compat::has_suspension_exemptions()) {}
 
 uint64_t SlurmSite::precedence(NodeIndex index) const {
     const node_record_t* node = node_record_table_ptr[index];
@@ -41,11 +43,28 @@ uint64_t SlurmSite::precedence(NodeIndex index) const {
 
 bool SlurmSite::withhold(NodeIndex node, Vacancy& vacancy) const {
     bool any = involves_gres_ && withhold_gres(node, vacancy);
+    if (heeds_exemptions_) any |= withhold_exempt_cores(node, vacancy);
     if (test_.exclusions.cores != nullptr) {
         const CoreMask reserved =
             cores_in(test_.exclusions.cores, cr_get_coremap_offset(node), vacancy.shape->cores());
         vacancy.cores = vacancy.cores - reserved;
         any |= reserved != CoreMask{};
+    }
+    return any;
+}
+
+// Gang scheduling would suspend whichever job of a lower tier the new one overlaps.
+bool SlurmSite::withhold_exempt_cores(NodeIndex node, Vacancy& vacancy) const {
+    bool any = false;
+    for (const Tenant& tenant : ledger_.tenants(node)) {
+        const Record& record = tenant.record();
+        const uint32_t tier = ledger_.cluster().partition(tenant.booking->partition).tier;
+        if (tier >= test_.job->part_ptr->priority_tier) continue;
+        job_record_t* job = find_job_record(static_cast<uint32_t>(record.id));
+        if (job == nullptr || !compat::is_exempt_from_suspension(*job)) continue;
+        vacancy.cores =
+            record.whole_node ? CoreMask{} : vacancy.cores - record.allocation.cores(tenant.holding);
+        any = true;
     }
     return any;
 }

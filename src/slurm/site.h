@@ -14,19 +14,22 @@ struct Distrust {
 
 class SlurmSite final : public Site {
 public:
-    SlurmSite(const compat::JobTest& test, const Distrust& distrust);
+    SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger);
 
     uint64_t precedence(NodeIndex node) const override;
     bool withhold(NodeIndex node, Vacancy& vacancy) const override;
 
 private:
     bool withhold_gres(NodeIndex node, Vacancy& vacancy) const;
+    bool withhold_exempt_cores(NodeIndex node, Vacancy& vacancy) const;
 
     const compat::JobTest& test_;
     const Distrust& distrust_;
+    const Ledger& ledger_;
     std::vector<gres_state_t*> excluded_;
     std::vector<gres_state_t*> included_;
     bool involves_gres_;
+    bool heeds_exemptions_;
     mutable std::vector<GresHold> holds_;
 };
 

@@ -105,6 +105,7 @@ void write_selection(job_record_t& job, const Request& request, const Allocation
                               [&](const gres_state_t& gres) { select_gres(gres, allocation); });
     free_job_resources(&job.job_resrcs);
     job.job_resrcs = resources.release();
+    compat::complete_selection(job);
 }
 
 }  // namespace ledger::ctld

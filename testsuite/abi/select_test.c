@@ -14,6 +14,7 @@
 #define PLUGIN ".libs/select_cons_tres_ledger.so"
 #define SHADOW ".libs/select_cons_tres.so"
 #define CONS_TRES_ID 109
+#define COMMANDS_LOAD_PLUGIN (SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(25, 5, 0))
 
 static void* slurm;
 static void* plugin;
@@ -26,11 +27,14 @@ static void* symbol_of(void* library, const char* name) {
 
 #define CALL(library, type, name, ...) ((type)symbol_of(library, name))(__VA_ARGS__)
 
-// RTLD_NOW fails on any symbol that only slurmctld has, unless it is weak.
+// RTLD_NOW fails on any symbol that only slurmctld has, unless it is weak. From 25.05 no command
+// loads a select plugin.
+#define BINDING (COMMANDS_LOAD_PLUGIN ? RTLD_NOW : RTLD_LAZY)
+
 static void load(void) {
     slurm = dlopen(SLURM_LIBDIR "/libslurmfull.so", RTLD_NOW | RTLD_GLOBAL);
     ck_assert_msg(slurm != NULL, "%s", dlerror());
-    plugin = dlopen(PLUGIN, RTLD_NOW);
+    plugin = dlopen(PLUGIN, BINDING);
     ck_assert_msg(plugin != NULL, "%s", dlerror());
 }
 
@@ -89,13 +93,19 @@ START_TEST(has_a_name_that_slurm_takes_for_cons_tres) {
 END_TEST
 
 START_TEST(is_cons_tres_in_shadow_mode) {
-    void* shadow = dlopen(SHADOW, RTLD_NOW);
+    void* shadow = dlopen(SHADOW, BINDING);
     ck_assert_msg(shadow != NULL, "%s", dlerror());
     ck_assert_str_eq(symbol_of(shadow, "plugin_type"), "select/cons_tres");
     ck_assert_uint_eq(*(uint32_t*)symbol_of(shadow, "plugin_id"), CONS_TRES_ID);
 }
 END_TEST
 
+#if !COMMANDS_LOAD_PLUGIN
+START_TEST(has_the_id_under_which_gpus_are_allowed) {
+    ck_assert_uint_eq(*(uint32_t*)symbol_of(plugin, "plugin_id"), CONS_TRES_ID);
+}
+END_TEST
+#else
 START_TEST(keeps_a_private_id_in_commands) {
     ck_assert_int_eq(CALL(plugin, int (*)(void), "init"), 0);
     ck_assert_uint_eq(*(uint32_t*)symbol_of(plugin, "plugin_id"), 110);
@@ -160,6 +170,7 @@ START_TEST(sends_a_job_under_the_id_of_cons_tres) {
     CALL(slurm, void (*)(buf_t*), "free_buf", sent);
 }
 END_TEST
+#endif
 
 static const char* const kJobCallbacks[] = {"select_p_job_test",   "select_p_job_fini",
                                             "select_p_job_resume", "select_p_job_resized",
@@ -181,10 +192,14 @@ int main(void) {
     tcase_add_test(tests, links_only_the_runtimes);
     tcase_add_test(tests, has_a_name_that_slurm_takes_for_cons_tres);
     tcase_add_test(tests, is_cons_tres_in_shadow_mode);
+#if !COMMANDS_LOAD_PLUGIN
+    tcase_add_test(tests, has_the_id_under_which_gpus_are_allowed);
+#else
     tcase_add_test(tests, keeps_a_private_id_in_commands);
     tcase_add_test(tests, sends_a_node_in_the_very_bytes_of_cons_tres);
     tcase_add_loop_test(tests, refuses_a_truncated_node, kIdBytes, kNodeBytes);
     tcase_add_test(tests, sends_a_job_under_the_id_of_cons_tres);
+#endif
     tcase_add_loop_test(tests, refuses_a_missing_job, 0,
                         sizeof kJobCallbacks / sizeof *kJobCallbacks);
 

@@ -20,6 +20,17 @@ cluster-stage: all
 check-cluster: cluster-stage
 	$(CLUSTER_PYTEST) --ledger-prefix=$(CLUSTER_STAGE) $(PYTEST_FLAGS)
 
+# Upgrades a running cluster to this build's Slurm, from that of the build directory FROM.
+check-upgrade: cluster-stage
+	@test -f "$(FROM)/Makefile" || \
+		{ echo "Name the build for the earlier Slurm: make check-upgrade FROM=DIR" >&2; exit 1; }
+	$(MAKE) -C "$(FROM)" cluster-stage
+	$(CLUSTER_PYTEST) --ledger-prefix=$(CLUSTER_STAGE) -m upgrade $(PYTEST_FLAGS) \
+		--upgrade-from $$($(MAKE) -s --no-print-directory -C "$(FROM)" cluster-prefixes)
+
+cluster-prefixes:
+	@echo $(SLURM_PREFIX) $(CLUSTER_STAGE)
+
 # Generated requests, put to stock and to ours. DIFFERENTIAL_FLAGS=--help lists the options.
 check-differential: cluster-stage
 	@PYTHONPATH=$(srcdir)/testsuite/cluster $(CLUSTER_ENVIRONMENT) \
@@ -33,4 +44,5 @@ clean-cluster-stage:
 	rm -rf $(CLUSTER_STAGE)
 clean-local: clean-cluster-stage
 
-.PHONY: cluster-stage check-cluster check-differential check-stock clean-cluster-stage
+.PHONY: cluster-stage cluster-prefixes check-cluster check-upgrade check-differential check-stock \
+	clean-cluster-stage

@@ -20,6 +20,8 @@ def pytest_addoption(parser):
     group.addoption("--select", default=os.environ.get("LEDGER_SELECT", "ledger"),
                     choices=[select.value for select in Select],
                     help="the select plugin under test (LEDGER_SELECT, or ledger)")
+    group.addoption("--upgrade-from", nargs=2, metavar=("SLURM_PREFIX", "LEDGER_PREFIX"),
+                    help="an earlier Slurm and the slurm-ledger for it, for test_upgrade.py")
     group.addoption("--cases", metavar="DIRECTORY", default=Path(__file__).parent / "cases",
                     help="the placement cases that test_cases.py runs")
 
@@ -37,6 +39,8 @@ def is_between(release, since="0.0", before="99.0"):
 
 
 def applies(item, installation):
+    if item.get_closest_marker("upgrade") and not item.config.getoption("--upgrade-from"):
+        return False
     if item.get_closest_marker("ours") and not installation.select.is_ours:
         return False
     return all(is_between(installation.release, **{bound: marker.args[0]})
@@ -56,6 +60,11 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def installation(pytestconfig):
     return installation_of(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def earlier_installation(pytestconfig):
+    return Installation(*(Path(path).absolute() for path in pytestconfig.getoption("--upgrade-from")))
 
 
 @pytest.fixture

@@ -9,5 +9,5 @@ const char plugin_type[] = "select/cons_tres";
 uint32_t plugin_id = ledger::ctld::kConsTresId;
 #else
 const char plugin_type[] = "select/cons_tres_ledger";
-uint32_t plugin_id = ledger::ctld::kPrivateId;
+uint32_t plugin_id = ledger::ctld::kIdAtLoad;
 #endif

@@ -22,7 +22,7 @@ def write_configuration(directory: Path, spec: ClusterSpec, installation: Instal
     files = {
         "slurm.conf": slurm_conf(directory, spec, installation, select),
         "gres.conf": _text(line for group in spec.nodes for line in _gres_lines(directory, group)),
-        "topology.conf": _text(_topology_lines(spec)),
+        "topology.conf": _text(_topology_lines(spec, installation.release)),
         "cgroup.conf": f"CgroupPlugin={cgroups}\n",
         "ledger.conf": _text(setting_lines({"Audit": "always", **spec.ledger})),
         **spec.files,
@@ -153,10 +153,13 @@ def _gres_lines(directory: Path, group: Nodes) -> list[str]:
     return [f"NodeName={group.names} {line}" for line in lines]
 
 
-def _topology_lines(spec: ClusterSpec) -> list[str]:
+def _topology_lines(spec: ClusterSpec, release: tuple[int, int]) -> list[str]:
     lines = [f"SwitchName={name} {rest}" for name, rest in spec.switches.items()]
     lines += [f"BlockName={name} {rest}" for name, rest in spec.blocks.items()]
-    if spec.block_sizes:
+    if spec.block_sizes and release < (24, 5):
+        levels = [(size // spec.block_sizes[0]).bit_length() - 1 for size in spec.block_sizes]
+        lines.append("BlockLevels=" + ",".join(map(str, levels)))
+    elif spec.block_sizes:
         lines.append("BlockSizes=" + ",".join(map(str, spec.block_sizes)))
     return lines
 

@@ -1,5 +1,6 @@
 """The life of a private cluster's daemons."""
 
+import dataclasses
 import os
 import re
 import shlex
@@ -92,6 +93,14 @@ class Daemons:
             shutil.copytree(self.installation.our_plugins, self.directory / "plugins",
                             dirs_exist_ok=True)
         write_configuration(self.directory, self.spec, self.installation, self.select)
+
+    def install(self, installation: Installation) -> None:
+        """Whatever starts from now on is of this installation. What runs keeps its own files."""
+        plugins = self.directory / ("plugins-%d.%02d" % installation.release)
+        shutil.copytree(installation.our_plugins, plugins)
+        self.installation = installation
+        settings = {**self.spec.settings, "PluginDir": f"{plugins}:{installation.stock_plugins}"}
+        self.configure(dataclasses.replace(self.spec, settings=settings))
 
     def uninstall_our_plugins(self) -> None:
         shutil.rmtree(self.directory / "plugins")

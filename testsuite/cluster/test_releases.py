@@ -1,0 +1,179 @@
+"""What later releases ask of a select plugin, and what of them is refused."""
+
+import dataclasses
+import re
+
+import pytest
+
+from harness import ClusterSpec, Nodes, Refused, wait_for
+from harness.cluster import parse_time
+from probing import assert_holds, assert_waits, refused, since, starts, table, waits
+
+ours = pytest.mark.ours
+
+TOPOLOGIES = """
+- topology: line
+  cluster_default: true
+  flat: true
+- topology: racks
+  block:
+    block_sizes: [2, 4]
+    blocks:
+      - {block: b1, nodes: "n[1-2]"}
+      - {block: b2, nodes: "n[3-4]"}
+- topology: islands
+  tree:
+    switches:
+      - {switch: s1, nodes: "n1,n3"}
+      - {switch: s2, nodes: "n2,n4"}
+"""
+NODES = [Nodes("n[1-4]", 1, 2)]
+SEVERAL = ClusterSpec(NODES, files={"topology.yaml": TOPOLOGIES}, partitions={
+    "main": "Nodes=ALL Default=YES", "racks": "Nodes=ALL Topology=racks",
+    "islands": "Nodes=ALL Topology=islands"})
+
+test_topology_of_a_partition = table(
+    SEVERAL,
+    starts("-N3", beside=["-w n1 --exclusive"], on="n[2-4]"),
+    starts("-p racks -N2", beside=["-w n1 --exclusive"], on="n[3-4]"),
+    starts("-p islands -N2", beside=["-w n1 --exclusive"], on="n2,n4"),
+    waits("-p racks -N2", beside=["-w n1,n3 --exclusive"]),
+    waits("-p racks -w n2 --exclusive=topo", beside=["-w n1"]),
+    waits("-w n2", beside=["-p racks -w n1 --exclusive=topo"]),
+    starts("-N2", beside=["-p racks -w n1 --exclusive=topo"], on="n[3-4]"),
+    starts("-p racks -N1 --segment=2", since("26.05"), nodes=1),
+    refused("-p islands -N3", ours),
+    marks=[since("25.05")],
+)
+
+
+@since("25.05")
+def test_topology_changes_while_slurmctld_runs(make_cluster):
+    cluster = make_cluster(SEVERAL)
+    cluster.start("-w n1 --exclusive")
+    assert not cluster.can_start("-p islands -N3")
+    cluster.scontrol("update NodeName=n3 Topology=islands:s2")
+    assert cluster.can_start("-p islands -N3")
+    cluster.scontrol("update NodeName=n4 Topology=")
+    assert not cluster.can_start("-p islands -N3")
+    cluster.scontrol("update PartitionName=islands Topology=line")
+    assert cluster.can_start("-p islands -N3")
+
+
+@since("26.05")
+def test_steps_follow_the_topology(shared_cluster):
+    cluster = shared_cluster(dataclasses.replace(SEVERAL, files={
+        "topology.yaml": TOPOLOGIES.replace("n[1-2]", "n1,n3").replace("n[3-4]", "n2,n4")}))
+    answer = cluster.run("srun -p racks -N4 --label printenv SLURMD_NODENAME").stdout
+    assert sorted(answer.splitlines()) == ["0: n1", "1: n3", "2: n2", "3: n4"]
+
+
+def assert_unsupported(cluster, request, what):
+    with pytest.raises(Refused, match="configuration is not available|not supported"):
+        cluster.submit(request)
+    assert re.search(rf"is refused: no support for .*{what}", cluster.log())
+
+
+@ours
+@since("25.11")
+@pytest.mark.parametrize("option", [
+    "--consolidate-segments", "--spread-segments", "--network=unique-channel-per-segment"])
+def test_placement_of_segments_is_refused(shared_cluster, option):
+    cluster = shared_cluster(SEVERAL)
+    assert_unsupported(cluster, f"-p racks -N4 --segment=2 {option}", option)
+    assert cluster.can_start("-p racks -N4 --segment=2")
+
+
+@ours
+@since("26.05")
+@pytest.mark.parametrize("shape", [
+    'ring: {rings: [{ring: r, nodes: "n[1-4]"}]}',
+    'torus3d: {toruses: [{name: t, dims: {x: 2, y: 2, z: 1}, nodes: "n[1-4]",'
+    ' placements: [{dims: {x: 2, y: 1, z: 1}}]}]}'], ids=["ring", "torus3d"])
+def test_unknown_topology_is_refused(make_cluster, shape):
+    cluster = make_cluster(dataclasses.replace(
+        SEVERAL, files={"topology.yaml": f"{TOPOLOGIES}- topology: other\n  {shape}\n"},
+        partitions={"main": "Nodes=ALL Default=YES", "other": "Nodes=ALL Topology=other"}))
+    assert_unsupported(cluster, "-p other -N2", "topology")
+    assert cluster.can_start("-N2")
+
+
+def with_resource(mode):
+    return ClusterSpec(NODES, files={"resources.yaml": f"""
+- resource: power
+  mode: MODE_{mode}
+  layers:
+    - {{nodes: ["n[1-2]"], count: 2}}
+    - {{nodes: ["n[3-4]"], count: 2}}
+""" + '    - {nodes: ["n[1-4]"], count: 4}\n' * (mode == 3)})
+
+
+@since("25.11")
+@pytest.mark.parametrize("mode", [1, 2])
+def test_hierarchical_resource_narrows_the_nodes(make_cluster, mode):
+    cluster = make_cluster(with_resource(mode))
+    cluster.start("-w n1 --resources=power:2")
+    assert_holds(cluster, cluster.start("--resources=power:2"), on="n[3-4]")
+    assert_waits(cluster, "--resources=power:1")
+
+
+@ours
+@since("25.11")
+def test_summed_resource_is_refused(make_cluster):
+    assert_unsupported(make_cluster(with_resource(3)), "--resources=power:1", "mode 3")
+
+
+@since("25.05")
+def test_either_of_two_licences_will_do(make_cluster):
+    cluster = make_cluster(ClusterSpec(NODES, settings={"Licenses": "a:1,b:1"}))
+    cluster.start("-L a -t20")
+    second = cluster.start("-L 'a|b' -t10")
+    delay = cluster.forecast("-L 'a|b'")[0] - parse_time(second["EndTime"])
+    assert 0 <= delay.total_seconds() <= 60
+
+
+@since("25.05")
+def test_forecast_takes_the_soft_limit(make_cluster):
+    cluster = make_cluster(ClusterSpec(NODES, scheduler=["time_min_as_soft_limit"]))
+    job = cluster.start("-N4 --exclusive -t60 --time-min=10")
+    delay = cluster.forecast("-N1")[0] - parse_time(job["StartTime"])
+    assert delay.total_seconds() == 600
+
+
+def tiers(mode, nodes=NODES, **settings):
+    return ClusterSpec(
+        nodes, partitions={"low": "Nodes=ALL Default=YES OverSubscribe=FORCE:1",
+                           "high": "Nodes=ALL PriorityTier=2 OverSubscribe=FORCE:1"},
+        settings={"PreemptType": "preempt/partition_prio", "PreemptMode": mode, **settings})
+
+
+@since("25.11")
+def test_free_alternative_feature_comes_before_preemption(make_cluster):
+    cluster = make_cluster(tiers("CANCEL", [Nodes("n1", extra="Features=a"),
+                                            Nodes("n2", extra="Features=b")]))
+    earlier = cluster.start("-w n1 -n8")
+    job = cluster.wait_for_state(cluster.submit("-p high -n8 -C '[a|b]'"), "RUNNING")
+    assert (job.nodes, cluster.job(earlier).state) == (["n2"], "RUNNING")
+
+
+@since("26.05")
+def test_exempt_job_is_not_suspended(make_cluster):
+    cluster = make_cluster(tiers("SUSPEND,GANG", PreemptExemptTime="60"))
+    earlier = cluster.start("-w n1 -n2")
+    job = cluster.submit("-p high -w n1 -n2")
+    cluster.wait_for_backfill()
+    assert [cluster.job(each).state for each in (earlier, job)] == ["RUNNING", "PENDING"]
+    cluster.reconfigure(tiers("SUSPEND,GANG", PreemptExemptTime="0:01"))
+    cluster.wait_for_state(job, "RUNNING")
+    cluster.wait_for_state(earlier, "SUSPENDED")
+
+
+@since("26.05")
+def test_running_job_gives_up_memory(make_cluster):
+    cluster = make_cluster(ClusterSpec(NODES))
+    job = cluster.wait_for_state(cluster.submit("-w n[1-2] --mem=12000"), "RUNNING")
+    assert_waits(cluster, "-w n2 --mem=10000")
+    cluster.scontrol(f"update JobId={job.id} MinMemoryNode=6000")
+    wait_for(lambda: cluster.nodes()["n2"]["AllocMem"] == "6000", "the memory to be released")
+    assert_waits(cluster, "-w n2 --mem=10001")
+    assert cluster.can_start("-w n2 --mem=10000")
