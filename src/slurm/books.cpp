@@ -175,7 +175,7 @@ void Books::refresh_end_times(time_t now) {
     std::vector<JobId> changed;
     ledger_.for_each_record([&](const Record& record) {
         const job_record_t* job = find_job_record(static_cast<uint32_t>(record.id));
-        if (job != nullptr && 
+        if (job != nullptr &&
             (compat::planned_end(*job, now) != record.end.seconds || job->end_time <= now)) {
             changed.push_back(record.id);
         }

@@ -48,7 +48,8 @@ public:
           job_(*test.job),
           now_(now),
           site_(test, distrust, books.ledger()),
-          scope_{books.ledger(), books.networks().of(job_.part_ptr).topology, site_, usable_nodes(books, test), Time{now}},
+          scope_{books.ledger(), books.networks().of(job_.part_ptr).topology, site_,
+                 usable_nodes(books, test), Time{now}},
           variants_(variants_of(read_request(test))) {}
 
     int run() {

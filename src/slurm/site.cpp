@@ -27,7 +27,8 @@ SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust, cons
       excluded_(items_of<gres_state_t>(test.exclusions.gres_excluded)),
       included_(items_of<gres_state_t>(test.exclusions.gres_included)),
       involves_gres_(!excluded_.empty() || !included_.empty()),
-      heeds_exemptions_(test.mode == SELECT_MODE_RUN_NOW && test.job->part_ptr != nullptr && compat::has_suspension_exemptions()) {}
+      heeds_exemptions_(test.mode == SELECT_MODE_RUN_NOW && test.job->part_ptr != nullptr &&
+                        compat::has_suspension_exemptions()) {}
 
 uint64_t SlurmSite::precedence(NodeIndex index) const {
     const node_record_t* node = node_record_table_ptr[index];
@@ -62,8 +63,8 @@ bool SlurmSite::withhold_exempt_cores(NodeIndex node, Vacancy& vacancy) const {
         if (tier >= test_.job->part_ptr->priority_tier) continue;
         job_record_t* job = find_job_record(static_cast<uint32_t>(record.id));
         if (job == nullptr || !compat::is_exempt_from_suspension(*job)) continue;
-        vacancy.cores =
-            record.whole_node ? CoreMask{} : vacancy.cores - record.allocation.cores(tenant.holding);
+        vacancy.cores = record.whole_node ? CoreMask{}
+                                          : vacancy.cores - record.allocation.cores(tenant.holding);
         any = true;
     }
     return any;
