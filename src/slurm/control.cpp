@@ -16,8 +16,10 @@ bool is_in_control() {
     return slurmctld_config.shutdown_time == 0 && (slurmctld_primary || control_time != 0);
 }
 
-ControllerLock::ControllerLock(lock_level_t jobs, lock_level_t partitions)
-    : levels_{READ_LOCK, jobs, READ_LOCK, partitions, NO_LOCK} {
+ControllerLock::ControllerLock(lock_level_t jobs, lock_level_t partitions) {
+    levels_.conf = levels_.node = READ_LOCK;
+    levels_.job = jobs;
+    levels_.part = partitions;
     lock_slurmctld(levels_);
 }
 

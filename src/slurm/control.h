@@ -18,7 +18,7 @@ public:
     ~ControllerLock();
 
 private:
-    slurmctld_lock_t levels_;
+    slurmctld_lock_t levels_{};
 };
 
 }  // namespace ledger::ctld
