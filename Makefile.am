@@ -40,6 +40,7 @@ include src/snapshot/Makefile.inc
 include src/store/Makefile.inc
 include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
+include contrib/packaging/Makefile.inc
 include testsuite/bench/Makefile.inc
 include testsuite/abi/Makefile.inc
 include testsuite/bench/core/Makefile.inc
