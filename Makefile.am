@@ -41,11 +41,13 @@ include src/store/Makefile.inc
 include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
 include contrib/packaging/Makefile.inc
+include contrib/upstream/Makefile.inc
 include testsuite/bench/Makefile.inc
 include testsuite/abi/Makefile.inc
 include testsuite/bench/core/Makefile.inc
 include testsuite/cluster/Makefile.inc
 include testsuite/expect/Makefile.inc
+include testsuite/packages/Makefile.inc
 include testsuite/unit/core/Makefile.inc
 
 # Slurm loads the .so files directly.

@@ -13,7 +13,7 @@ version=${tarball##*-}
 version=${version%.tar.gz}
 
 # The package's own make must not inherit the variables of ours.
-unset MAKEFLAGS MAKELEVEL MFLAGS
+unset MAKEFLAGS MAKELEVEL MFLAGS CFLAGS CPPFLAGS CXXFLAGS LDFLAGS
 
 require_programs() {
     local program

@@ -1,0 +1,129 @@
+"""The ways to install, each as a site would use it."""
+
+import abc
+import re
+import tempfile
+from pathlib import Path
+from typing import Mapping, Sequence
+
+from chroot import Chroot, run
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+DEBS = ("slurm-wlm-ledger-plugin", "slurm-wlm-ledger-node-plugins", "sledger")
+RPMS = ("slurm-ledger", "slurm-ledger-node-plugins", "slurm-ledger-sledger")
+
+
+def built(directory: Path, pattern: str, names: Sequence[str]) -> list[Path]:
+    files = [file for name in names for file in directory.glob(pattern.format(name))
+             if not file.name.endswith(".src.rpm")]
+    assert len(files) == len(names), f"{directory} must hold one package each of {names}"
+    return files
+
+
+def repack(deb: Path, versions: Mapping[str, str]) -> None:
+    """Changes versions in a package's control file, and nothing else."""
+    with tempfile.TemporaryDirectory() as work:
+        tree = Path(work) / "tree"
+        run("dpkg-deb", "--raw-extract", deb, tree)
+        control = tree / "DEBIAN/control"
+        for old, new in versions.items():
+            control.write_text(control.read_text().replace(f" {old}", f" {new}"))
+        run("dpkg-deb", "--build", "-Znone", tree, deb)
+
+
+def stand_in_for_slurm(version: str, rpms: Sequence[Path], directory: Path) -> Path:
+    """An empty package named slurm. It also provides the libraries, which rpm cannot see here."""
+    libraries = {line for line in run("rpm", "-qp", "--requires", *rpms).splitlines()
+                 if not line.startswith(("slurm", "rpmlib"))}
+    spec = directory / "slurm.spec"
+    spec.write_text(f"Name: slurm\nVersion: {version}\nRelease: 1\nSummary: -\nLicense: -\n"
+                    + "".join(f"Provides: {library}\n" for library in sorted(libraries))
+                    + "%description\n%files\n")
+    run("rpmbuild", "-bb", "--define", f"_topdir {directory}", spec)
+    return next(directory.glob(f"RPMS/*/slurm-{version}-1.*.rpm"))
+
+
+class Method(abc.ABC):
+    def __init__(self, chroot: Chroot, packages: Path) -> None:
+        self.chroot = chroot
+        self.packages = packages
+        self.plugin_path = ""  # what PluginDir must be, if not Slurm's default
+
+    @abc.abstractmethod
+    def prepare(self) -> None:
+        """Does all that comes before the command that installs."""
+
+    @abc.abstractmethod
+    def install(self) -> None: ...
+
+    @abc.abstractmethod
+    def upgrade(self) -> None: ...
+
+    @abc.abstractmethod
+    def remove(self) -> None: ...
+
+
+class Debs(Method):
+    def prepare(self) -> None:
+        self.chroot.receive(built(self.packages / "deb", "{}_*.deb", DEBS), "/srv/ledger")
+
+    def install(self) -> None:
+        self.chroot.shell("apt-get install /srv/ledger/*.deb")
+
+    def upgrade(self) -> None:
+        old = self.chroot.version_of("sledger")
+        for deb in self.chroot.path("/srv/ledger").iterdir():
+            repack(deb, {old: f"{old}.1"})
+        self.install()
+        assert [self.chroot.version_of(name) for name in DEBS] == [f"{old}.1"] * len(DEBS)
+
+    def remove(self) -> None:
+        self.chroot.shell(f"apt-get purge --autoremove {' '.join(DEBS)}")
+
+
+class Rpms(Method):
+    """The RPM packages on Debian's Slurm, since there is no other here."""
+
+    def prepare(self) -> None:
+        rpms = built(self.packages / "rpm", "{}-[0-9]*.rpm", RPMS)
+        self.chroot.receive(rpms, "/srv/ledger")
+        self.chroot.shell("apt-get install rpm libbpf1")
+        slurm = self.chroot.version_of("slurmctld").partition("-")[0]
+        for version in (slurm, f"{slurm}.1"):
+            with tempfile.TemporaryDirectory() as work:
+                self.chroot.receive([stand_in_for_slurm(version, rpms, Path(work))],
+                                    "/srv/slurm" if version == slurm else "/srv/newer-slurm")
+        self.chroot.shell("rpm --install /srv/slurm/*.rpm")
+        self.plugin_path = self.chroot.shell(
+            "echo -n $(rpm --eval %_libdir)/slurm:/usr/lib/$(cd /usr/lib; echo */slurm-wlm)")
+
+    def install(self) -> None:
+        self.chroot.shell("rpm --install /srv/ledger/*.rpm")
+
+    def upgrade(self) -> None:
+        self.chroot.shell("rpm --upgrade --replacepkgs /srv/ledger/*.rpm")
+
+    def remove(self) -> None:
+        self.chroot.shell(f"rpm --erase {' '.join(RPMS)}")
+
+
+class Clone(Method):
+    """The commands of the manual, on a clone of what is committed."""
+
+    def prepare(self) -> None:
+        assert (CHECKOUT / ".git").exists(), f"{CHECKOUT} is no git checkout, so it cannot be cloned"
+        run("git", "clone", "--bare", "--no-local", CHECKOUT, self.chroot.path("/srv/origin.git"))
+        manual = (CHECKOUT / "doc/installing.md").read_text()
+        commands = re.findall(r"```\n(git clone URL .*?)```", manual, re.DOTALL)[0]
+        # Without optimisation only to save time.
+        self.chroot.shell("apt-get install git; cd /srv; export CXXFLAGS=-O0\n"
+                          + commands.replace("URL", "file:///srv/origin.git"))
+
+    def install(self) -> None:
+        self.chroot.shell("make -C /srv/slurm-ledger install")
+
+    def upgrade(self) -> None:
+        self.install()
+
+    def remove(self) -> None:
+        self.chroot.shell("make -C /srv/slurm-ledger uninstall")
