@@ -174,7 +174,8 @@ def test_job_waits_for_a_licence_and_preempts_nobody(shared_cluster):
     holder = cluster.start("-L solver:2 -t10")
     job = cluster.submit("-p high -L solver:2 -t10")
     cluster.wait_for_backfill()
-    assert (cluster.job(holder).state, cluster.job(job)["Reason"]) == ("RUNNING", "Licenses")
+    wait_for(lambda: cluster.job(job)["Reason"] == "Licenses", "the job to wait for its licence")
+    assert cluster.job(holder).state == "RUNNING"
     cluster.cancel(holder)
     cluster.wait_for_state(job, "RUNNING")
 
