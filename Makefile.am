@@ -12,7 +12,7 @@ UNIT_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/testsuite $(GTEST_CFLAGS)
 UNIT_LIBS = -lrapidcheck $(GTEST_LIBS)
 
 # What clang-tidy needs to read any file of the tree.
-LINT_CPPFLAGS = -DFMT_HEADER_ONLY $(SLURM_CPPFLAGS) $(abi_test_CPPFLAGS)
+LINT_CPPFLAGS = -DFMT_HEADER_ONLY $(SLURM_CPPFLAGS) $(abi_test_CPPFLAGS) $(FUZZ_CPPFLAGS)
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm=$(SLURM_PREFIX) --with-slurm-source=$(SLURM_SOURCE) \
 	--with-slurm-build=$(SLURM_BUILD)
@@ -48,6 +48,8 @@ include testsuite/bench/core/Makefile.inc
 include testsuite/cluster/Makefile.inc
 include testsuite/expect/Makefile.inc
 include testsuite/packages/Makefile.inc
+include testsuite/fuzz/Makefile.inc
+include testsuite/mutation/Makefile.inc
 include testsuite/unit/core/Makefile.inc
 
 # Slurm loads the .so files directly.

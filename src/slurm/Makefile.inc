@@ -3,8 +3,11 @@ libversion_la_SOURCES = src/slurm/version.cpp src/slurm/version.h
 
 noinst_LTLIBRARIES += libselect.la
 libselect_la_SOURCES = \
+	src/slurm/auditor.cpp \
+	src/slurm/auditor.h \
 	src/slurm/books.cpp \
 	src/slurm/books.h \
+	src/slurm/books_link.h \
 	src/slurm/compat.cpp \
 	src/slurm/compat.h \
 	src/slurm/compat_callbacks.cpp \

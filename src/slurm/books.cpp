@@ -10,8 +10,6 @@
 namespace ledger::ctld {
 namespace {
 
-constexpr time_t kSecondsBetweenAudits = 45;
-
 bool is_bookable(const job_record_t& job) { return holds_resources(job) && has_resources(job); }
 
 }  // namespace
@@ -51,11 +49,20 @@ void Books::reset() {
 void Books::rebuild() {
     start_ledger();
     distrusted_ = true;
-    for_each_in<job_record_t>(job_list, [&](job_record_t& job) { enter(job); });
+    for_each_in<job_record_t>(job_list, [&](job_record_t& job) {
+        if (is_bookable(job)) book(job);
+    });
     compat::mark_blocked_nodes();
     memories_.clear();
-    audited_ = time(nullptr);
     distrusted_ = loading_ = false;
+}
+
+void Books::repair() {
+    if (!loading_ && (distrusted_ || !knows_every_node())) rebuild();
+}
+
+bool Books::knows_every_node() const {
+    return ledger_.cluster().node_count() == static_cast<size_t>(node_record_count);
 }
 
 Record Books::record_of(const job_record_t& job, const Memory* memory) const {
@@ -74,12 +81,17 @@ Record Books::record_of(const job_record_t& job, const Memory* memory) const {
 }
 
 void Books::enter(job_record_t& job) {
-    if (!is_bookable(job)) return;
+    // Loading ends with a rebuild.
+    if (!is_bookable(job) || (loading_ && distrusted_)) return;
     // Slurm's GRES accounts cannot take a job twice, so they are started again.
-    if (has(job) || ledger_.cluster().node_count() != static_cast<size_t>(node_record_count)) {
+    if (has(job) || !knows_every_node()) {
         rebuild();
-        return;
+    } else {
+        book(job);
     }
+}
+
+void Books::book(job_record_t& job) {
     enter_gres(job);
     journal_.forget(JobId{job.job_id});
     const auto memory = memories_.find(JobId{job.job_id});
@@ -121,12 +133,11 @@ void Books::reread(const job_record_t& job) {
 }
 
 void Books::prepare_decision(time_t now, bool needs_end_times) {
-    if (distrusted_ || ledger_.cluster().node_count() != static_cast<size_t>(node_record_count))
-        rebuild();
+    if (distrusted_ || !knows_every_node()) rebuild();
     const LockTenure tenure = LockTenure::current(now);
     if (tenure != nodes_read_) refresh_nodes(now);
     nodes_read_ = tenure;
-    audit_if_due(now);
+    if (options_.audit == AuditMode::kAlways) audit();
     if (!needs_end_times) return;
     if (tenure != ends_read_) refresh_end_times(now);
     ends_read_ = tenure;
@@ -135,8 +146,7 @@ void Books::prepare_decision(time_t now, bool needs_end_times) {
 }
 
 bool Books::catch_up(time_t now) {
-    if (loading_ || ledger_.cluster().node_count() != static_cast<size_t>(node_record_count))
-        return false;
+    if (loading_ || !knows_every_node()) return false;
     refresh_nodes(now);
     nodes_read_ = {.second = now};
     refresh_end_times(now);
@@ -211,12 +221,9 @@ std::vector<std::string> Books::differences() const {
     return found;
 }
 
-void Books::audit_if_due(time_t now) {
-    // The distance, not the difference: a clock that is set back must not put audits off.
-    const bool due =
-        options_.audit == AuditMode::kAlways || std::abs(now - audited_) >= kSecondsBetweenAudits;
-    if (loading_ || !due) return;
-    audited_ = now;
+void Books::audit() {
+    if (loading_) return;
+    repair();
     const std::vector<std::string> found = differences();
     if (found.empty()) return;
     ++audit_failures_;

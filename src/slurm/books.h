@@ -27,8 +27,14 @@ public:
     void reset();
     // Reads the nodes, the partitions and all jobs afresh.
     void rebuild();
-    // After a callback that failed half way, the next decision starts with a rebuild.
+    // After a callback that failed half way, the books need a repair.
     void distrust() noexcept { distrusted_ = true; }
+    void repair();
+
+    // Whether the books agree with slurmctld's jobs. Read locks are enough.
+    bool is_sound() const { return loading_ || (!distrusted_ && differences().empty()); }
+    // If they do not, logs it, counts it and rebuilds them.
+    void audit();
 
     // Each of these may be repeated, or come for a job that is not booked.
     void enter(job_record_t& job);
@@ -62,9 +68,10 @@ private:
     };
 
     void start_ledger();
+    void book(job_record_t& job);
+    bool knows_every_node() const;
     Record record_of(const job_record_t& job, const Memory* memory) const;
     std::vector<std::string> differences() const;
-    void audit_if_due(time_t now);
     void refresh_nodes(time_t now);
     void refresh_end_time(JobId id, time_t now);
     void refresh_end_times(time_t now);
@@ -80,7 +87,6 @@ private:
     std::vector<JobId> just_entered_;
     LockTenure nodes_read_;
     LockTenure ends_read_;
-    time_t audited_ = 0;
     uint64_t audit_failures_ = 0;
     uint64_t edition_ = 0;
     bool distrusted_ = false;

@@ -16,10 +16,11 @@ bool is_in_control() {
     return slurmctld_config.shutdown_time == 0 && (slurmctld_primary || control_time != 0);
 }
 
-ControllerLock::ControllerLock(lock_level_t jobs, lock_level_t partitions) {
-    levels_.conf = levels_.node = READ_LOCK;
-    levels_.job = jobs;
-    levels_.part = partitions;
+ControllerLock::ControllerLock(Levels levels) {
+    levels_.conf = READ_LOCK;
+    levels_.job = levels.jobs;
+    levels_.node = levels.nodes;
+    levels_.part = levels.partitions;
     lock_slurmctld(levels_);
 }
 

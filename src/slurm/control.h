@@ -9,10 +9,16 @@ namespace ledger::ctld {
 // plugin and its threads outlive a hand-back, with records that are then another controller's.
 bool is_in_control();
 
-// Read locks on the configuration and the nodes, and the given ones on jobs and partitions.
+// Holds these of slurmctld's locks, and the configuration's for reading.
 class ControllerLock {
 public:
-    ControllerLock(lock_level_t jobs, lock_level_t partitions);
+    struct Levels {
+        lock_level_t jobs = NO_LOCK;
+        lock_level_t nodes = READ_LOCK;
+        lock_level_t partitions = NO_LOCK;
+    };
+
+    explicit ControllerLock(Levels levels);
     ControllerLock(const ControllerLock&) = delete;
     ControllerLock& operator=(const ControllerLock&) = delete;
     ~ControllerLock();

@@ -53,12 +53,13 @@ bool Controller::accepts_configuration() noexcept {
 
 Controller* Controller::instance() noexcept {
     // The first call comes while slurmctld is starting, and has only one thread that schedules.
-    if (the_controller.load() != nullptr) return the_controller.load();
-    try {
-        the_controller = new Controller;
-        log_info("version " LEDGER_VERSION ", for Slurm " LEDGER_SLURM_VERSION);
-    } catch (...) {
-        log_error("ledger fault: no memory to start");
+    for (int attempt = 0; attempt < 2 && the_controller.load() == nullptr; ++attempt) {
+        try {
+            the_controller = new Controller;
+            log_info("version " LEDGER_VERSION ", for Slurm " LEDGER_SLURM_VERSION);
+        } catch (...) {
+            log_error("ledger fault: no memory to start");
+        }
     }
     return the_controller.load();
 }
@@ -74,12 +75,34 @@ int Controller::recover(const char* what, const char* cause) noexcept {
             cause);
     const std::scoped_lock lock(mutex_);
     books_.distrust();
+    ++faults_;
     return SLURM_ERROR;
 }
 
+// For a step that slurmctld goes on without, or dies without. Such a step allocates before it
+// changes Slurm's records, so after a fault it can be taken again, on rebuilt books.
 template <typename Step>
-int Controller::guarded(const char* what, const job_record_t& job, Step step) noexcept {
-    return guarded(what, [&](Books&) { return has_expected_layout(job) ? step() : SLURM_ERROR; });
+int Controller::insist(const char* what, Step step) noexcept {
+    const std::scoped_lock lock(mutex_);
+    const uint64_t faults = faults_;
+    const int result = guarded(what, step);
+    if (faults_ == faults) return result;
+    return guarded(what, [&](Books& books) {
+        books.repair();
+        return step(books);
+    });
+}
+
+template <typename Step>
+int Controller::insist(const char* what, const job_record_t& job, Step step) noexcept {
+    return insist(what, [&](Books&) { return has_expected_layout(job) ? step() : SLURM_ERROR; });
+}
+
+void Controller::lend_books(const BooksLink::Step& step) noexcept {
+    guarded("read the ledger", [&](Books& books) {
+        step(books, health_);
+        return SLURM_SUCCESS;
+    });
 }
 
 bool Controller::has_expected_layout(const job_record_t& job) {
@@ -103,7 +126,7 @@ void Controller::watch_nodes() {
 }
 
 int Controller::reset() noexcept {
-    return guarded("read the nodes", [&](Books& books) {
+    return insist("read the nodes", [&](Books& books) {
         const auto jobs = items_of<job_record_t>(job_list);
         wrong_layout_ =
             !records_are_as_expected() || (!jobs.empty() && !has_expected_layout(*jobs.front()));
@@ -115,10 +138,11 @@ int Controller::reset() noexcept {
 }
 
 int Controller::reconfigure() noexcept {
-    return guarded("rebuild the ledger", [&](Books& books) {
+    return insist("rebuild the ledger", [&](Books& books) {
         books.rebuild();
         watch_nodes();
         publisher_.configure(options_);
+        auditor_.start();
         return SLURM_SUCCESS;
     });
 }
@@ -135,12 +159,14 @@ Distrust Controller::distrust_for(const job_record_t& job) {
 }
 
 int Controller::test(const compat::JobTest& test) noexcept {
-    return guarded("place a job", *test.job,
-                   [&] { return decide(books_, test, distrust_for(*test.job), time(nullptr)); });
+    return guarded("place a job", [&](Books& books) {
+        if (!has_expected_layout(*test.job)) return SLURM_ERROR;
+        return decide(books, test, distrust_for(*test.job), time(nullptr));
+    });
 }
 
 int Controller::start(job_record_t& job) noexcept {
-    return guarded("book a job", job, [&] {
+    return insist("book a job", job, [&] {
         books_.enter(job);
         set_why_comment(job);
         return SLURM_SUCCESS;
@@ -148,7 +174,7 @@ int Controller::start(job_record_t& job) noexcept {
 }
 
 int Controller::finish(job_record_t& job) noexcept {
-    return guarded("release a job", job, [&] {
+    return insist("release a job", job, [&] {
         books_.leave(job);
         health_.on_job_end(&job);
         return SLURM_SUCCESS;
@@ -156,14 +182,14 @@ int Controller::finish(job_record_t& job) noexcept {
 }
 
 int Controller::set_suspended(job_record_t& job, bool suspended) noexcept {
-    return guarded("suspend or resume a job", job, [&] {
+    return insist("suspend or resume a job", job, [&] {
         books_.set_suspended(job, suspended);
         return SLURM_SUCCESS;
     });
 }
 
 int Controller::shrink(job_record_t& job, node_record_t& node) noexcept {
-    return guarded("shrink a job", job, [&] {
+    return insist("shrink a job", job, [&] {
         remove_node(job, node, books_.has(job));
         books_.reread(job);
         return SLURM_SUCCESS;
@@ -171,7 +197,7 @@ int Controller::shrink(job_record_t& job, node_record_t& node) noexcept {
 }
 
 int Controller::reduce_memory(job_record_t& job) noexcept {
-    return guarded("reduce a job's memory", job, [&] {
+    return insist("reduce a job's memory", job, [&] {
         cap_memory(job);
         books_.reread(job);
         return SLURM_SUCCESS;
@@ -179,7 +205,7 @@ int Controller::reduce_memory(job_record_t& job) noexcept {
 }
 
 int Controller::merge(job_record_t& from, job_record_t& to) noexcept {
-    return guarded("expand a job", to, [&] {
+    return insist("expand a job", to, [&] {
         if (!merge_jobs(from, to)) return SLURM_ERROR;
         books_.reread(from);
         books_.reread(to);

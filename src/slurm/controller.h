@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "slurm/auditor.h"
 #include "slurm/books.h"
 #include "slurm/health_watch.h"
 #include "slurm/node_info.h"
@@ -19,6 +20,8 @@ public:
     // Null only if memory has run out.
     static Controller* instance() noexcept;
     static void shut_down() noexcept;
+
+    ~Controller() { link_->cut(); }
 
     int reset() noexcept;
     int reconfigure() noexcept;
@@ -46,7 +49,10 @@ public:
 
 private:
     template <typename Step>
-    int guarded(const char* what, const job_record_t& job, Step step) noexcept;
+    int insist(const char* what, Step step) noexcept;
+    template <typename Step>
+    int insist(const char* what, const job_record_t& job, Step step) noexcept;
+    void lend_books(const BooksLink::Step& step) noexcept;
     int recover(const char* what, const char* cause) noexcept;
     bool has_expected_layout(const job_record_t& job);
     void read_options();
@@ -61,16 +67,13 @@ private:
     HealthWatch health_;
     std::vector<uint8_t> suspicion_;
     uint64_t suspicion_generation_ = 0;
+    uint64_t faults_ = 0;
     bool layout_checked_ = false;
     bool wrong_layout_ = false;
-    // Last, so that its thread lets go before the rest is destroyed.
-    Publisher publisher_{[this](const auto& step) {
-                             guarded("take a snapshot", [&](Books& books) {
-                                 step(books);
-                                 return SLURM_SUCCESS;
-                             });
-                         },
-                         health_};
+    std::shared_ptr<BooksLink> link_ =
+        std::make_shared<BooksLink>([this](const BooksLink::Step& step) { lend_books(step); });
+    Publisher publisher_{link_};
+    Auditor auditor_{link_};
 };
 
 }  // namespace ledger::ctld

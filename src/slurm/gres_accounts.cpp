@@ -9,11 +9,10 @@ namespace {
 // request lacks. This lends it the count that was chosen, for the length of one call.
 class LentCounts {
 public:
-    LentCounts(std::span<gres_state_t* const> wants, const HeldNode& held) {
-        lent_.reserve(wants.size());
+    // None of the wants has a per-node count.
+    LentCounts(std::span<gres_state_t* const> wants, const HeldNode& held) : wants_(wants) {
         for (const gres_state_t* gres : wants) {
             gres_job_state_t& state = job_state_of(*gres);
-            if (state.gres_per_node != 0) continue;
             const bool booked = state.gres_cnt_node_alloc != nullptr &&
                                 static_cast<uint32_t>(held.offset) < state.node_cnt;
             if (booked) state.gres_per_node = state.gres_cnt_node_alloc[held.offset];
@@ -21,17 +20,16 @@ public:
                 held.node->index < state.total_node_cnt) {
                 state.gres_per_node = state.gres_cnt_node_select[held.node->index];
             }
-            lent_.push_back(&state);
         }
     }
     LentCounts(const LentCounts&) = delete;
     LentCounts& operator=(const LentCounts&) = delete;
     ~LentCounts() {
-        for (gres_job_state_t* state : lent_) state->gres_per_node = 0;
+        for (const gres_state_t* gres : wants_) job_state_of(*gres).gres_per_node = 0;
     }
 
 private:
-    std::vector<gres_job_state_t*> lent_;
+    std::span<gres_state_t* const> wants_;
 };
 
 template <typename T>
@@ -75,7 +73,8 @@ void enter_gres(job_record_t& job) {
     drop_emptied_grants(job);
     const bool is_new = job.gres_list_alloc == nullptr;
     const bool whole = job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
-    const auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
+    auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
+    std::erase_if(wants, [](auto* gres) { return job_state_of(*gres).gres_per_node != 0; });
     if (job.gres_list_req != nullptr) {
         for (const HeldNode& held : held_nodes(job)) {
             if (held.node->gres_list == nullptr) continue;
@@ -97,18 +96,18 @@ void leave_gres(job_record_t& job) {
 
 void shrink_gres(job_record_t& job, node_record_t& node, int offset) {
     if (job.gres_list_alloc == nullptr || node.gres_list == nullptr) return;
+    const auto granted = items_of<gres_state_t>(job.gres_list_alloc);
+    const auto asked = items_of<gres_state_t>(job.gres_list_req);
     compat::release_gres(job, node, offset, true);
-    for_each_in<gres_state_t>(job.gres_list_alloc, [&](const gres_state_t& gres) {
-        gres_job_state_t& state = job_state_of(gres);
+    for (const gres_state_t* gres : granted) {
+        gres_job_state_t& state = job_state_of(*gres);
         // Slurm has closed the gap in the other arrays, and counted the node off.
-        if (state.node_cnt == job.job_resrcs->nhosts) return;
+        if (state.node_cnt == job.job_resrcs->nhosts) continue;
         ++state.node_cnt;
         compat::drop_device_amounts(state, offset);
         --state.node_cnt;
-    });
-    for_each_in<gres_state_t>(job.gres_list_req, [&](const gres_state_t& gres) {
-        shrink_asked(job_state_of(gres), offset);
-    });
+    }
+    for (const gres_state_t* gres : asked) shrink_asked(job_state_of(*gres), offset);
 }
 
 }  // namespace ledger::ctld

@@ -29,9 +29,8 @@ inline bool mentions(const char* setting, const char* word) {
 // Text is never a format, so nothing that a user wrote can be one.
 inline void log_error(const char* text) { log_var(LOG_LEVEL_ERROR, "slurm-ledger: %s", text); }
 inline void log_error(const std::string& text) { log_error(text.c_str()); }
-inline void log_info(const std::string& text) {
-    log_var(LOG_LEVEL_INFO, "slurm-ledger: %s", text.c_str());
-}
+inline void log_info(const char* text) { log_var(LOG_LEVEL_INFO, "slurm-ledger: %s", text); }
+inline void log_info(const std::string& text) { log_info(text.c_str()); }
 
 inline std::string name_of(const job_record_t& job) {
     return "JobId=" + std::to_string(job.job_id);

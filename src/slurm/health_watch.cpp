@@ -264,7 +264,7 @@ void HealthWatch::configure(const Options& options) {
     keeper_.keep_in(state_directory(options, location ? location : ""));
     timer_.repeat("observe", kLookEvery, [observer = observer_] {
         if (!ctld::is_in_control()) return std::string();
-        const ctld::ControllerLock lock(NO_LOCK, NO_LOCK);
+        const ctld::ControllerLock lock({.nodes = READ_LOCK});
         if (ctld::is_in_control()) observer->observe(std::time(nullptr));
         return std::string();
     });

@@ -1,5 +1,3 @@
-#include <mutex>
-
 #include "snapshot/pace.h"
 #include "snapshot/shelf.h"
 #include "snapshot/words.h"
@@ -47,16 +45,10 @@ std::string why_line(const snapshot::Scene& scene, std::span<const snapshot::Wai
 
 }  // namespace
 
-// The part that the timer's thread shares, and that may outlive the publisher.
+// What the timer's thread alone uses, and that may outlive the publisher.
 class Publisher::Round {
 public:
-    Round(Access access, const HealthWatch& health)
-        : access_(std::move(access)), health_(&health) {}
-
-    void disconnect() {
-        const std::scoped_lock lock(connection_);
-        health_ = nullptr;
-    }
+    explicit Round(std::shared_ptr<BooksLink> books) : books_(std::move(books)) {}
 
     std::string run(const Options& options, const std::string& directory) {
         if (!is_in_control()) return {};
@@ -76,14 +68,13 @@ public:
 
 private:
     std::optional<Snapshot> copy_if_due() {
-        const ControllerLock slurm(READ_LOCK, READ_LOCK);
-        const std::scoped_lock lock(connection_);
+        const ControllerLock slurm({.jobs = READ_LOCK, .partitions = READ_LOCK});
         std::optional<Snapshot> snapshot;
-        if (health_ == nullptr || !is_in_control()) return snapshot;
+        if (!is_in_control()) return snapshot;
         const auto own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
         const auto all = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
         const time_t now = time(nullptr);
-        access_([&](Books& books) {
+        books_->use([&](Books& books, const HealthWatch& health) {
             const bool changed =
                 std::max({last_job_update, last_node_update, last_part_update}) >= taken_ ||
                 books.journal().revision() != revision_;
@@ -91,15 +82,14 @@ private:
             if (!due || !books.catch_up(now)) return;
             snapshot = read_snapshot(books, now);
             revision_ = books.journal().revision();
+            for (size_t node = 0; node < snapshot->nodes.size(); ++node)
+                snapshot->nodes[node].suspicion = health.suspicion(node);
         });
         if (!snapshot) return snapshot;
         taken_ = now;
         privacy_ = configured_privacy();
         snapshot->statistics.snapshot_nanoseconds = own.count();
         snapshot->statistics.controller_nanoseconds = all.count();
-        for (size_t node = 0; node < snapshot->nodes.size(); ++node) {
-            snapshot->nodes[node].suspicion = health_->suspicion(node);
-        }
         return snapshot;
     }
 
@@ -118,7 +108,7 @@ private:
             commented_ = job->id;
             lines.emplace_back(job->id, why_line(scene, {job, after(job->id)}));
         }
-        const ControllerLock slurm(WRITE_LOCK, READ_LOCK);
+        const ControllerLock slurm({.jobs = WRITE_LOCK, .partitions = READ_LOCK});
         if (!is_in_control()) return;
         for (const auto& [id, line] : lines) {
             job_record_t* record = find_job_record(static_cast<uint32_t>(id));
@@ -130,11 +120,7 @@ private:
         }
     }
 
-    std::mutex connection_;
-    Access access_;
-    const HealthWatch* health_;  // null once the publisher is gone
-
-    // The timer's thread alone uses these.
+    std::shared_ptr<BooksLink> books_;
     snapshot::Pace pace_;
     snapshot::Shelf shelf_;
     Privacy privacy_ = Privacy::kNothing;
@@ -143,12 +129,10 @@ private:
     JobId commented_{};
 };
 
-Publisher::Publisher(Access access, const HealthWatch& health)
-    : round_(std::make_shared<Round>(std::move(access), health)),
+Publisher::Publisher(std::shared_ptr<BooksLink> books)
+    : round_(std::make_shared<Round>(std::move(books))),
       timer_("ledger_snapshot",
              [](const std::string& problem) { log_error("snapshot: " + problem); }) {}
-
-Publisher::~Publisher() { round_->disconnect(); }
 
 void Publisher::configure(const Options& options) {
     const char* location = slurm_conf.state_save_location;

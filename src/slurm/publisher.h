@@ -2,26 +2,16 @@
 // own. It holds slurmctld's locks only to copy values.
 #pragma once
 
-#include <functional>
 #include <memory>
 
+#include "slurm/books_link.h"
 #include "store/worker.h"
-
-#include "slurm/books.h"
-#include "slurm/health_watch.h"
 
 namespace ledger::ctld {
 
 class Publisher {
 public:
-    // Runs a step under the lock that guards the books.
-    using Access = std::function<void(const std::function<void(Books&)>&)>;
-
-    // Neither argument is used after the destructor has begun.
-    Publisher(Access access, const HealthWatch& health);
-    Publisher(const Publisher&) = delete;
-    Publisher& operator=(const Publisher&) = delete;
-    ~Publisher();
+    explicit Publisher(std::shared_ptr<BooksLink> books);
 
     // Call at start and on each reconfigure, with the configuration lock held.
     void configure(const Options& options);

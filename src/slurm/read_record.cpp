@@ -28,9 +28,11 @@ bool has_resources(const job_record_t& job) {
 }
 
 std::vector<HeldNode> held_nodes(const job_record_t& job) {
+    return has_resources(job) ? held_nodes(*job.job_resrcs) : std::vector<HeldNode>();
+}
+
+std::vector<HeldNode> held_nodes(const job_resources_t& resources) {
     std::vector<HeldNode> held;
-    if (!has_resources(job)) return held;
-    const job_resources_t& resources = *job.job_resrcs;
     uint32_t offset = 0;
     uint64_t first_core = 0;
     // The job remembers the size of its nodes, in runs of equal ones, as it was at its start.

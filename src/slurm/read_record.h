@@ -17,6 +17,7 @@ struct HeldNode {
     uint32_t cores;
 };
 std::vector<HeldNode> held_nodes(const job_record_t& job);
+std::vector<HeldNode> held_nodes(const job_resources_t& resources);
 
 Allocation read_allocation(const job_record_t& job);
 // The partition and the suspension are the caller's to settle.

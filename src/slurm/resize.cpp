@@ -38,11 +38,10 @@ Allocation merged(const job_record_t& from, const job_record_t& to) {
 }
 
 // The steps of the growing job go on running, so what they use is carried over.
-void carry_usage(const job_resources_t& before, std::span<const HeldNode> held_before,
-                 job_record_t& job) {
-    job_resources_t& after = *job.job_resrcs;
+void carry_usage(const job_resources_t& before, job_resources_t& after) {
+    const std::vector<HeldNode> held_before = held_nodes(before);
     auto old = held_before.begin();
-    for (const HeldNode& held : held_nodes(job)) {
+    for (const HeldNode& held : held_nodes(after)) {
         while (old != held_before.end() && old->node->index < held.node->index) ++old;
         if (old == held_before.end() || old->node != held.node) continue;
         after.cpus_used[held.offset] = before.cpus_used[old->offset];
@@ -105,13 +104,13 @@ bool merge_jobs(job_record_t& from, job_record_t& to) {
         return false;
     }
     const Allocation allocation = merged(from, to);
-    const std::vector<HeldNode> held_before = held_nodes(to);
     Resources resources = resources_for(allocation);
     resources->node_req = to.job_resrcs->node_req;
     resources->whole_node = to.job_resrcs->whole_node;
     resources->threads_per_core = to.job_resrcs->threads_per_core;
     resources->cr_type = to.job_resrcs->cr_type;
     build_job_resources_cpu_array(resources.get());
+    carry_usage(*to.job_resrcs, *resources);
 
     const Resources before(std::exchange(to.job_resrcs, resources.release()));
     uint32_t cpus = 0;
@@ -122,7 +121,6 @@ bool merge_jobs(job_record_t& from, job_record_t& to) {
     set_size(to, cpus);
     to.cpu_cnt = cpus;
     empty(from);
-    carry_usage(*before, held_before, to);
     return true;
 }
 

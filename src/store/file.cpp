@@ -150,7 +150,9 @@ std::string write_file(const std::string& path, Format format, std::string_view 
 }
 
 std::string set_aside(const std::string& path) {
-    const std::string aside = path + ".damaged";
+    std::string aside = path + ".damaged";
+    for (int copy = 2; access(aside.c_str(), F_OK) == 0; ++copy)
+        aside = path + ".damaged." + std::to_string(copy);
     if (rename(path.c_str(), aside.c_str()) != 0) return system_problem("cannot rename", path);
     return "it was set aside as " + aside;
 }

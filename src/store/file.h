@@ -34,7 +34,8 @@ Contents read_file(const std::string& path, Format format, int directory = AT_FD
 [[nodiscard]] std::string write_file(const std::string& path, Format format,
                                      std::string_view payload, int directory = AT_FDCWD);
 
-// Renames a damaged file to PATH.damaged. Returns a sentence that says what became of it.
+// Renames a damaged file to PATH.damaged, with a number if that is taken. Returns a sentence that
+// says what became of it.
 std::string set_aside(const std::string& path);
 
 // "WHAT PATH: " and the text of errno.

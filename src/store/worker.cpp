@@ -113,7 +113,7 @@ private:
     void run_one(Entries::node_type entry, std::unique_lock<std::mutex>& lock) {
         busy_ = true;
         lock.unlock();
-        report(entry.key(), attempt(entry.mapped().task));
+        run_and_report(entry.key(), entry.mapped().task);
         const milliseconds pause = entry.mapped().pause;
         if (pause.count() == 0) entry = {};  // Frees what the task holds, outside the lock.
         lock.lock();
@@ -125,10 +125,15 @@ private:
         changed_.notify_all();
     }
 
-    void report(const std::string& key, std::string problem) {
-        std::string& last = last_problem_[key];
-        if (!problem.empty() && problem != last && !abandoned_) warn_(problem);
-        last = std::move(problem);
+    void run_and_report(const std::string& key, const Task& task) noexcept {
+        try {
+            std::string problem = attempt(task);
+            std::string& last = last_problem_[key];
+            if (!problem.empty() && problem != last && !abandoned_) warn_(problem);
+            last = std::move(problem);
+        } catch (const std::exception&) {
+            return;  // There is no memory even for a warning.
+        }
     }
 
     const char* name_;

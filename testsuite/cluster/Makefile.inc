@@ -1,7 +1,7 @@
 # Tests against real daemons. They need root, so `make check` leaves them out.
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/testsuite/cluster/*.py)) \
-	testsuite/cluster/cases testsuite/cluster/harness testsuite/cluster/meddler.c \
-	testsuite/cluster/differential testsuite/cluster/pytest.ini
+	testsuite/cluster/cases testsuite/cluster/harness testsuite/cluster/preload \
+	testsuite/cluster/differential testsuite/cluster/soak testsuite/cluster/pytest.ini
 
 CLUSTER_PY = /usr/bin/python3
 CLUSTER_WORKERS = 4
@@ -36,6 +36,11 @@ check-differential: cluster-stage
 	@PYTHONPATH=$(srcdir)/testsuite/cluster $(CLUSTER_ENVIRONMENT) \
 		$(CLUSTER_PY) -B -m differential $(DIFFERENTIAL_FLAGS)
 
+# Jobs, upsets and restarts. SOAK_FLAGS=--help lists the options.
+soak: cluster-stage
+	@PYTHONPATH=$(srcdir)/testsuite/cluster $(CLUSTER_ENVIRONMENT) \
+		$(CLUSTER_PY) -B -m soak $(SOAK_FLAGS)
+
 # Passes only if stock cons_tres fails each stale-record scenario that is marked stock_fails.
 check-stock:
 	$(CLUSTER_PYTEST) --select=cons_tres -m stale -rx $(PYTEST_FLAGS)
@@ -45,4 +50,4 @@ clean-cluster-stage:
 clean-local: clean-cluster-stage
 
 .PHONY: cluster-stage cluster-prefixes check-cluster check-upgrade check-differential check-stock \
-	clean-cluster-stage
+	soak clean-cluster-stage

@@ -64,7 +64,8 @@ def installation(pytestconfig):
 
 @pytest.fixture(scope="session")
 def earlier_installation(pytestconfig):
-    return Installation(*(Path(path).absolute() for path in pytestconfig.getoption("--upgrade-from")))
+    prefixes = pytestconfig.getoption("--upgrade-from")
+    return Installation(*(Path(path).absolute() for path in prefixes))
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ def test_each_controller_knows_the_jobs_that_the_other_started(make_cluster):
     cluster = make_cluster(SPEC)
     standby = Standby(cluster)
     first = cluster.start("-w n1 --gres=gpu:2")
+    cluster.stop_controller()
     standby.take_over()
     second = cluster.start("--gres=gpu:2")
     assert list(second.holdings) == ["n2"]
@@ -26,6 +27,7 @@ def test_each_controller_knows_the_jobs_that_the_other_started(make_cluster):
     if cluster.installation.release < (24, 11):
         standby.restart()  # 22.05 cannot serve a second turn, with any select plugin
 
+    cluster.stop_controller()
     standby.take_over()
     assert list(cluster.start("--gres=gpu:2").holdings) == ["n1"]
     standby.hand_back()
@@ -34,6 +36,7 @@ def test_each_controller_knows_the_jobs_that_the_other_started(make_cluster):
 def test_a_backup_that_has_handed_back_writes_no_snapshot(make_cluster):
     cluster = make_cluster(SPEC)
     standby = Standby(cluster)
+    cluster.stop_controller()
     standby.take_over()
     cluster.start("-n1")
     standby.hand_back()

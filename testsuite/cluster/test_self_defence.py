@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from harness import Cluster, ClusterSpec, Nodes
-from meddling import Meddler
+from harness import Cluster, ClusterSpec, Nodes, wait_for
+from harness.meddler import Meddler
+from harness.waiting import PATIENCE
 
 pytestmark = pytest.mark.ours
 
@@ -109,3 +110,19 @@ def test_lost_record_is_found_and_restored(installation, tmp_path):
         assert cluster.log().count(f"ledger audit: JobId={job.id} has no record") == 1
         cluster.cancel(job)
         assert starts("-w n1 -n4")
+
+
+def test_an_idle_controller_finds_and_counts_wrong_books(make_cluster, tmp_path):
+    meddler = Meddler(tmp_path)
+    spec = dataclasses.replace(SPEC, ledger={"Audit": None, "SnapshotInterval": "1"})
+    cluster = make_cluster(spec, controller_environment=meddler.environment)
+    cluster.tolerated = "ledger audit: "
+    lost, altered = cluster.start("-w n1 -n4"), cluster.start("-w n2 -n4")
+    meddler.call(lost.id, "select_g_job_fini")
+    meddler.call(altered.id, "select_g_job_suspend")
+
+    wait_for(lambda: "slurm_ledger_failed_audits_total 1" in cluster.run("sledger metrics").stdout,
+             "the audit to be counted", timeout=2 * PATIENCE)
+    assert cluster.log().count("ledger audit: ") == 1
+    assert "(differences: 2, failed audits: 1)" in cluster.log()
+    assert not cluster.can_start("-n5")

@@ -10,7 +10,7 @@ import re
 import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
-from meddling import YIELDING, Meddler
+from harness.meddler import YIELDING, Meddler
 from probing import assert_holds, assert_waits, old_stock_fails, stock_fails
 
 pytestmark = pytest.mark.stale

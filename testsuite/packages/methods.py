@@ -111,7 +111,7 @@ class Clone(Method):
     """The commands of the manual, on a clone of what is committed."""
 
     def prepare(self) -> None:
-        assert (CHECKOUT / ".git").exists(), f"{CHECKOUT} is no git checkout, so it cannot be cloned"
+        assert (CHECKOUT / ".git").exists(), f"{CHECKOUT} is no git checkout to clone"
         run("git", "clone", "--bare", "--no-local", CHECKOUT, self.chroot.path("/srv/origin.git"))
         manual = (CHECKOUT / "doc/installing.md").read_text()
         commands = re.findall(r"```\n(git clone URL .*?)```", manual, re.DOTALL)[0]

@@ -85,7 +85,8 @@ class OneNode:
 
     def submit(self, options: str) -> int:
         """The job prints its GPUs, and runs until finish()."""
-        script = 'echo "GPUs: $CUDA_VISIBLE_DEVICES"; until [ -e end-$SLURM_JOB_ID ]; do sleep .2; done'
+        script = ('echo "GPUs: $CUDA_VISIBLE_DEVICES"; '
+                  'until [ -e end-$SLURM_JOB_ID ]; do sleep .2; done')
         return int(self.run(f"sbatch --parsable {options} --wrap '{script}'"))
 
     def finish(self, job: int) -> None:

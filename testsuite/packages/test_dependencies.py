@@ -15,7 +15,8 @@ PLUGINS = DEBS[:2]
 def offer_newer_slurm(chroot):
     """Puts the same files, under a later version, in /srv/slurm."""
     old = chroot.version_of(SLURM)
-    chroot.shell(f"mkdir /srv/slurm; cd /srv/slurm; apt-get download {SLURM} slurm-client slurmctld slurmd")
+    chroot.shell("mkdir /srv/slurm; cd /srv/slurm; "
+                 f"apt-get download {SLURM} slurm-client slurmctld slurmd")
     for deb in chroot.path("/srv/slurm").iterdir():
         repack(deb, {old: f"{old}.1"})
     return old, f"{old}.1"

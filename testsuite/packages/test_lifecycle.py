@@ -15,7 +15,8 @@ PLUGIN = "select_cons_tres_ledger.so"
 @contextlib.contextmanager
 def nothing_disturbed(node):
     def state():
-        return node.pids(), node.queue(), node.chroot.configuration(), node.chroot.service_requests()
+        root = node.chroot
+        return node.pids(), node.queue(), root.configuration(), root.service_requests()
 
     before = state()
     yield

@@ -124,7 +124,8 @@ def run_scenario(guest: Guest) -> bool:
                 outcome = guest.launch(command)
                 healthy = outcome == Outcome("gpu0", "COMPLETED", "")
                 good = healthy if fault == "none" else outcome.is_closed
-                print("ok  " if good else "FAIL", f"refused={fault} {launcher} {outcome}", flush=True)
+                print("ok  " if good else "FAIL", f"refused={fault}", launcher, outcome,
+                      flush=True)
                 passed = passed and good
     return passed
 

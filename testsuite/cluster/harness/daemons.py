@@ -34,6 +34,8 @@ class Daemons:
         self.select = installation.select
         # Added to slurmctld's environment when it next starts.
         self.controller_environment: dict[str, str] = {}
+        # A pattern for the faults that a test provokes on purpose.
+        self.tolerated: Optional[str] = None
         self.directory = Path(tempfile.mkdtemp(prefix="cluster-", dir="/tmp"))
         self._slurmds: dict[str, Daemon] = {}
         self._controller: Optional[Daemon] = None
@@ -99,7 +101,7 @@ class Daemons:
         plugins = self.directory / ("plugins-%d.%02d" % installation.release)
         shutil.copytree(installation.our_plugins, plugins)
         self.installation = installation
-        settings = {**self.spec.settings, "PluginDir": f"{plugins}:{installation.stock_plugins}"}
+        settings = dict(self.spec.settings, PluginDir=f"{plugins}:{installation.stock_plugins}")
         self.configure(dataclasses.replace(self.spec, settings=settings))
 
     def uninstall_our_plugins(self) -> None:
@@ -165,7 +167,9 @@ class Daemons:
 
     def faults(self) -> list[str]:
         """Crashes, sanitizer reports, and log lines that mean that the books are wrong."""
-        faults = self._crashes + [line for line in self.log().splitlines() if _FAULT.search(line)]
+        faults = self._crashes + [
+            line for line in self.log().splitlines()
+            if _FAULT.search(line) and not (self.tolerated and re.search(self.tolerated, line))]
         faults += [path.read_text() for path in self.directory.glob("output/sanitizer.*")]
         if self._controller and not self._controller.alive:
             faults.append(f"slurmctld died with status {self._controller.wait()}")

@@ -37,8 +37,8 @@ class Standby:
         self.daemon.stop(signal.SIGKILL)
         self._start()
 
-    def take_over(self, how: signal.Signals = signal.SIGTERM) -> None:
-        self._cluster.stop_controller(how)
+    def take_over(self) -> None:
+        """From a primary that has been stopped."""
         turns = self._count(_LEADS)
         self._cluster.run("scontrol takeover", check=False)
         wait_for(lambda: self._count(_LEADS) > turns, "the takeover")

@@ -4,7 +4,8 @@
  * It acts whenever the backfill thread goes to sleep, and is steered by files in $MEDDLER_DIR:
  *   hold    while it exists, backfill stays in the first yield of a cycle; "held" says so
  *   order   "repoint JOB FROM TO" sets the job's part_ptr, as backfill did in Slurm 15.08;
- *           "call JOB FUNCTION" calls a function of the select interface on the job.
+ *           "call JOB FUNCTION" calls a function of the select interface on the job;
+ *           "weigh" writes the bytes that slurmctld has allocated to the file "heap".
  *           The file is removed when the order has been carried out.
  * It needs none of Slurm's headers, so it works on any release.
  */
@@ -13,6 +14,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -76,6 +78,14 @@ static void carry_out(const char* verb, uint32_t job_id, const char* first, cons
     unlock(locks);
 }
 
+static void weigh(void) {
+    size_t (*sanitized)(void) = dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes");
+    const struct mallinfo2 heap = mallinfo2();
+    FILE* file = fopen(control_file("heap"), "w");
+    fprintf(file, "%zu\n", sanitized ? sanitized() : heap.uordblks + heap.hblkhd);
+    fclose(file);
+}
+
 static void obey_order(void) {
     char verb[16] = "";
     char job[16] = "";
@@ -87,6 +97,8 @@ static void obey_order(void) {
     }
     if (fscanf(order, "%15s %15s %63s %63s", verb, job, first, second) >= 3) {
         carry_out(verb, strtoul(job, NULL, 0), first, second);
+    } else if (strcmp(verb, "weigh") == 0) {
+        weigh();
     }
     fclose(order);
     unlink(control_file("order"));

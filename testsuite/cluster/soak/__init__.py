@@ -1,0 +1,1 @@
+"""A seeded mix of jobs, upsets and restarts on a real slurmctld."""

@@ -1,0 +1,145 @@
+"""The course of a soak: first one slurmctld, which is weighed, and then restarts."""
+
+import collections
+import dataclasses
+import itertools
+import json
+import random
+import signal
+from dataclasses import dataclass
+from typing import Callable, Iterator, Sequence
+
+from harness import checker, wait_for
+from harness.meddler import Meddler
+from harness.standby import Standby
+
+from . import upsets
+from .jobs import draw_round
+from .roll import Roll
+from .site import Site
+
+_UPSETS_PER_ROUND = 3
+_MOST_PENDING = 40
+# Slurm's own pools and tables grow to a high-water mark.
+_HEAP_SLACK = 512 * 1024
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: int
+    restarts: int
+    seed: int
+
+
+class Soak:
+    def __init__(self, site: Site, meddler: Meddler, plan: Plan,
+                 progress: Callable[[str], None]) -> None:
+        self._site, self._meddler, self._plan, self._progress = site, meddler, plan, progress
+        self._scene = upsets.Scene(site, random.Random(plan.seed))
+        self._rounds = itertools.count(1)
+        self.roll = Roll(site)
+        self.done: collections.Counter[str] = collections.Counter()
+        self.heap: list[int] = []
+
+    def run(self) -> None:
+        """Raises AssertionError at the first thing that is wrong."""
+        gentle = self._shuffled(upsets.GENTLE)
+        for share in (0.1, 0.4):
+            while self.roll.placed < share * self._plan.jobs:
+                self._round(gentle)
+            self.heap.append(self._weigh())
+        growth = self.heap[1] - self.heap[0]
+        assert growth < _HEAP_SLACK, f"the heap grew by {growth} bytes"
+        self._run_with_restarts()
+        self._empty()
+        self._check_nothing_is_held()
+
+    def _run_with_restarts(self) -> None:
+        standby = Standby(self._site)
+        every = self._shuffled(upsets.ALL)
+        first, restarts = self.roll.placed, 0
+        while self.roll.placed < self._plan.jobs or restarts < self._plan.restarts:
+            self._round(every)
+            progress = (self.roll.placed - first) / max(1, self._plan.jobs - first)
+            if restarts < min(1, progress) * self._plan.restarts:
+                self._restart(standby, restarts, every)
+                restarts += 1
+
+    def _shuffled(self, kinds: Sequence[upsets.Upset]) -> Iterator[upsets.Upset]:
+        while True:
+            yield from self._scene.rng.sample(kinds, len(kinds))
+
+    def _round(self, kinds: Iterator[upsets.Upset]) -> None:
+        scene, number = self._scene, next(self._rounds)
+        self.roll.submit(draw_round(scene.rng, number, scene.reservations))
+        self._check_bookings()
+        for upset in itertools.islice(kinds, _UPSETS_PER_ROUND):
+            self.done[upset.__name__] += upset(scene)
+        self._cancel_most()
+        self.roll.read_ends()
+        if number % 10 == 0:
+            self._progress(f"round {number}: {self.roll.placed} jobs")
+
+    def _check_bookings(self) -> None:
+        self._site.check_log()
+        view = self._site.view()
+        self._scene.jobs = view.jobs
+        never_resumed = {id: job for id, job in view.jobs.items() if id not in self._site.resumed}
+        twice = [*checker.overbooked_memory_and_gres(view),
+                 *checker.overbooked_cpus(dataclasses.replace(view, jobs=never_resumed))]
+        assert not twice, "\n".join(twice)
+
+    def _cancel_most(self) -> None:
+        rng, jobs = self._scene.rng, self._scene.jobs.values()
+        chances = {"CONFIGURING": 0.9, "RUNNING": 0.3, "SUSPENDED": 0.1, "PENDING": 0.05}
+        pending = sorted(job.id for job in jobs if job.state == "PENDING")
+        chosen = {job.id for job in jobs if rng.random() < chances[job.state]}
+        chosen.update(pending[:-_MOST_PENDING])
+        if chosen:
+            self._site.run(["scancel", "--quiet", *map(str, chosen)], check=False)
+
+    def _restart(self, standby: Standby, number: int, kinds: Iterator[upsets.Upset]) -> None:
+        """Of each ten, five are by SIGKILL, two go by way of the backup and two change nodes."""
+        how = signal.SIGKILL if number % 2 else signal.SIGTERM
+        self._site.stop_controller(how)
+        if how == signal.SIGKILL:
+            self.roll.excuse_unsaved()
+        if number % 5 == 1:
+            standby.take_over()
+            self.roll.call()
+            self._round(kind for kind in kinds if kind is not upsets.reconfigure)
+            standby.hand_back()
+            standby.restart()  # Slurm 22.05 cannot serve a second turn
+            self.done["takeover"] += 1
+        elif number % 5 == 2:
+            self._site.configure(self._site.with_other_nodes())
+            self._site.start_controller()
+            standby.restart()
+            self.done["other_nodes"] += 1
+        else:
+            self._site.start_controller()
+        self.done[f"restart_by_{how.name}"] += 1
+        self.roll.call()
+
+    def _empty(self) -> None:
+        self._site.cancel_all()
+        for name in self._site.run("scontrol -o show reservation").stdout.split():
+            if name.startswith("ReservationName="):
+                self._site.scontrol(f"delete {name}")
+        self._scene.reservations.clear()
+        self.roll.call()
+        self._site.verify()
+
+    def _weigh(self) -> int:
+        self._empty()
+        wait_for(lambda: not self._site.run("squeue -a -h -t all").stdout, "the jobs to be purged")
+        return min(self._meddler.heap_bytes() for _ in range(3))
+
+    def _check_nothing_is_held(self) -> None:
+        for name, node in self._site.nodes().items():
+            held = (node["CPUAlloc"], node["AllocMem"], node.used("gpu"), node.used("shard"))
+            assert held == ("0", "0", 0, 0), f"{name} still has {held} in use"
+        assert "agree on 0 jobs" in self._site.run("sledger audit").stdout
+        nodes = json.loads(self._site.run("sledger map --json").stdout)["nodes"]
+        assert not [node for node in nodes if node["job_ids"]]
+        self._site.check_log()

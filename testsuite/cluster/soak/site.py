@@ -1,0 +1,88 @@
+"""The cluster of the soak.
+
+A few nodes have a slurmd and run their jobs. The rest are cloud nodes that stay asleep: their jobs
+are placed, booked and released like any other, at a small part of the cost.
+"""
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import Iterable
+
+from harness import Cluster, ClusterSpec, Gpus, Installation, Job, Nodes
+from harness.records import parse_jobs
+
+REAL = "r[1-6]"
+ASLEEP = "c[01-32],g[01-16]"
+DYNAMIC = ("d1", "d2", "d3")
+
+_GPUS = [Gpus(2, "old", [0]), Gpus(2, "new", [1])]
+_NODES = [Nodes("r[1-4]", threads=2, gpus=_GPUS, shard=4), Nodes("r[5-6]", cores=8),
+          Nodes("c[01-32]", cores=16, memory=64000, extra="Features=wide", cloud=True),
+          Nodes("g[01-16]", cores=8, threads=2, memory=64000, gpus=_GPUS, cloud=True)]
+# It sorts before the others, so that it changes the index of every node.
+_VISITORS = Nodes("a[1-3]", cloud=True)
+_PARTITIONS = {
+    "real": f"Nodes={REAL} Default=YES PreemptMode=REQUEUE",
+    "shared": f"Nodes={REAL} OverSubscribe=FORCE:2",
+    "bulk": f"Nodes={ASLEEP}",
+    "any": "Nodes=ALL",
+    "urgent": "Nodes=ALL PriorityTier=3 PreemptMode=OFF",
+}
+_SPARE = {"spare": f"Nodes={ASLEEP}"}
+_SETTINGS = {
+    "PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL", "MaxNodeCount": "64",
+    "TreeWidth": "65533", "MaxJobCount": "1000000", "MinJobAge": "2", "ResumeRate": "1",
+    "ReturnToService": "2", "JobCompType": "jobcomp/filetxt", "JobCompLoc": "{directory}/log/ended",
+    "Licenses": "solver:8",
+}
+_SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS,
+                    scheduler=["default_queue_depth=10000", "bf_continue", "bf_yield_sleep=1000",
+                               "bf_yield_interval=5000"],
+                    ledger={"SnapshotInterval": "1", "WhyComment": "yes"})
+
+
+class Site(Cluster):
+    def __init__(self, installation: Installation) -> None:
+        super().__init__(_SPEC, installation)
+        self._log_read = 0
+        # Jobs that were resumed by hand, which may put them onto cores that others have taken.
+        self.resumed: set[int] = set()
+
+    def log(self, daemon: str = "slurmctld") -> str:
+        """Of slurmctld's log, only what check_log() has not seen."""
+        if daemon != "slurmctld":
+            return super().log(daemon)
+        with self._log_path.open("rb") as file:
+            file.seek(self._log_read)
+            return file.read().decode(errors="replace")
+
+    def check_log(self) -> None:
+        size = self._log_path.stat().st_size
+        self.verify_health()
+        self._log_read = size
+
+    def jobs(self) -> dict[int, Job]:
+        """Without the thousands that have ended and wait to be purged."""
+        records = self.scontrol("--all --details show job").split("\n\n")
+        wanted = re.compile("JobState=(RUNNING|CONFIGURING|SUSPENDED|PENDING)")
+        return parse_jobs("\n".join(filter(wanted.search, records)))
+
+    def attempt(self, command: str) -> bool:
+        """Whether it worked. A job or a node can always have moved on."""
+        return self.run(command, check=False).returncode == 0
+
+    def shell(self, commands: Iterable[str]) -> str:
+        return self.run(["sh"], check=False, stdin="\n".join(commands)).stdout
+
+    def with_other_partitions(self) -> ClusterSpec:
+        spare = {} if "spare" in self.spec.partitions else _SPARE
+        return dataclasses.replace(self.spec, partitions=_PARTITIONS | spare)
+
+    def with_other_nodes(self) -> ClusterSpec:
+        nodes = _NODES if _VISITORS in self.spec.nodes else [_VISITORS, *_NODES]
+        return dataclasses.replace(self.spec, nodes=nodes)
+
+    @property
+    def _log_path(self) -> Path:
+        return self.directory / "log/slurmctld.log"

@@ -1,0 +1,140 @@
+"""What administrators and users do to a running cluster. Each returns whether it took effect."""
+
+import random
+from dataclasses import dataclass, field
+from typing import Callable, Mapping
+
+from harness import Job
+
+from .site import ASLEEP, DYNAMIC, Site
+
+
+@dataclass
+class Scene:
+    site: Site
+    rng: random.Random
+    jobs: Mapping[int, Job] = field(default_factory=dict)
+    reservations: list[str] = field(default_factory=list)
+    reservations_made: int = 0
+
+    def on_a_job(self, command: str, wanted: Callable[[Job], bool]) -> bool:
+        ids = [job.id for job in self.jobs.values() if wanted(job) and "HetJobId" not in job.fields]
+        return bool(ids) and self.site.attempt(command.format(self.rng.choice(ids)))
+
+    def node(self) -> str:
+        return self.rng.choice([f"r{self.rng.randint(1, 6)}", f"c{self.rng.randint(1, 32):02}",
+                                f"g{self.rng.randint(1, 16):02}"])
+
+
+def _runs(job: Job) -> bool:
+    return job.state == "RUNNING"
+
+
+def requeue(scene: Scene) -> bool:
+    return scene.on_a_job("scontrol requeue {}", lambda job: job.is_running)
+
+
+def suspend(scene: Scene) -> bool:
+    return scene.on_a_job("scontrol suspend {}", _runs)
+
+
+def suspend_and_resume(scene: Scene) -> bool:
+    suspend(scene)
+    ids = scene.site.run("squeue -h -t S -o %A").stdout.split()
+    scene.site.resumed.update(map(int, ids))
+    return bool(ids) and scene.site.attempt(f"scontrol resume {','.join(ids)}")
+
+
+def resize(scene: Scene) -> bool:
+    return scene.on_a_job("scontrol update JobId={} NumNodes=1",
+                          lambda job: _runs(job) and len(job.nodes) > 1)
+
+
+def change_time_limit(scene: Scene) -> bool:
+    return scene.on_a_job(f"scontrol update JobId={{}} TimeLimit={scene.rng.randint(1, 900)}",
+                          lambda job: job.is_running)
+
+
+def move_job(scene: Scene) -> bool:
+    partitions = scene.rng.choice(["any", "bulk,any", "urgent,any"])
+    return scene.on_a_job(f"scontrol update JobId={{}} Partition={partitions}",
+                          lambda job: job.state == "PENDING")
+
+
+def change_partition(scene: Scene) -> bool:
+    change = scene.rng.choice(["PriorityTier=1", "PriorityTier=2", "MaxCPUsPerNode=24",
+                               "MaxCPUsPerNode=1000", "LLN=YES", "LLN=NO", f"Nodes={ASLEEP}",
+                               "Nodes=c[01-30],g[01-16]"])
+    return scene.site.attempt(f"scontrol update PartitionName=bulk {change}")
+
+
+def recreate_partition(scene: Scene) -> bool:
+    scene.site.attempt("scancel --partition=spare")
+    deleted = scene.site.attempt("scontrol delete PartitionName=spare")
+    return scene.site.attempt(f"scontrol create PartitionName=spare Nodes={ASLEEP}") and deleted
+
+
+def drain_node(scene: Scene) -> bool:
+    return scene.site.attempt(f"scontrol update NodeName={scene.node()} State=DRAIN Reason=soak")
+
+
+def down_node(scene: Scene) -> bool:
+    return scene.site.attempt(f"scontrol update NodeName={scene.node()} State=DOWN Reason=soak")
+
+
+def resume_nodes(scene: Scene) -> bool:
+    names = scene.site.run("sinfo -h -t drain,down -o %N").stdout.strip()
+    return bool(names) and scene.site.attempt(f"scontrol update NodeName={names} State=RESUME")
+
+
+def add_node(scene: Scene) -> bool:
+    cores = scene.rng.choice([2, 8, 48])
+    return any(scene.site.attempt(f"scontrol create NodeName={name} CPUs={cores} Sockets=1 "
+                                  f"CoresPerSocket={cores} RealMemory=9000 State=CLOUD")
+               for name in DYNAMIC)
+
+
+def remove_node(scene: Scene) -> bool:
+    return any(scene.site.attempt(f"scontrol delete NodeName={name}")
+               for name in scene.rng.sample(DYNAMIC, len(DYNAMIC)))
+
+
+def reserve(scene: Scene) -> bool:
+    if len(scene.reservations) >= 2:
+        oldest = scene.reservations[0]
+        scene.site.attempt(f"scancel --reservation={oldest}")
+        scene.site.attempt(f"scontrol delete reservation={oldest}")
+        scene.reservations.remove(oldest)
+    scene.reservations_made += 1
+    name = f"r{scene.reservations_made}"
+    size = scene.rng.choice(["nodecnt=2", "nodecnt=2 corecnt=6", f"nodes={scene.node()} corecnt=2"])
+    made = scene.site.attempt(f"scontrol create reservation={name} users=root start=now "
+                              f"duration=5 flags=ignore_jobs partition=any {size}")
+    scene.reservations += [name] * made
+    return made
+
+
+def ask_all_at_once(scene: Scene) -> bool:
+    """The callbacks that slurmctld makes under read locks, beside those that it makes otherwise."""
+    questions = ["sinfo -N -O allocmem,gresused", "scontrol show node", "squeue --start",
+                 "sbatch --test-only -p any --gpus=2 --wrap=true", "sledger stranded",
+                 "sbatch --test-only -p urgent -N8 --exclusive --wrap=true"]
+    answers = scene.site.shell([*(f"{{ {question} >/dev/null && echo yes; }} &"
+                                  for question in questions * 2), "wait"])
+    return "yes" in answers
+
+
+def reconfigure(scene: Scene) -> bool:
+    """Deletes a partition under its running jobs, or brings it back."""
+    scene.site.reconfigure(scene.site.with_other_partitions())
+    return True
+
+
+Upset = Callable[[Scene], bool]
+
+# These leave slurmctld's heap comparable.
+GENTLE: tuple[Upset, ...] = (
+    requeue, suspend, suspend_and_resume, resize, change_time_limit, move_job, change_partition,
+    recreate_partition, drain_node, down_node, resume_nodes, resume_nodes, add_node, remove_node,
+    reserve, ask_all_at_once)
+ALL = (*GENTLE, reconfigure)

@@ -1,0 +1,36 @@
+"""Nodes as large as the plugin allows, and larger."""
+
+import pytest
+
+from harness import ClusterSpec, Gpus, Nodes
+from probing import assert_refused
+
+pytestmark = pytest.mark.ours
+
+
+def given(cluster, options):
+    [holding] = cluster.wait_for_state(cluster.submit(options), "CONFIGURING").holdings.values()
+    return holding
+
+
+def test_node_of_1024_cores_and_64_gpus(make_cluster):
+    gpus = [Gpus(8, sockets=[socket]) for socket in range(8)]
+    cluster = make_cluster(ClusterSpec([Nodes("n1", 8, 128, 2, 500_000, gpus, cloud=True)]))
+    most = given(cluster, "-n63 -c32 --gpus-per-task=1 --gres-flags=enforce-binding")
+    rest = given(cluster, "-c32 --gpus=1 --gres-flags=enforce-binding")
+    assert most.cpus | rest.cpus == set(range(2048))
+    assert most.gpus | rest.gpus == set(range(64))
+
+
+def test_node_of_more_cores_is_named_and_gets_no_jobs(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("big", 2, 513, cloud=True), Nodes("n1")]))
+    assert "node big has more than 1024 cores, and gets no jobs" in cluster.log()
+    assert_refused(cluster, "-w big")
+    assert cluster.start("-n1").nodes == ["n1"]
+
+
+def test_node_of_more_gpus_is_named_and_gives_the_first_64(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(65)])]))
+    assert_refused(cluster, "--gpus=65")
+    assert cluster.start("--gpus=64").holdings["n1"].gpus == set(range(64))
+    assert "node n1 has more than 64 devices of one GRES" in cluster.log()

@@ -1,0 +1,56 @@
+"""Plausible bugs in the core. Each replaces text that stands once in a file under src/core."""
+
+from typing import NamedTuple
+
+
+class Bug(NamedTuple):
+    what: str
+    file: str
+    right: str
+    wrong: str
+
+
+BUGS = (
+    Bug("a job that is booked again keeps its old tenancy", "ledger/ledger.cpp",
+        "if (!is_new) leave(booking);", ""),
+    Bug("a suspended job keeps its cores in the counters", "ledger/ledger.cpp",
+        "if (record.suspended) continue;", ""),
+    Bug("a changed node keeps its old GPUs in the totals", "ledger/ledger.cpp",
+        "gpu_stocks_[old.gpu_model()].installed -= old.gpus();", ""),
+    Bug("the audit ignores free memory", "ledger/audit.cpp",
+        " && a.free_memory[node] == b.free_memory[node]", ""),
+    Bug("the sieve drops a node with exactly enough memory", "ledger/sieve.cpp",
+        "memory[i] >= needs.memory", "memory[i] > needs.memory"),
+    Bug("an ending job's GPUs are not counted back", "ledger/sieve.cpp",
+        "gpus += tenant.gpus;", ""),
+    Bug("a GPU that is cut into shards is also given whole", "ledger/vacancy.cpp",
+        "whole_units[index] = 0;", ""),
+    Bug("FORCE:n puts one job too many on a core", "ledger/vacancy.cpp",
+        "limit, [](const Sharer& job)", "limit + 1, [](const Sharer& job)"),
+    Bug("gang scheduling suspends a job of the same tier", "ledger/vacancy.cpp",
+        "other.tier < partition_.tier", "other.tier <= partition_.tier"),
+    Bug("a GPU that the node never reported is given out", "ledger/vacancy.cpp",
+        "pool.withheld & low_bits(left.size())", "0"),
+    Bug("a job gets more nodes than it has GPUs", "place/demand.cpp",
+        "demand.max_nodes = std::min<uint64_t>(demand.max_nodes, want.per_job);", ""),
+    Bug("an idle node's offer is reused for a reserved one", "place/survey.cpp",
+        "!empty || reserved || ", "!empty || "),
+    Bug("least-loaded takes the most loaded", "place/survey.cpp",
+        "return kUnlimited - fit_.free_cpus();", "return fit_.free_cpus();"),
+    Bug("--contiguous runs on over a gap", "place/pick_flat.cpp",
+        "nodes[end]->node == nodes[end - 1]->node + 1",
+        "nodes[end]->node <= nodes[end - 1]->node + 2"),
+    Bug("--switches never stops waiting", "place/pick_topology.cpp",
+        "time < request.switch_wait_ends", "time <= kNever"),
+    Bug("the search may leave out a required node", "place/search.cpp",
+        "!step.skipped && !node.required", "!step.skipped"),
+    Bug("idle nodes are used before part-used ones", "place/score.cpp",
+        "(node_is_idle ? 1 : 0)", "(node_is_idle ? 0 : 1)"),
+    Bug("a forecast misses the last second of its window", "plan/forecast.cpp",
+        "events_.front().time <= horizon_.last", "events_.front().time < horizon_.last"),
+    Bug("a forecast keeps the first time that it finds", "plan/forecast.cpp",
+        "while (!passed.empty() && !survey_.is_spent())",
+        "while (!passed.empty() && survey_.is_spent())"),
+    Bug("victims are not spared by moving the job", "plan/preempt.cpp",
+        "        put_back_by_moving(*placement);\n", ""),
+)
