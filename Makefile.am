@@ -1,11 +1,11 @@
 # One Makefile for the whole tree; each part adds to these variables from its Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -I$(top_srcdir)/src -DFMT_HEADER_ONLY
+AM_CPPFLAGS = -iquote $(top_srcdir) -I$(top_srcdir)/src -DFMT_HEADER_ONLY
 AM_CFLAGS = $(WARNING_FLAGS) $(SANITIZER_FLAGS) -fvisibility=hidden
-AM_CXXFLAGS = $(AM_CFLAGS) -fvisibility-inlines-hidden
+AM_CXXFLAGS = $(AM_CFLAGS) -fvisibility-inlines-hidden $(CXX_WARNING_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
-PLUGIN_LINK_FLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
+PLUGIN_LINK_FLAGS = $(AM_LDFLAGS) $(SANITIZER_LIBS) -module -avoid-version -shared
 
 # What a unit test program compiles and links with.
 UNIT_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/testsuite $(GTEST_CFLAGS)
@@ -51,6 +51,19 @@ include testsuite/packages/Makefile.inc
 include testsuite/fuzz/Makefile.inc
 include testsuite/mutation/Makefile.inc
 include testsuite/unit/core/Makefile.inc
+
+# Each library is compiled and linted as one file, which takes a third of the time: most of it goes
+# to the standard library's templates. So the private names in a library's files must all differ.
+unity/%.cpp: Makefile
+	@$(MKDIR_P) unity
+	@printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' \
+		$(filter %.cpp,$(UNITY_$*)) >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+UNITY_FILES = $(patsubst UNITY_%,unity/%.cpp,$(filter-out UNITY_FILES,$(filter UNITY_%,$(.VARIABLES))))
+CLEANFILES += $(UNITY_FILES)
+unity-files: $(UNITY_FILES)
+.PHONY: unity-files
 
 # Slurm loads the .so files directly.
 install-data-hook:

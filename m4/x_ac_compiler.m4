@@ -15,6 +15,11 @@ AC_DEFUN([X_AC_COMPILER], [
   WARNING_FLAGS="-Wall -Wextra"
   AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
   AC_SUBST([WARNING_FLAGS])
+  dnl g++ takes the files of a unity build for headers, and would warn of their private types.
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#ifdef __clang__
+#error
+#endif]])], [CXX_WARNING_FLAGS=-Wno-subobject-linkage])
+  AC_SUBST([CXX_WARNING_FLAGS])
 
   AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers=LIST],
@@ -24,4 +29,8 @@ AC_DEFUN([X_AC_COMPILER], [
     [yes], [AC_MSG_ERROR([name the sanitizers: --enable-sanitizers=address,undefined])],
     [SANITIZER_FLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS"])
   AC_SUBST([SANITIZER_FLAGS])
+  dnl libtool links a C++ module with -nostdlib, which leaves out the sanitizers' runtimes.
+  AS_CASE([$enable_sanitizers], [*address*], [SANITIZER_LIBS=-lasan], [*thread*], [SANITIZER_LIBS=-ltsan])
+  AS_CASE([$enable_sanitizers], [*undefined*], [SANITIZER_LIBS="$SANITIZER_LIBS -lubsan"])
+  AC_SUBST([SANITIZER_LIBS])
 ])

@@ -1,6 +1,8 @@
 # Linked into the plugins: no Slurm header, no other library and no work at load.
 noinst_LTLIBRARIES += libconfig.la
-libconfig_la_SOURCES = \
+nodist_libconfig_la_SOURCES = unity/config.cpp
+EXTRA_libconfig_la_SOURCES = $(UNITY_config)
+UNITY_config = \
 	src/config/hostlist.cpp src/config/hostlist.h \
 	src/config/options.cpp src/config/options.h \
 	src/config/site.cpp src/config/site.h \

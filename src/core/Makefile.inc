@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += src/core/libcore.la
-src_core_libcore_la_SOURCES = \
+nodist_src_core_libcore_la_SOURCES = unity/core.cpp
+EXTRA_src_core_libcore_la_SOURCES = $(UNITY_core)
+UNITY_core = \
 	src/core/explain/refusal.cpp \
 	src/core/explain/refusal.h \
 	src/core/ledger/audit.cpp \

@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += libdevices.la
-libdevices_la_SOURCES = \
+nodist_libdevices_la_SOURCES = unity/devices.cpp
+EXTRA_libdevices_la_SOURCES = $(UNITY_devices)
+UNITY_devices = \
 	src/devices/cgroup.cpp src/devices/cgroup.h \
 	src/devices/descriptor.h \
 	src/devices/devices.cpp src/devices/devices.h \

@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += libreplay.la
-libreplay_la_SOURCES = \
+nodist_libreplay_la_SOURCES = unity/replay.cpp
+EXTRA_libreplay_la_SOURCES = $(UNITY_replay)
+UNITY_replay = \
 	src/replay/figures.cpp src/replay/figures.h \
 	src/replay/floor.cpp src/replay/floor.h \
 	src/replay/history.cpp src/replay/history.h \

@@ -6,7 +6,7 @@
 namespace ledger::replay {
 namespace {
 
-constexpr const char* kCount = "a whole number";
+constexpr const char* kWholeNumber = "a whole number";
 constexpr int64_t kMilli = 1000;
 
 std::string text_of(std::string_view cell) {
@@ -27,18 +27,18 @@ std::optional<History> read_openb(const TextFile& file) {
     const auto models = table->column({"gpuspec"});
     History history{"openb"};
     while (table->next_row()) {
-        const Seconds submit = table->need(created, parse_count, kCount);
-        const Seconds start = table->read(scheduled, parse_count, kCount).value_or(submit);
-        const int64_t milli = table->need(cpus, parse_count, kCount);
-        history.jobs.push_back(
-            {.line = table->line(),
-             .submit = submit,
-             .runtime = std::max<Seconds>(1, table->need(deleted, parse_count, kCount) - start),
-             .nodes = 1,
-             .cpus = std::max<int64_t>(1, (milli + kMilli - 1) / kMilli),
-             .memory = table->need(memory, parse_count, kCount),
-             .gpus = table->need(gpus, parse_count, kCount),
-             .constraint = text_of(table->cell(models))});
+        const Seconds submit = table->need(created, parse_count, kWholeNumber);
+        const Seconds start = table->read(scheduled, parse_count, kWholeNumber).value_or(submit);
+        const int64_t milli = table->need(cpus, parse_count, kWholeNumber);
+        history.jobs.push_back({.line = table->line(),
+                                .submit = submit,
+                                .runtime = std::max<Seconds>(
+                                    1, table->need(deleted, parse_count, kWholeNumber) - start),
+                                .nodes = 1,
+                                .cpus = std::max<int64_t>(1, (milli + kMilli - 1) / kMilli),
+                                .memory = table->need(memory, parse_count, kWholeNumber),
+                                .gpus = table->need(gpus, parse_count, kWholeNumber),
+                                .constraint = text_of(table->cell(models))});
     }
     return history;
 }
@@ -54,12 +54,12 @@ config::Site read_openb_nodes(const TextFile& file) {
     site.path = file.path;
     while (table->next_row()) {
         config::Node& node = site.nodes.emplace_back();
-        const int64_t cores = table->need(cpus, parse_count, kCount) / kMilli;
+        const int64_t cores = table->need(cpus, parse_count, kWholeNumber) / kMilli;
         if (cores < 1 || cores > kMaxCoresPerNode) table->reject(cpus, "from 1 to 1024 CPUs");
         node.cpus = node.cores_per_socket = cores;
-        node.memory_mb = table->need(memory, parse_count, kCount);
+        node.memory_mb = table->need(memory, parse_count, kWholeNumber);
         node.features = {text_of(table->cell(model))};
-        if (const uint64_t count = table->need(gpus, parse_count, kCount); count > 0) {
+        if (const uint64_t count = table->need(gpus, parse_count, kWholeNumber); count > 0) {
             node.gres.push_back({"gpu", node.features.front(), count});
         }
     }

@@ -1,6 +1,8 @@
 # All but main(), so that tests can link it.
 noinst_LTLIBRARIES += libsledger.la
-libsledger_la_SOURCES = \
+nodist_libsledger_la_SOURCES = unity/sledger.cpp
+EXTRA_libsledger_la_SOURCES = $(UNITY_sledger)
+UNITY_sledger = \
 	src/sledger/audit.cpp \
 	src/sledger/check.cpp \
 	src/sledger/check/confinement.cpp \

@@ -90,7 +90,7 @@ void read_jobs(bool gang, Report& report) {
     }
 }
 
-void read_nodes(Report& report) {
+void reported_nodes(Report& report) {
     for (const Fields& row :
          query({"sinfo", "--all", "--Node"}, {"NodeList", "AllocMem", "GresUsed"})) {
         const std::string node = "node " + row.text("NodeList");
@@ -114,7 +114,7 @@ void read_nodes(Report& report) {
 Report ask_slurmctld(const Scene& scene) {
     Report report;
     read_jobs(scene.snapshot().policy.gang, report);
-    read_nodes(report);
+    reported_nodes(report);
     return report;
 }
 
@@ -173,7 +173,7 @@ bool await_snapshot(const SceneSource& source, Time after, std::optional<Scene>&
     return true;
 }
 
-void print_json(const Scene& scene, const std::vector<Difference>& differences) {
+void print_differences_json(const Scene& scene, const std::vector<Difference>& differences) {
     std::vector<Json> list;
     list.reserve(differences.size());
     for (const auto& [key, ours, theirs] : differences) {
@@ -188,7 +188,7 @@ void print_json(const Scene& scene, const std::vector<Difference>& differences) 
                         {"snapshot", age_json(scene)}}));
 }
 
-void print_text(const Scene& scene, const std::vector<Difference>& differences) {
+void print_differences_text(const Scene& scene, const std::vector<Difference>& differences) {
     std::vector<Row> rows{{"SUBJECT", "PROPERTY", "LEDGER", "SLURMCTLD"}};
     for (const auto& [key, ours, theirs] : differences) {
         rows.push_back({key.first, key.second, ours, theirs});
@@ -228,7 +228,8 @@ public:
                 warn("slurmctld has written no newer snapshot");
             }
         }
-        context.json ? print_json(*scene, differences) : print_text(*scene, differences);
+        context.json ? print_differences_json(*scene, differences)
+                     : print_differences_text(*scene, differences);
         return differences.empty() ? Exit::kOk : Exit::kFound;
     }
 };

@@ -49,7 +49,7 @@ const char* name_of(Severity severity) {
     return severity == Severity::kError ? "error" : "warning";
 }
 
-void print_text(const std::string& node, const Findings& findings) {
+void print_findings_text(const std::string& node, const Findings& findings) {
     if (findings.empty()) print_line(node + " agrees with its configuration.");
     for (const auto& [severity, code, where, message, fix] : findings) {
         print_line(
@@ -58,7 +58,7 @@ void print_text(const std::string& node, const Findings& findings) {
     }
 }
 
-void print_json(const std::string& node, const Findings& findings) {
+void print_findings_json(const std::string& node, const Findings& findings) {
     std::vector<Json> list;
     for (const auto& [severity, code, where, message, fix] : findings) {
         list.push_back(Json::object({{"severity", name_of(severity)},
@@ -99,7 +99,7 @@ public:
             throw Failure("no NodeName line of " + site.path + " is for " + config::quote(name_) +
                           "; name the node with --node");
         }
-        (context.json ? print_json : print_text)(name_, findings);
+        (context.json ? print_findings_json : print_findings_text)(name_, findings);
         const bool bad = strict_
                              ? !findings.empty()
                              : std::ranges::count(findings, Severity::kError, &Finding::severity);

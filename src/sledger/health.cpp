@@ -32,7 +32,7 @@ std::string describe(const Event& event) {
     return "reported " + amount + " of " + to_string(event.expected) + ' ' + event.gres;
 }
 
-Json to_json(const Event& event) {
+Json event_json(const Event& event) {
     Json::Members members{{"time", event.at}, {"kind", health::name_of(event.kind)}};
     if (!event.gres.empty()) {
         members.emplace_back("gres", event.gres);
@@ -50,11 +50,11 @@ struct NodeHealth {
     health::History history;
 };
 
-void print_json(const std::vector<NodeHealth>& nodes) {
+void print_health_json(const std::vector<NodeHealth>& nodes) {
     std::vector<Json> list;
     for (const auto& node : nodes) {
         std::vector<Json> events;
-        for (const auto& event : node.history) events.push_back(to_json(event));
+        for (const auto& event : node.history) events.push_back(event_json(event));
         list.push_back(
             Json::object({{"name", node.name}, {"suspicion", node.suspicion}, {"events", events}}));
     }
@@ -111,7 +111,9 @@ private:
             nodes.push_back({name, level, records.of(name)});
             suspect |= level > 0;
         }
-        (context.json ? print_json : ranges_.empty() ? print_overview : print_histories)(nodes);
+        (context.json      ? print_health_json
+         : ranges_.empty() ? print_overview
+                           : print_histories)(nodes);
         return suspect ? Exit::kFound : Exit::kOk;
     }
 

@@ -81,7 +81,7 @@ std::vector<LostJob> find_lost_jobs(const Options& options) {
     return found;
 }
 
-void print_text(const LostJob& lost) {
+void print_lost_text(const LostJob& lost) {
     print_line("Job " + lost.job.text("JobID") + " (" + lost.job.text("Name") + ") of " +
                lost.job.text("UserName") + ", now " + lost.job.text("State"));
     if (lost.run) {
@@ -99,7 +99,7 @@ void print_text(const LostJob& lost) {
     if (!lost.command.empty()) print_line("    " + lost.command);
 }
 
-Json to_json(const LostJob& lost) {
+Json lost_json(const LostJob& lost) {
     const auto& [job, run, receipt, advice, command] = lost;
     return Json::object({{"job_id", job.number("JobID")},
                          {"name", job.text("Name")},
@@ -128,11 +128,11 @@ public:
         const auto jobs = find_lost_jobs(load_ledger_conf(context));
         if (context.json) {
             std::vector<Json> list;
-            for (const auto& job : jobs) list.push_back(to_json(job));
+            for (const auto& job : jobs) list.push_back(lost_json(job));
             print(Json::object({{"jobs", list}}));
         } else {
             if (jobs.empty()) print_line("No job has lost its batch step.");
-            for (const auto& job : jobs) print_text(job);
+            for (const auto& job : jobs) print_lost_text(job);
         }
         const bool settled = std::ranges::all_of(jobs, &std::string::empty, &LostJob::command);
         return settled ? Exit::kOk : Exit::kFound;

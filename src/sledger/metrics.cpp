@@ -154,7 +154,7 @@ std::vector<Family> gauges_of(const Scene& scene) {
 
 std::string full_name(const Family& family) { return std::string("slurm_ledger_") + family.name; }
 
-void print_text(const Family& family) {
+void print_metrics_text(const Family& family) {
     print_line("# HELP " + full_name(family) + ' ' + family.help);
     print_line("# TYPE " + full_name(family) + ' ' + family.type);
     for (const Sample& one : family.samples) {
@@ -167,7 +167,7 @@ void print_text(const Family& family) {
     }
 }
 
-void print_json(const Scene& scene, const std::vector<Family>& families) {
+void print_metrics_json(const Scene& scene, const std::vector<Family>& families) {
     std::vector<Json> samples;
     for (const Family& family : families) {
         for (const Sample& one : family.samples) {
@@ -194,9 +194,9 @@ public:
             families.push_back(std::move(family));
         }
         if (context.json) {
-            print_json(scene, families);
+            print_metrics_json(scene, families);
         } else {
-            for (const Family& family : families) print_text(family);
+            for (const Family& family : families) print_metrics_text(family);
         }
         return Exit::kOk;
     }

@@ -46,7 +46,7 @@ std::optional<Seconds> covering_all(const std::vector<NodeBoots>& nodes) {
 
 std::string cell(std::optional<Seconds> seconds) { return seconds ? to_string(*seconds) : "-"; }
 
-void print_text(const std::vector<NodeBoots>& nodes) {
+void print_boots_text(const std::vector<NodeBoots>& nodes) {
     if (nodes.empty()) return print_line("No boot has been recorded.");
     std::vector<Row> rows{
         {"NODE", "IN_TIME", "LATE", "NEVER", "MEDIAN_S", "SLOWEST_S", "TIMEOUT_S", "COVERED_BY_S"}};
@@ -63,7 +63,7 @@ void print_text(const std::vector<NodeBoots>& nodes) {
     }
 }
 
-void print_json(const std::vector<NodeBoots>& nodes) {
+void print_boots_json(const std::vector<NodeBoots>& nodes) {
     std::vector<Json> list;
     for (const auto& [name, boots, timeout, covering] : nodes) {
         list.push_back(Json::object({{"name", name},
@@ -99,7 +99,7 @@ public:
                 node.covering = health::covering_timeout(*node.summary.slowest);
             nodes.push_back(std::move(node));
         }
-        (context.json ? print_json : print_text)(nodes);
+        (context.json ? print_boots_json : print_boots_text)(nodes);
         return std::ranges::any_of(nodes, &NodeBoots::needs_longer) ? Exit::kFound : Exit::kOk;
     }
 

@@ -2,7 +2,9 @@ noinst_LTLIBRARIES += libversion.la
 libversion_la_SOURCES = src/slurm/version.cpp src/slurm/version.h
 
 noinst_LTLIBRARIES += libselect.la
-libselect_la_SOURCES = \
+nodist_libselect_la_SOURCES = unity/select.cpp
+EXTRA_libselect_la_SOURCES = $(UNITY_select)
+UNITY_select = \
 	src/slurm/auditor.cpp \
 	src/slurm/auditor.h \
 	src/slurm/books.cpp \

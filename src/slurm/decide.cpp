@@ -88,8 +88,7 @@ private:
     }
 
     bool any_variant(bool (Decision::*attempt)(Placer&)) {
-        return std::any_of(variants_.begin(), variants_.end(), [&](const Request& request) {
-            Placer placer(scope_, request);
+        return try_variants(scope_, variants_, [&](Placer& placer) {
             const bool success = (this->*attempt)(placer);
             failure_ = placer.failure();
             return success;
@@ -170,16 +169,16 @@ private:
         Horizon window = horizon();
         if (licenses_free_ == kNever || licenses_free_ > window.last) return false;
         bool planned = false;
-        for (const Request& request : variants_) {
-            Placer placer(scope_, request);
+        try_variants(scope_, variants_, [&](Placer& placer) {
             const std::optional<Time> start = plan_with(placer, window);
             failure_ = placer.failure();
-            if (!start) continue;
+            if (!start) return false;
             planned = true;
             job_.start_time = std::max<time_t>(now_, start->seconds);
-            if (*start <= window.first) break;
+            if (*start <= window.first) return true;
             window.last = {start->seconds - 1};
-        }
+            return false;
+        });
         return planned;
     }
 

@@ -18,7 +18,6 @@ namespace {
 using health::Event;
 using health::Kind;
 using health::Seconds;
-using health::Time;
 
 constexpr std::chrono::milliseconds kLookEvery{1000};
 constexpr Seconds kFadeEvery = 5;
@@ -30,7 +29,7 @@ constexpr Seconds kRegistrationTakes = 2;
 void log_problem(const std::string& problem) { error("ledger health: %s", problem.c_str()); }
 
 // slurmctld keeps no such time, but works out boot_time from it.
-Time registration_time(const node_record_t& node) {
+health::Time registration_time(const node_record_t& node) {
     return node.boot_time ? node.boot_time + node.up_time : 0;
 }
 
@@ -80,7 +79,7 @@ void log_event(const char* node, const Event& event) {
 // slurmctld gives a batch job up when its node registers without it, and marks the job in no way
 // that all releases share. But only then does a job come here pending, or failed through a node
 // that is not down, during that node's registration and after BatchStartTimeout.
-std::optional<health::LostRun> lost_run_of(const job_record_t& job, Time now) {
+std::optional<health::LostRun> lost_run_of(const job_record_t& job, health::Time now) {
     if (!job.batch_flag || !job.batch_host || !job.details || job.het_job_offset != 0) return {};
     if ((job.job_state & JOB_REQUEUE) != 0) return {};  // Somebody asked for it, or preempted it.
     const uint32_t state = job.job_state & JOB_STATE_BASE;
@@ -115,7 +114,7 @@ public:
         judged_at_ = 0;
     }
 
-    void observe(Time now) {
+    void observe(health::Time now) {
         const std::lock_guard lock(observing_);
         const bool moved = follow_node_table();
         for (int index = 0; const node_record_t* node = next_node(&index); ++index) {
@@ -182,7 +181,7 @@ private:
         return true;
     }
 
-    void observe_node(const node_record_t& node, Watched& watched, Time now) {
+    void observe_node(const node_record_t& node, Watched& watched, health::Time now) {
         const health::PowerSight sight = sight_of(node);
         const bool news = watched.boots.has_news(sight);
         if (news) observe_boots(sight, watched, now);
@@ -193,7 +192,7 @@ private:
         }
     }
 
-    void observe_boots(const health::PowerSight& sight, Watched& watched, Time now) {
+    void observe_boots(const health::PowerSight& sight, Watched& watched, health::Time now) {
         health::History events;
         records_->update([&](health::Records& records) {
             events = watched.boots.observe(sight, records.of(watched.name), now);
@@ -203,7 +202,7 @@ private:
         for (const auto& event : events) log_event(watched.name.c_str(), event);
     }
 
-    void observe_gres(const node_record_t& node, const std::string& name, Time now) {
+    void observe_gres(const node_record_t& node, const std::string& name, health::Time now) {
         for (const GresReport& gres : gres_reports(node)) {
             bool news = false;
             records_->update([&](health::Records& records) {
@@ -221,7 +220,7 @@ private:
         }
     }
 
-    void judge(Time now) {
+    void judge(health::Time now) {
         Answers answers{std::vector<uint8_t>(nodes_.size()), {}};
         records_->read([&](const health::Records& records) {
             for (size_t index = 0; index < nodes_.size(); ++index) {
@@ -246,7 +245,7 @@ private:
     std::vector<Watched> nodes_;
     Seconds half_life_ = 0;
     uint64_t judged_revision_ = 0;
-    Time judged_at_ = 0;
+    health::Time judged_at_ = 0;
 
     mutable std::mutex answering_;
     Answers answers_;
@@ -274,7 +273,7 @@ void HealthWatch::observe_nodes(time_t now) { observer_->observe(now); }
 
 void HealthWatch::on_job_end(job_record_t* job) {
     forget_unknown_addresses(*job);
-    const Time now = std::time(nullptr);
+    const health::Time now = std::time(nullptr);
     const auto lost = lost_run_of(*job, now);
     if (!lost) return;
     const std::string comment =

@@ -39,12 +39,15 @@ bool has_memory_per_gres(const job_record_t& job) {
                        [](auto* gres) { return memory_per_unit(job_state_of(*gres)).count != 0; });
 }
 
+bool has_feature_counts(const job_record_t& job) {
+    const auto features = items_of<job_feature_t>(job.details->feature_list_use);
+    return std::any_of(features.begin(), features.end(), [](auto* f) { return f->count != 0; });
+}
+
 // For each "feature*count" slurmctld first asks for just that many nodes, with the rest of the
 // job's options left as they are.
 bool is_feature_probe(const job_record_t& job) {
-    if (job.details->req_node_bitmap != nullptr) return false;
-    const auto features = items_of<job_feature_t>(job.details->feature_list_use);
-    return std::any_of(features.begin(), features.end(), [](auto* f) { return f->count != 0; });
+    return job.details->req_node_bitmap == nullptr && has_feature_counts(job);
 }
 
 Claim claim_of(const job_record_t& job) {
@@ -67,7 +70,7 @@ NodeOrder order_of(const compat::JobTest& test) {
                                                                              : NodeOrder::kBestFit;
 }
 
-void read_nodes(const compat::JobTest& test, Request& request) {
+void read_node_terms(const compat::JobTest& test, Request& request) {
     const job_record_t& job = *test.job;
     request.min_nodes = test.min_nodes;
     request.max_nodes = test.max_nodes == 0 ? kUnlimited : test.max_nodes;
@@ -136,6 +139,18 @@ void read_cpus(const job_record_t& job, Request& request) {
     }
 }
 
+// The commands work out a task count from the least number of nodes. The job may have more: by its
+// own range, or because slurmctld raised the minimum for the partition or for feature counts.
+bool task_count_is_derived(const job_record_t& job, const Request& request) {
+    const compat::JobDetails& details = *job.details;
+    if (request.tasks_per_node == 0 || details.num_tasks % request.tasks_per_node != 0)
+        return false;
+    const uint32_t full_nodes = details.num_tasks / request.tasks_per_node;
+    if (full_nodes < details.min_nodes) return has_feature_counts(job);
+    return full_nodes == details.min_nodes &&
+           std::max(details.max_nodes, request.min_nodes) > full_nodes;
+}
+
 // The number of tasks that the job as a whole must have; 0 if it follows from the nodes.
 uint32_t task_count(const job_record_t& job, const Request& request) {
     const compat::JobDetails& details = *job.details;
@@ -144,12 +159,8 @@ uint32_t task_count(const job_record_t& job, const Request& request) {
     if (details.num_tasks == 0 || details.num_tasks == NO_VAL) return 0;
     if (request.overcommit && !per_task) return 0;
     if (!per_task && !is_reservation && !compat::has_explicit_task_count(job)) return 0;
-    // The commands work out a count from the least number of nodes. The job may have more: by its
-    // own range, or because slurmctld raised the minimum for feature counts or for the partition.
-    const bool may_grow = std::max(details.max_nodes, request.min_nodes) > details.min_nodes;
-    const bool derived = request.tasks_per_node != 0 && may_grow &&
-                         details.num_tasks == times(details.min_nodes, request.tasks_per_node);
-    return derived && !per_task ? 0 : std::max(details.num_tasks, request.min_nodes);
+    if (!per_task && task_count_is_derived(job, request)) return 0;
+    return std::max(details.num_tasks, request.min_nodes);
 }
 
 void read_tasks(const job_record_t& job, bool is_probe, Request& request) {
@@ -282,7 +293,7 @@ Request read_request(const compat::JobTest& test) {
     request.whole_node =
         request.claim == Claim::kNode || compat::holds_whole_nodes(job.details->whole_node);
     request.whole_block = compat::holds_whole_blocks(job);
-    read_nodes(test, request);
+    read_node_terms(test, request);
     read_gres(job, is_probe, request);
     read_cpus(job, request);
     read_tasks(job, is_probe, request);

@@ -1,6 +1,8 @@
 # It also needs src/core/libcore.la and libstore.la.
 noinst_LTLIBRARIES += libsnapshot.la
-libsnapshot_la_SOURCES = \
+nodist_libsnapshot_la_SOURCES = unity/snapshot.cpp
+EXTRA_libsnapshot_la_SOURCES = $(UNITY_snapshot)
+UNITY_snapshot = \
 	src/core/explain/diagnose.cpp src/core/explain/diagnose.h \
 	src/snapshot/codec.cpp src/snapshot/codec.h \
 	src/snapshot/pace.h \
@@ -11,7 +13,9 @@ libsnapshot_la_SOURCES = \
 
 # What only sledger asks of a snapshot, and the plugin need not carry.
 noinst_LTLIBRARIES += libadvice.la
-libadvice_la_SOURCES = \
+nodist_libadvice_la_SOURCES = unity/advice.cpp
+EXTRA_libadvice_la_SOURCES = $(UNITY_advice)
+UNITY_advice = \
 	src/core/explain/shrink.cpp src/core/explain/shrink.h \
 	src/core/explain/stranded.cpp src/core/explain/stranded.h
 

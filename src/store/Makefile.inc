@@ -1,6 +1,8 @@
 # The health and receipt files also need libhealth.la and libconfig.la.
 noinst_LTLIBRARIES += libstore.la
-libstore_la_SOURCES = \
+nodist_libstore_la_SOURCES = unity/store.cpp
+EXTRA_libstore_la_SOURCES = $(UNITY_store)
+UNITY_store = \
 	src/store/descriptor.h \
 	src/store/file.cpp src/store/file.h \
 	src/store/health_files.cpp src/store/health_files.h \

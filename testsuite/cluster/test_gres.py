@@ -1,8 +1,8 @@
 """GPUs, their shares, and resources that are only counted."""
 
 from harness import ClusterSpec, Gpus, Nodes
-from probing import (at_least, new_stock_fails, old_stock_fails, quality, refused, since, starts,
-                     starts_or_is_refused, stock_fails, table, waits)
+from probing import (at_least, before, new_stock_fails, old_stock_fails, quality, refused, since,
+                     starts, starts_or_is_refused, stock_fails, table, waits)
 
 BIND = "--gres-flags=enforce-binding"
 LOCAL = {"remote_cpus": 0, "remote_gpus": 0}
@@ -32,7 +32,8 @@ test_counts = table(
     starts("-N2 --gpus-per-node=2", each_node={"gpus": 2}),
     starts("--gpus=6 --gpus-per-node=2", nodes=3, gpus=6),
     starts("-n3 --gpus-per-task=2", nodes=2, gpus=6, each_node={"cpus_per_gpu": 0.5}),
-    starts("--ntasks-per-node=2 --gpus-per-task=1 --spread-job", quality, nodes=1, gpus=2),
+    starts("--ntasks-per-node=2 --gpus-per-task=1 --spread-job", quality, before("23.02"),
+           nodes=1, gpus=2),
     starts("-n2 --gpus-per-task=3", nodes=2, each_node={"gpus": 3}),
     starts("-N1 -n2 --sockets-per-node=2 --gpus-per-socket=1", gpus=2, sockets=2, **LOCAL),
     starts("-N1 --sockets-per-node=1 --gpus-per-socket=2", gpus=2, sockets=1, **LOCAL),

@@ -3,8 +3,8 @@ EXTRA_DIST += testsuite/mutation/bugs.py testsuite/mutation/plant.py
 
 check-mutants: core_test
 	@$(CLUSTER_PY) -B $(srcdir)/testsuite/mutation/plant.py $(MUTANT_FLAGS) \
-		'$(CXX) $(AM_CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS)' \
-		'$(core_test_OBJECTS) src/core/.libs/libcore.a $(UNIT_LIBS)'
+		'$(CXX) $(AM_CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS) -O1 -g0' \
+		'unity/core.cpp $(core_test_OBJECTS) $(UNIT_LIBS)'
 
 # It needs the build of `contrib/build RELEASE coverage`.
 check-coverage: check

@@ -1,5 +1,7 @@
 plugin_LTLIBRARIES += ledger_receipt.la
-ledger_receipt_la_SOURCES = \
+nodist_ledger_receipt_la_SOURCES = unity/receipt.cpp
+EXTRA_ledger_receipt_la_SOURCES = $(UNITY_receipt)
+UNITY_receipt = \
 	plugins/spank/ledger_receipt/helper.cpp plugins/spank/ledger_receipt/helper.h \
 	plugins/spank/ledger_receipt/ledger_receipt.cpp \
 	plugins/spank/ledger_receipt/script_end.cpp plugins/spank/ledger_receipt/script_end.h

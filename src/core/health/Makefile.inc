@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += libhealth.la
-libhealth_la_SOURCES = \
+nodist_libhealth_la_SOURCES = unity/health.cpp
+EXTRA_libhealth_la_SOURCES = $(UNITY_health)
+UNITY_health = \
 	src/core/health/boots.cpp src/core/health/boots.h \
 	src/core/health/codec.cpp src/core/health/codec.h \
 	src/core/health/lost_run.cpp src/core/health/lost_run.h \

@@ -37,4 +37,19 @@ private:
 // The request once for each node count that it allows, best first; itself if it allows a range.
 std::vector<Request> variants_of(const Request& request);
 
+// Hands `done` a placer for each variant until it returns true. The variants share one allowance,
+// and once that is spent only the last is still tried.
+template <typename Done>
+bool try_variants(const Scope& scope, std::span<const Request> variants, Done done) {
+    for (uint64_t effort = 0; !variants.empty();) {
+        Placer placer(scope, variants.front());
+        placer.survey().spend(effort);
+        if (done(placer)) return true;
+        effort = placer.survey().effort();
+        variants = variants.subspan(1);
+        if (placer.survey().is_spent() && !variants.empty()) variants = variants.last(1);
+    }
+    return false;
+}
+
 }  // namespace ledger

@@ -36,7 +36,7 @@ bool Survey::is_spent() const {
     constexpr uint64_t kStepsPerNode = 50;
     constexpr uint64_t kLeastNodes = 10'000;
     const uint64_t nodes = std::max<uint64_t>(kLeastNodes, scope_.ledger.cluster().node_count());
-    return effort_ + fit_.effort() > kStepsPerNode * nodes;
+    return effort() > kStepsPerNode * nodes;
 }
 
 void Survey::look(const View& view) {

@@ -59,6 +59,7 @@ public:
     // A decision may spend only so much on bettering an answer, or on searching for a rare one.
     // The allowance is counted in steps, not time, so that a decision can be repeated exactly.
     void spend(uint64_t steps) { effort_ += steps; }
+    uint64_t effort() const { return effort_ + fit_.effort(); }
     bool is_spent() const;
 
     // These stay valid until the next call for another node.

@@ -4,7 +4,9 @@ libstepfilter_la_SOURCES = src/slurm/node/step_filter.cpp src/slurm/node/step_fi
 libstepfilter_la_LIBADD = libdevices.la
 
 noinst_LTLIBRARIES += libnode.la
-libnode_la_SOURCES = \
+nodist_libnode_la_SOURCES = unity/node.cpp
+EXTRA_libnode_la_SOURCES = $(UNITY_node)
+UNITY_node = \
 	src/slurm/compat_node.cpp src/slurm/compat_node.h \
 	src/slurm/compat_node_controller.cpp src/slurm/compat_node_controller.h \
 	src/slurm/compat_node_gres.cpp src/slurm/compat_node_gres.h \

@@ -41,6 +41,31 @@ BENCHMARK_CAPTURE(decide, forecast_gpu, decide_when, gpu(8, 96))->Apply(sizes);
 BENCHMARK_CAPTURE(decide, preempt_small, decide_victims, small(96))->Apply(sizes);
 BENCHMARK_CAPTURE(decide, preempt_mpi, decide_victims, mpi(128))->Apply(sizes);
 
+void audit(benchmark::State& state) {
+    const BusySite& site = site_of(state);
+    while (state.KeepRunning()) {
+        if (!site.ledger.audit().empty()) state.SkipWithError("the audit failed");
+    }
+}
+BENCHMARK(audit)->Apply(sizes);
+
+// Every stated limit at once.
+void at_the_limits(benchmark::State& state, Decision decision, const Request& request) {
+    const BusySite& site = site_for({.nodes = 100'000,
+                                     .jobs = 1'000'000,
+                                     .sockets = 8,
+                                     .cores = kMaxCoresPerNode,
+                                     .gpus = kMaxDevicesPerKind});
+    while (state.KeepRunning()) {
+        if (!decision(site, request)) state.SkipWithError("the job found no room");
+    }
+}
+BENCHMARK_CAPTURE(at_the_limits, place, decide_now, gpu(16, 256))->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(at_the_limits, forecast, decide_when, gpu(64, 2048))
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(at_the_limits, preempt, decide_victims, gpu(64, 2048))
+    ->Unit(benchmark::kMillisecond);
+
 // Books and releases jobs in batches, and times one half of that.
 void book(benchmark::State& state, bool time_adding) {
     constexpr uint32_t kBatch = 1000;

@@ -8,9 +8,6 @@
 namespace ledger::bench {
 namespace {
 
-constexpr uint32_t kCores = 64;
-constexpr uint32_t kGpus = 8;
-
 GresType type_of(uint32_t gpu) { return gpu % 2 == 0 ? kOld : kNew; }
 
 Topology topology_for(const Plan& plan) {
@@ -31,11 +28,12 @@ Topology topology_for(const Plan& plan) {
 
 Cluster cluster_for(const Plan& plan) {
     Pool gpus{.kind = kGpu, .style = PoolStyle::kDevices, .is_gpu = true};
-    for (uint32_t gpu = 0; gpu < kGpus; ++gpu) {
+    for (uint32_t gpu = 0; gpu < plan.gpus; ++gpu) {
         gpus.units.push_back(
-            {type_of(gpu), 1, {static_cast<uint16_t>(gpu * plan.sockets / kGpus)}});
+            {type_of(gpu), 1, {static_cast<uint16_t>(gpu * plan.sockets / plan.gpus)}});
     }
-    const Hardware hardware{plan.sockets, kCores / plan.sockets, 2, {512'000}, {}, {}, {gpus}};
+    const Hardware hardware{
+        plan.sockets, plan.cores / plan.sockets, 2, {plan.cores * uint64_t{8000}}, {}, {}, {gpus}};
     Cluster cluster(plan.nodes);
     for (NodeIndex node = 0; node < plan.nodes; ++node) cluster.set_hardware(node, hardware);
     return cluster;
@@ -51,11 +49,11 @@ BusySite::BusySite(const Plan& wanted)
     for (uint32_t job = 0; job < plan.jobs; ++job) {
         const uint32_t slot = job / plan.nodes;
         CoreMask cores = CoreMask::range(slot, 1);
-        for (uint32_t core = slot + slots; core < kCores; core += slots) {
+        for (uint32_t core = slot + slots; core < plan.cores; core += slots) {
             if (random() % 4 != 0) cores.set(core);
         }
         std::vector<GresHold> gpus;
-        for (uint32_t gpu = slot; gpu < kGpus; gpu += slots) {
+        for (uint32_t gpu = slot; gpu < plan.gpus; gpu += slots) {
             if (random() % 2 != 0) gpus.push_back({kGpu, type_of(gpu), bit(gpu)});
         }
         Record record{.id = JobId{job + 1}, .end = {static_cast<int64_t>(1 + random() % 86'400)}};
@@ -82,22 +80,20 @@ Record small_job(JobId id, NodeIndex first, uint32_t nodes) {
 }
 
 bool decide_now(const BusySite& site, const Request& request) {
-    const Scope scope = site.scope();
-    Placer placer(scope, request);
-    const auto placement = placer.place({});
-    return placement && assign(placer, *placement).size() > 0;
+    return try_variants(site.scope(), variants_of(request), [](Placer& placer) {
+        const auto placement = placer.place({});
+        return placement && assign(placer, *placement).size() > 0;
+    });
 }
 
 bool decide_when(const BusySite& site, const Request& request) {
-    const Scope scope = site.scope();
-    Placer placer(scope, request);
-    return forecast(placer, {}).has_value();
+    return try_variants(site.scope(), variants_of(request),
+                        [](Placer& placer) { return forecast(placer, {}).has_value(); });
 }
 
 bool decide_victims(const BusySite& site, const Request& request) {
-    const Scope scope = site.scope();
-    Placer placer(scope, request);
-    return preempt(placer, site.victims).has_value();
+    return try_variants(site.scope(), variants_of(request),
+                        [&](Placer& placer) { return preempt(placer, site.victims).has_value(); });
 }
 
 }  // namespace ledger::bench

@@ -15,11 +15,13 @@ struct Plan {
     uint32_t sockets = 2;
     Topology::Kind topology = Topology::Kind::kFlat;
     bool weighted = false;  // every node has a weight of its own
+    uint32_t cores = 64;
+    uint32_t gpus = 8;
 
     bool operator==(const Plan&) const = default;
 };
 
-// Nodes of 64 cores and eight GPUs, of which jobs hold about three quarters.
+// Jobs hold about three quarters of the cores, and half of the GPUs.
 struct BusySite : Site {
     explicit BusySite(const Plan& plan);
 

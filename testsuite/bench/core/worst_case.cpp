@@ -36,7 +36,10 @@ std::vector<Case> cases() {
     in_line.contiguous = true;
     Request few_switches = two_types(100);
     few_switches.max_switches = 20;
+    Request listed = two_types(2000);
+    for (uint32_t count = 2000; count > 0; --count) listed.node_counts.push_back(count);
     return {
+        {"listed_counts", listed},
         {"two_types", two_types(100)},
         {"two_types_wide", two_types(2000)},
         {"two_types_contiguous", in_line},

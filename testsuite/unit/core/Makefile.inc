@@ -1,12 +1,14 @@
 if HAVE_TEST_LIBRARIES
 check_PROGRAMS += core_test
 TESTS += core_test
-core_test_SOURCES = \
+core_test_SOURCES = testsuite/unit/core/failing_heap.cpp testsuite/unit/core/failing_heap.h
+nodist_core_test_SOURCES = unity/core_test.cpp
+EXTRA_core_test_SOURCES = $(UNITY_core_test)
+UNITY_core_test = \
 	testsuite/unit/core/checker.cpp testsuite/unit/core/checker.h \
 	testsuite/unit/core/checker_node.cpp \
 	testsuite/unit/core/examples.h \
 	testsuite/unit/core/exhaustive.cpp testsuite/unit/core/exhaustive.h \
-	testsuite/unit/core/failing_heap.cpp testsuite/unit/core/failing_heap.h \
 	testsuite/unit/core/generate.cpp testsuite/unit/core/generate.h \
 	testsuite/unit/core/ledger_test.cpp \
 	testsuite/unit/core/node_test.cpp \

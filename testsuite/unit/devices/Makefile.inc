@@ -1,10 +1,12 @@
 if HAVE_TEST_LIBRARIES
 check_PROGRAMS += devices_test
 TESTS += devices_test
-devices_test_SOURCES = \
+devices_test_SOURCES = testsuite/unit/devices/load_fault.c testsuite/unit/devices/load_fault.h
+nodist_devices_test_SOURCES = unity/devices_test.cpp
+EXTRA_devices_test_SOURCES = $(UNITY_devices_test)
+UNITY_devices_test = \
 	testsuite/unit/devices/confine_test.cpp \
 	testsuite/unit/devices/inventory_test.cpp \
-	testsuite/unit/devices/load_fault.c testsuite/unit/devices/load_fault.h \
 	testsuite/unit/devices/sandbox.cpp testsuite/unit/devices/sandbox.h \
 	testsuite/unit/devices/step_filter_test.cpp \
 	testsuite/unit/devices/verdict_test.cpp
