@@ -161,7 +161,7 @@ Hardware read_hardware(const node_record_t& node, std::string* complaint) {
         const gres_node_state_t& state = node_state_of(gres);
         if (state.gres_cnt_avail == 0) return;
         hardware.pools.push_back(read_pool(gres, node));
-        if (state.gres_bit_alloc != nullptr &&
+        if (hardware.pools.back().style != PoolStyle::kCounted &&
             bit_size(state.gres_bit_alloc) > kMaxDevicesPerKind) {
             complain(" has more than 64 devices of one GRES; jobs can ask for the first 64");
         }

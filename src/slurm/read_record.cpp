@@ -74,6 +74,11 @@ void add_holds(const gres_state_t& gres, int offset, std::vector<GresHold>& hold
         }
         holds.back().devices |= bit(device);
     });
+    // Devices beyond the 64th cannot be named, but where a pool is only counted they must count.
+    if (devices != 0 && !gres_id_shared(gres.config_flags) && count > count_bits(devices) &&
+        bit_size(state.gres_bit_alloc[offset]) > kMaxDevicesPerKind) {
+        holds.push_back({counted.kind, counted.type, 0, count - count_bits(devices)});
+    }
 }
 
 Allocation read_allocation(const job_record_t& job) {

@@ -104,14 +104,14 @@ def test_each_damaged_health_file_is_kept(make_cluster):
     assert [kept.read_text() for kept in sorted(path.parent.glob("health.damaged*"))] == texts
 
 
-@pytest.mark.parametrize("jump", [-86400, 86400], ids=["back", "forward"])
+@pytest.mark.parametrize("jump", [-36000, 36000], ids=["back", "forward"])
 def test_clock_that_jumps(make_cluster, tmp_path, jump):
     offset = tmp_path / "offset"
     offset.write_text("+0")
     [library] = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
     cluster = make_cluster(
         dataclasses.replace(SPEC, nodes=[Nodes("n[1-2]", gpus=[Gpus(2)], cloud=True)],
-                            settings={"ResumeTimeout": "60000", "ResumeRate": "1"}),
+                            settings={"ResumeRate": "1"}),
         controller_environment={"LD_PRELOAD": str(library), "FAKETIME_NO_CACHE": "1",
                                 "FAKETIME_TIMESTAMP_FILE": str(offset),
                                 "FAKETIME_DONT_FAKE_MONOTONIC": "1"})

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import signal
 import struct
 
 import pytest
@@ -193,7 +194,7 @@ def test_loading_the_saved_jobs(starving, starver, callback):
     before = in_use(cluster)
 
     def start_again():
-        cluster.stop_controller()
+        cluster.stop_controller(signal.SIGKILL)
         cluster.start_controller()
 
     for _ in starver.each_allocation(callback, start_again):

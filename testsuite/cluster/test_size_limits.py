@@ -30,7 +30,16 @@ def test_node_of_more_cores_is_named_and_gets_no_jobs(make_cluster):
 
 
 def test_node_of_more_gpus_is_named_and_gives_the_first_64(make_cluster):
-    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(65)])]))
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(65, sockets=[0])])]))
     assert_refused(cluster, "--gpus=65")
     assert cluster.start("--gpus=64").holdings["n1"].gpus == set(range(64))
     assert "node n1 has more than 64 devices of one GRES" in cluster.log()
+
+
+@pytest.mark.before("23.02")
+def test_more_gpus_of_no_type_or_place_are_counted_in_full(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(70)])]))
+    assert [len(cluster.start(f"--gpus={count}").holdings["n1"].gpus)
+            for count in (60, 9)] == [60, 9]
+    assert not cluster.can_start("--gpus=2")
+    assert cluster.can_start("--gpus=1")

@@ -116,7 +116,7 @@ def _node_lines(spec: ClusterSpec) -> list[str]:
                  f"ThreadsPerCore={group.threads} RealMemory={group.memory} "
                  f"{_gres_setting(group)} {group.extra}")
         if group.cloud:
-            addresses = ",".join(["127.0.0.1"] * len(group.each_name))
+            addresses = ",".join([group.cloud_address] * len(group.each_name))
             lines.append(f"NodeName={group.names} NodeAddr={addresses} State=CLOUD {shape}")
             continue
         for name in group.each_name:

@@ -31,6 +31,7 @@ class Nodes:
     gres: Sequence[str] = ()  # further GRES with no device file, such as bandwidth:no_consume:4
     extra: str = ""  # appended to the NodeName line
     cloud: bool = False  # no slurmd: jobs are allocated, and stay CONFIGURING
+    cloud_address: str = "127.0.0.1"
 
     @property
     def each_name(self) -> list[str]:

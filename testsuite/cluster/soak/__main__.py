@@ -52,6 +52,9 @@ def main() -> None:
                 soak.run()
             except Exception:
                 shutil.copytree(site.directory / "log", arguments.logs, dirs_exist_ok=True)
+                for name in ("job", "node"):
+                    (arguments.logs / name).write_text(
+                        site.run(f"scontrol -a -d show {name}", check=False).stdout)
                 print(*site.faults(), f"The logs are in {arguments.logs.absolute()}", sep="\n")
                 raise
             finally:

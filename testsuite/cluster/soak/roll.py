@@ -9,8 +9,8 @@ from .site import Site
 
 _ENDED = re.compile(r" Name=(\S+) JobState=(\w+) .* NodeList=(\S*) .*?(?:ArrayTaskId=(\d+)|$)")
 _NOT_THE_END = ("PENDING", "REQUEUED", "RESIZING")
-# What is left of an array ends as one record, with this for its task.
-_ALL_TASKS = "4294967294"
+# A job that is no array has no task. Nor has the record with which the rest of an array ends.
+_ALL_TASKS = ""
 
 
 class Roll:

@@ -5,6 +5,7 @@ are placed, booked and released like any other, at a small part of the cost.
 """
 
 import dataclasses
+import functools
 import re
 from pathlib import Path
 from typing import Iterable
@@ -15,13 +16,16 @@ from harness.records import parse_jobs
 REAL = "r[1-6]"
 ASLEEP = "c[01-32],g[01-16]"
 DYNAMIC = ("d1", "d2", "d3")
+# slurmctld tells sleeping nodes of each job's end. A closed port would keep it trying for seconds.
+NOWHERE = "127.0.0.9"
 
 _GPUS = [Gpus(2, "old", [0]), Gpus(2, "new", [1])]
+_Sleepers = functools.partial(Nodes, memory=64000, cloud=True, cloud_address=NOWHERE)
 _NODES = [Nodes("r[1-4]", threads=2, gpus=_GPUS, shard=4), Nodes("r[5-6]", cores=8),
-          Nodes("c[01-32]", cores=16, memory=64000, extra="Features=wide", cloud=True),
-          Nodes("g[01-16]", cores=8, threads=2, memory=64000, gpus=_GPUS, cloud=True)]
+          _Sleepers("c[01-32]", cores=16, extra="Features=wide"),
+          _Sleepers("g[01-16]", cores=8, threads=2, gpus=_GPUS)]
 # It sorts before the others, so that it changes the index of every node.
-_VISITORS = Nodes("a[1-3]", cloud=True)
+_VISITORS = _Sleepers("a[1-3]")
 _PARTITIONS = {
     "real": f"Nodes={REAL} Default=YES PreemptMode=REQUEUE",
     "shared": f"Nodes={REAL} OverSubscribe=FORCE:2",
@@ -48,6 +52,10 @@ class Site(Cluster):
         self._log_read = 0
         # Jobs that were resumed by hand, which may put them onto cores that others have taken.
         self.resumed: set[int] = set()
+
+    def boot(self) -> None:
+        self.run(f"ip route add unreachable {NOWHERE} table local")
+        super().boot()
 
     def log(self, daemon: str = "slurmctld") -> str:
         """Of slurmctld's log, only what check_log() has not seen."""

@@ -6,7 +6,7 @@ from typing import Callable, Mapping
 
 from harness import Job
 
-from .site import ASLEEP, DYNAMIC, Site
+from .site import ASLEEP, DYNAMIC, NOWHERE, Site
 
 
 @dataclass
@@ -90,7 +90,8 @@ def resume_nodes(scene: Scene) -> bool:
 def add_node(scene: Scene) -> bool:
     cores = scene.rng.choice([2, 8, 48])
     return any(scene.site.attempt(f"scontrol create NodeName={name} CPUs={cores} Sockets=1 "
-                                  f"CoresPerSocket={cores} RealMemory=9000 State=CLOUD")
+                                  f"CoresPerSocket={cores} RealMemory=9000 State=CLOUD "
+                                  f"NodeAddr={NOWHERE}")
                for name in DYNAMIC)
 
 
