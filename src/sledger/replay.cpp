@@ -33,7 +33,7 @@ public:
     ProgressBar(const ProgressBar&) = delete;
     ProgressBar& operator=(const ProgressBar&) = delete;
     ~ProgressBar() {
-        if (visible_) fmt::print(stderr, "\r{:{}}\r", "", 2 * kWidth);
+        if (visible_) std::fprintf(stderr, "\r%*s\r", static_cast<int>(2 * kWidth), "");
     }
 
     void show(size_t done) {

@@ -89,6 +89,7 @@ Record merged_record(const Ledger& ledger, NodeIndex node) {
         }
     }
     std::vector<GresHold> gres;
+    gres.reserve(amounts.size());
     for (const auto& [key, amount] : amounts) {
         gres.push_back({std::get<0>(key), std::get<2>(key), std::get<1>(key), amount});
     }

@@ -96,7 +96,8 @@ def _overbooked_gpus(node: str, holdings: list[Holding]) -> Iterator[str]:
 def _consumable_gres(node: Node) -> dict[str, int]:
     totals: dict[str, int] = collections.Counter()
     for gres in parse_gres(node["Gres"].replace("(null)", "")):
-        if "no_consume" not in gres.name:
+        # After a restart, 22.05 shows no shards until the node has registered.
+        if "no_consume" not in gres.name and gres.count > 0:
             totals[gres.name.split(":")[0]] += gres.count
     return totals
 

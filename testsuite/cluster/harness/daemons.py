@@ -193,8 +193,11 @@ class Daemons:
             return self.sandbox.listens(6817)
 
         wait_for(listens, "slurmctld to listen")
-        wait_for(lambda: listens() and "UP" in self.run("scontrol ping", check=False).stdout,
-                 "slurmctld to answer")
+        def answers() -> bool:
+            primary = self.run("scontrol ping", check=False).stdout.partition("\n")[0]
+            return "UP" in primary
+
+        wait_for(lambda: listens() and answers(), "slurmctld to answer")
 
     def _start_slurmds(self) -> None:
         missing = [name for group in self.spec.nodes if not group.cloud

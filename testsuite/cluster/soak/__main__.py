@@ -44,7 +44,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
         meddler = Meddler(Path(directory))
         site = Site(Installation.from_environment())
-        site.controller_environment = meddler.environment
+        # What malloc keeps in its caches for threads would count as in use.
+        site.controller_environment = {**meddler.environment,
+                                       "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
         with site:
             soak = Soak(site, meddler, Plan(arguments.jobs, arguments.restarts, arguments.seed),
                         progress)

@@ -7,7 +7,8 @@ import time
 from .jobs import Submission
 from .site import Site
 
-_ENDED = re.compile(r" Name=(\S+) JobState=(\w+) .* NodeList=(\S*) .*?(?:ArrayTaskId=(\d+)|$)")
+_ENDED = re.compile(
+    r"JobId=(\d+) .* Name=(\S+) JobState=(\w+) .* NodeList=(\S*) .*?(?:ArrayTaskId=(\d+)|$)")
 _NOT_THE_END = ("PENDING", "REQUEUED", "RESIZING")
 # A job that is no array has no task. Nor has the record with which the rest of an array ends.
 _ALL_TASKS = ""
@@ -20,6 +21,7 @@ class Roll:
         self._owed: dict[str, tuple[int, float]] = {}  # by name: how many jobs, and since when
         self._ended: dict[str, set[str]] = collections.defaultdict(set)
         self._placed: set[tuple[str, str]] = set()
+        self._requeued: dict[int, tuple[str, str]] = {}
         self.on_real_nodes = 0
         self.ends: collections.Counter[str] = collections.Counter()
         self.unsaved = 0
@@ -61,6 +63,10 @@ class Roll:
             name, task = line.split()
             known[name].add(task.replace("N/A", ""))
         self.read_ends()
+        # Slurm records no end for a job that is cancelled while it is being requeued.
+        for id in self._requeued.keys() & self._site.cancelled:
+            name, task = self._requeued.pop(id)
+            self._ended[name].add(task)
         for name, (jobs, _) in list(self._owed.items()):
             ended = self._ended[name]
             if len(ended | known[name]) < jobs and _ALL_TASKS not in ended:
@@ -69,9 +75,11 @@ class Roll:
             if not known[name]:
                 del self._owed[name]
 
-    def _note_end(self, name: str, state: str, nodes: str, task: str) -> None:
+    def _note_end(self, id: str, name: str, state: str, nodes: str, task: str) -> None:
         self.ends[state] += 1
-        if state not in _NOT_THE_END:
+        if state in _NOT_THE_END:
+            self._requeued[int(id)] = name, task
+        else:
             self._ended[name].add(task)
         if nodes not in ("", "(null)") and (name, task) not in self._placed:
             self._placed.add((name, task))

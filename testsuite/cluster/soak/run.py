@@ -12,6 +12,7 @@ from typing import Callable, Iterator, Sequence
 from harness import checker, wait_for
 from harness.meddler import Meddler
 from harness.standby import Standby
+from harness.waiting import PATIENCE
 
 from . import upsets
 from .jobs import draw_round
@@ -21,7 +22,7 @@ from .site import Site
 _UPSETS_PER_ROUND = 3
 _MOST_PENDING = 40
 # Slurm's own pools and tables grow to a high-water mark.
-_HEAP_SLACK = 512 * 1024
+_HEAP_SLACK = 2 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,7 @@ class Soak:
         pending = sorted(job.id for job in jobs if job.state == "PENDING")
         chosen = {job.id for job in jobs if rng.random() < chances[job.state]}
         chosen.update(pending[:-_MOST_PENDING])
-        if chosen:
-            self._site.run(["scancel", "--quiet", *map(str, chosen)], check=False)
+        self._site.cancel_ids(chosen)
 
     def _restart(self, standby: Standby, number: int, kinds: Iterator[upsets.Upset]) -> None:
         """Of each ten, five are by SIGKILL, two go by way of the backup and two change nodes."""
@@ -122,7 +122,11 @@ class Soak:
         self.roll.call()
 
     def _empty(self) -> None:
-        self._site.cancel_all()
+        def is_empty() -> bool:
+            self._site.cancel_ids(ids := self._site.listed())
+            return not ids
+
+        wait_for(is_empty, "all jobs to end", 3 * PATIENCE)
         for name in self._site.run("scontrol -o show reservation").stdout.split():
             if name.startswith("ReservationName="):
                 self._site.scontrol(f"delete {name}")

@@ -49,9 +49,12 @@ _SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS,
 class Site(Cluster):
     def __init__(self, installation: Installation) -> None:
         super().__init__(_SPEC, installation)
+        # Slurm 22.05 logs this with any select plugin, of a job that completes across a restart.
+        self.tolerated = "_step_dealloc .* underflow"
         self._log_read = 0
         # Jobs that were resumed by hand, which may put them onto cores that others have taken.
         self.resumed: set[int] = set()
+        self.cancelled: set[int] = set()
 
     def boot(self) -> None:
         self.run(f"ip route add unreachable {NOWHERE} table local")
@@ -79,6 +82,15 @@ class Site(Cluster):
     def attempt(self, command: str) -> bool:
         """Whether it worked. A job or a node can always have moved on."""
         return self.run(command, check=False).returncode == 0
+
+    def cancel_ids(self, ids: Iterable[int]) -> None:
+        words = [str(id) for id in ids]
+        self.cancelled.update(map(int, words))
+        if words:
+            self.run(["scancel", "--quiet", *words], check=False)
+
+    def listed(self, options: str = "") -> list[int]:
+        return [int(id) for id in self.run(f"squeue -a -h -o %A {options}", False).stdout.split()]
 
     def shell(self, commands: Iterable[str]) -> str:
         return self.run(["sh"], check=False, stdin="\n".join(commands)).stdout

@@ -31,7 +31,7 @@ def _runs(job: Job) -> bool:
 
 
 def requeue(scene: Scene) -> bool:
-    return scene.on_a_job("scontrol requeue {}", lambda job: job.is_running)
+    return scene.on_a_job("scontrol requeue {}", _runs)
 
 
 def suspend(scene: Scene) -> bool:
@@ -51,8 +51,8 @@ def resize(scene: Scene) -> bool:
 
 
 def change_time_limit(scene: Scene) -> bool:
-    return scene.on_a_job(f"scontrol update JobId={{}} TimeLimit={scene.rng.randint(1, 900)}",
-                          lambda job: job.is_running)
+    minutes = scene.rng.randint(1, 900)
+    return scene.on_a_job(f"scontrol update JobId={{}} TimeLimit={minutes}", _runs)
 
 
 def move_job(scene: Scene) -> bool:
@@ -69,9 +69,10 @@ def change_partition(scene: Scene) -> bool:
 
 
 def recreate_partition(scene: Scene) -> bool:
-    scene.site.attempt("scancel --partition=spare")
-    deleted = scene.site.attempt("scontrol delete PartitionName=spare")
-    return scene.site.attempt(f"scontrol create PartitionName=spare Nodes={ASLEEP}") and deleted
+    create = f"scontrol create PartitionName=spare Nodes={ASLEEP}"
+    scene.site.attempt(create)
+    scene.site.cancel_ids(scene.site.listed("--partition=spare"))
+    return scene.site.attempt("scontrol delete PartitionName=spare") and scene.site.attempt(create)
 
 
 def drain_node(scene: Scene) -> bool:
@@ -103,7 +104,7 @@ def remove_node(scene: Scene) -> bool:
 def reserve(scene: Scene) -> bool:
     if len(scene.reservations) >= 2:
         oldest = scene.reservations[0]
-        scene.site.attempt(f"scancel --reservation={oldest}")
+        scene.site.cancel_ids(scene.site.listed(f"--reservation={oldest}"))
         scene.site.attempt(f"scontrol delete reservation={oldest}")
         scene.reservations.remove(oldest)
     scene.reservations_made += 1
