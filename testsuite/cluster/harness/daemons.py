@@ -193,6 +193,7 @@ class Daemons:
             return self.sandbox.listens(6817)
 
         wait_for(listens, "slurmctld to listen")
+
         def answers() -> bool:
             primary = self.run("scontrol ping", check=False).stdout.partition("\n")[0]
             return "UP" in primary
