@@ -9,6 +9,7 @@ UNITY_snapshot = \
 	src/snapshot/scene.cpp src/snapshot/scene.h \
 	src/snapshot/shelf.cpp src/snapshot/shelf.h \
 	src/snapshot/snapshot.h \
+	src/snapshot/validate.cpp src/snapshot/validate.h \
 	src/snapshot/words.cpp src/snapshot/words.h
 
 # What only sledger asks of a snapshot, and the plugin need not carry.

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <stdexcept>
 
+#include "snapshot/validate.h"
+
 namespace ledger::snapshot {
 namespace {
 
@@ -219,23 +221,14 @@ private:
             CoreMask cores;
             std::vector<GresHold> gres;
             (*this)(holding.node, holding.cpus, holding.memory, cores, gres);
+            require(allocation.size() == 0 || holding.node > allocation.holdings().back().node,
+                    "a job's nodes are out of order");
             allocation.add(holding.node, holding.cpus, holding.memory, cores, gres);
         }
     }
 
     std::string_view rest_;
 };
-
-void check_references(const Snapshot& snapshot) {
-    for (const Node& node : snapshot.nodes) {
-        require(node.hardware < snapshot.hardware.size(), "a node has unknown hardware");
-    }
-    for (const Running& job : snapshot.running) {
-        for (const Holding& holding : job.record.allocation.holdings()) {
-            require(holding.node < snapshot.nodes.size(), "a job holds an unknown node");
-        }
-    }
-}
 
 }  // namespace
 
@@ -250,7 +243,7 @@ Snapshot decode(std::string_view payload) {
     Reader reader(payload);
     reader(snapshot);
     require(reader.done(), "something follows its end");
-    check_references(snapshot);
+    validate(snapshot);
     return snapshot;
 }
 

@@ -1,5 +1,7 @@
 #include "snapshot/scene.h"
 
+#include "snapshot/validate.h"
+
 namespace ledger::snapshot {
 
 Ledger ledger_of(const Snapshot& snapshot) {
@@ -21,6 +23,9 @@ Scene::Scene(Snapshot snapshot)
     for (NodeIndex node = 0; node < snapshot_.nodes.size(); ++node) {
         if (snapshot_.nodes[node].available) available_.set(node);
     }
+    std::erase_if(snapshot_.waiting, [&](const Waiting& job) {
+        return !names_only_known_nodes(job.request, snapshot_.nodes.size());
+    });
 }
 
 const Queue* Scene::find_queue(std::string_view name) const {

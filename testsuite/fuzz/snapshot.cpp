@@ -22,7 +22,7 @@ void fuzz(std::string_view input) {
     const auto tiles = sledger::tiles_of(scene, NodeSet::all(read.nodes.size()));
     expect(draw_map(tiles, {}).find('\033') == std::string::npos, "a map has no control codes");
     map_page(tiles, "");
-    for (const snapshot::Waiting& job : read.waiting) {
+    for (const snapshot::Waiting& job : scene.snapshot().waiting) {
         const snapshot::Verdict verdict = scene.judge(job);
         one_line(reasons_of(read, job.request, verdict));
         if (!verdict.diagnosis.fits_now) smallest_change(scene.scope(job.nodes), job.request);

@@ -168,6 +168,33 @@ TEST(Format, KeepsAnyTextAndRefusesWhatIsCutShort) {
     EXPECT_THROW(decode(payload + "0 "), std::runtime_error);
 }
 
+TEST(Format, RefusesWhatNoControllerHas) {
+    const std::vector<void (*)(Snapshot&)> damages{
+        [](Snapshot& s) { s.taken.seconds = -1; },
+        [](Snapshot& s) { s.network = Topology::Kind{9}; },
+        [](Snapshot& s) { s.hardware[0].threads = 0; },
+        [](Snapshot& s) { s.hardware[0].sockets = 257; },
+        [](Snapshot& s) { s.hardware[0].pools[0].links = {1}; },
+        [](Snapshot& s) { s.hardware[0].pools[0].units.resize(65); },
+        [](Snapshot& s) { s.nodes[1].hardware = 1; },
+        [](Snapshot& s) { s.nodes.resize(3); },
+        [](Snapshot& s) { s.running[0].record.end = kAlways; },
+        [](Snapshot& s) { s.waiting[0].request.grain = Grain{3}; }};
+    for (size_t i = 0; i < damages.size(); ++i) {
+        Snapshot snapshot = sample();
+        damages[i](snapshot);
+        EXPECT_THROW(decode(encode(snapshot)), std::runtime_error) << i;
+    }
+}
+
+TEST(Format, LeavesOutAJobThatNamesNodesOfAnotherMoment) {
+    Snapshot snapshot = sample();
+    snapshot.waiting[0].request.required = NodeSet::all(6);
+    EXPECT_EQ(Scene(snapshot).snapshot().waiting.size(), 1U);
+    snapshot.waiting[0].request.required = NodeSet::all(7);
+    EXPECT_EQ(Scene(snapshot).snapshot().waiting.size(), 0U);
+}
+
 TEST(Format, RefusesANewerOne) {
     const testing::ScratchDirectory directory;
     ASSERT_EQ(store::write_file(directory / "snapshot", {"snapshot", 99}, encode(sample())), "");
