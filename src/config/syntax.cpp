@@ -115,17 +115,6 @@ std::string take_pair(std::string_view& text, Pair& pair) {
     return {};
 }
 
-std::vector<std::string> matching_paths(const std::string& pattern) {
-    if (pattern.find('*') == std::string::npos) return {pattern};
-    glob_t found{};
-    std::vector<std::string> paths;
-    if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    }
-    globfree(&found);
-    return paths;
-}
-
 class Reader {
 public:
     explicit Reader(std::string_view cluster_name) : cluster_name_(cluster_name) {}
@@ -179,6 +168,7 @@ private:
         std::string full = beside(open_files_.front(), pattern);
         const std::string nearer = beside(where.file, pattern);
         if (access(full.c_str(), F_OK) != 0 && access(nearer.c_str(), F_OK) == 0) full = nearer;
+        if (full.find('*') == std::string::npos) return include_file(full, where);
         for (const auto& path : matching_paths(full)) include_file(path, where);
     }
 
@@ -263,6 +253,16 @@ Document parse_document(std::string_view text, const std::string& path) {
 std::string beside(std::string_view path, std::string_view name) {
     if (name.starts_with('/')) return std::string(name);
     return std::string(path.substr(0, path.rfind('/') + 1)).append(name);
+}
+
+std::vector<std::string> matching_paths(const std::string& pattern) {
+    glob_t found{};
+    std::vector<std::string> paths;
+    if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    }
+    globfree(&found);
+    return paths;
 }
 
 }  // namespace ledger::config

@@ -62,4 +62,7 @@ Document parse_document(std::string_view text, const std::string& path);
 // The path of `name` in the directory that holds `path`. An absolute name stays as it is.
 std::string beside(std::string_view path, std::string_view name);
 
+// The files that match a pattern of the shell, in order.
+std::vector<std::string> matching_paths(const std::string& pattern);
+
 }  // namespace ledger::config

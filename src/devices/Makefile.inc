@@ -3,7 +3,6 @@ nodist_libdevices_la_SOURCES = unity/devices.cpp
 EXTRA_libdevices_la_SOURCES = $(UNITY_devices)
 UNITY_devices = \
 	src/devices/cgroup.cpp src/devices/cgroup.h \
-	src/devices/descriptor.h \
 	src/devices/devices.cpp src/devices/devices.h \
 	src/devices/failure.h \
 	src/devices/inventory.cpp src/devices/inventory.h \

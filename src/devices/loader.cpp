@@ -45,13 +45,13 @@ int try_load(const Program& program, std::span<char> log) {
 
 }  // namespace
 
-Descriptor load(const Program& program) {
+store::Descriptor load(const Program& program) {
     const RaisedMemlock raised;
-    if (const int loaded = try_load(program, {}); loaded >= 0) return Descriptor(loaded);
+    if (const int loaded = try_load(program, {}); loaded >= 0) return store::Descriptor(loaded);
     const int first_errno = errno;
 
     std::string log(kLogSize, '\0');
-    if (const int loaded = try_load(program, log); loaded >= 0) return Descriptor(loaded);
+    if (const int loaded = try_load(program, log); loaded >= 0) return store::Descriptor(loaded);
     throw Failure::cannot("load the device filter", first_errno, excerpt_of(log.c_str()));
 }
 

@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "devices/descriptor.h"
 #include "devices/program.h"
+#include "store/descriptor.h"
 
 namespace ledger::devices {
 
 // Throws Failure with the errno of the first attempt, which asks for no verifier log.
-Descriptor load(const Program& program);
+store::Descriptor load(const Program& program);
 
 // The end of a verifier log, where the verdict is, as one printable line that fits in
 // ledger_device_error::verifier.

@@ -12,6 +12,7 @@ UNITY_select = \
 	src/slurm/books_link.h \
 	src/slurm/compat.cpp \
 	src/slurm/compat.h \
+	src/slurm/compat_prelude.h \
 	src/slurm/compat_callbacks.cpp \
 	src/slurm/compat_gres.cpp \
 	src/slurm/compat_licenses.cpp \

@@ -2,28 +2,12 @@
 // Include this after the C++ library: Slurm defines macros with everyday names.
 #pragma once
 
-#include <pthread.h>
-
-#include <cmath>
-#include <cstdint>
-#include <cstdlib>
-#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "ledger_config.h"
-
-// Both projects are built with autoconf.
-#undef PACKAGE
-#undef PACKAGE_BUGREPORT
-#undef PACKAGE_NAME
-#undef PACKAGE_STRING
-#undef PACKAGE_TARNAME
-#undef PACKAGE_URL
-#undef PACKAGE_VERSION
-#undef VERSION
+#include "slurm/compat_prelude.h"
 
 #define operator operator_  // NOLINT(clang-diagnostic-keyword-macro): a member's name in Slurm
 

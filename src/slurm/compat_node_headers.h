@@ -2,25 +2,7 @@
 // everyday names.
 #pragma once
 
-// Those that have C++ in them come first, while its keywords still work.
-#include <pthread.h>
-
-#include <cmath>
-#include <cstdint>
-#include <cstdlib>
-#include <cstring>
-
-#include "ledger_config.h"
-
-// Both projects are built with autoconf.
-#undef PACKAGE
-#undef PACKAGE_BUGREPORT
-#undef PACKAGE_NAME
-#undef PACKAGE_STRING
-#undef PACKAGE_TARNAME
-#undef PACKAGE_URL
-#undef PACKAGE_VERSION
-#undef VERSION
+#include "slurm/compat_prelude.h"
 
 // Slurm's headers use C++ keywords as names.
 #define operator operator_

@@ -1,6 +1,5 @@
 #include "sledger/check/machine.h"
 
-#include <glob.h>
 #include <hwloc.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -20,16 +19,6 @@ namespace {
 
 constexpr unsigned kNvidiaMajor = 195;
 
-std::vector<std::string> matching(const std::string& pattern) {
-    glob_t found{};
-    std::vector<std::string> paths;
-    if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    }
-    globfree(&found);
-    return paths;
-}
-
 // The rest of the first line that starts with the label.
 std::string value_in(const std::string& path, std::string_view label = {}) {
     std::ifstream file(path);
@@ -45,7 +34,7 @@ std::string sysfs_directory(const std::string& root, dev_t device) {
     if (major(device) != kNvidiaMajor) {
         return root + "/sys/dev/char/" + std::to_string(major(device)) + ':' + number + "/device";
     }
-    for (const auto& gpu : matching(root + "/proc/driver/nvidia/gpus/*")) {
+    for (const auto& gpu : config::matching_paths(root + "/proc/driver/nvidia/gpus/*")) {
         if (value_in(gpu + "/information", "Device Minor:") != number) continue;
         return root + "/sys/bus/pci/devices" + config::lower(gpu.substr(gpu.rfind('/')));
     }
@@ -111,7 +100,8 @@ bool Machine::exists(const std::string& path) const {
 std::vector<std::string> Machine::nvidia_devices() const {
     std::vector<std::string> paths;
     for (const char* pattern : {"/dev/nvidia[0-9]", "/dev/nvidia[0-9][0-9]"}) {
-        for (const auto& path : matching(root + pattern)) paths.push_back(path.substr(root.size()));
+        for (const auto& path : config::matching_paths(root + pattern))
+            paths.push_back(path.substr(root.size()));
     }
     return paths;
 }
