@@ -36,7 +36,7 @@ int ledger_devices_confine(const char* cgroup, const ledger_device_rule* rules, 
     return guarded(error, [&] {
         const Program instructions = compile(policy_of({rules, count}));
         const Cgroup target(cgroup);
-        const store::Descriptor program = load(instructions);
+        const auto program = load(instructions);
         *program_id = describe(program).id;
         target.attach(program);
     });

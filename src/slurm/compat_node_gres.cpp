@@ -14,9 +14,9 @@
 #include <set>
 #include <sstream>
 
-#include "devices/descriptor.h"
 #include "devices/failure.h"
 #include "slurm/compat_node.h"
+#include "store/descriptor.h"
 
 #include "slurm/compat_node_headers.h"
 
@@ -74,8 +74,8 @@ struct GresRecord {
 // gres.conf merged with slurm.conf, in the order that numbers the units. slurmd hands that out
 // only for a step that sets GPU frequencies or bindings, so ask as such a step.
 std::string packed_records() {
-    const devices::Descriptor file(memfd_create("gres", MFD_CLOEXEC));
-    if (!file.is_open()) throw Failure::cannot("read slurmd's GRES records", errno);
+    const store::Descriptor file(memfd_create("gres", MFD_CLOEXEC));
+    if (!file) throw Failure::cannot("read slurmd's GRES records", errno);
     launch_tasks_request_msg_t request{};
     request.accel_bind_type = ACCEL_BIND_VERBOSE;
     slurm_msg_t message{};
