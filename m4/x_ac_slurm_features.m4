@@ -50,6 +50,8 @@ AC_DEFUN([X_AC_SLURM_FEATURES], [
     [The licence test can list what to preempt.])
   X_AC_SLURM_HAS([PRIVATE_LICENSES], [cluster_license_copy], [src/slurmctld/licenses.h],
     [slurmctld hands out only copies of its licences, and some are hierarchical.])
+  X_AC_SLURM_HAS([ALTERNATIVE_LICENSES], [op_or], [src/slurmctld/licenses.h],
+    [A job can ask for any one of several licences.])
   X_AC_SLURM_HAS([SUMMED_RESOURCES], [hres_pre_select], [src/slurmctld/licenses.h],
     [Hierarchical resources have mode 3, which the select plugin must enforce.])
   X_AC_SLURM_HAS([GRES_PER_BIT], [gres_per_bit_alloc], [src/interfaces/gres.h],
@@ -72,6 +74,8 @@ AC_DEFUN([X_AC_SLURM_FEATURES], [
     [Per-job plugin data can be printed.])
   X_AC_SLURM_HAS([PLUGIN_DATA], [select_p_select_nodeinfo_pack], [src/common/select.c src/interfaces/select.c],
     [Jobs and nodes carry the select plugin's data, so commands load it too.])
+  X_AC_SLURM_HAS([SELECT_IN_SLURMD], [select_g_init], [src/slurmd/slurmd/slurmd.c],
+    [slurmd loads the configured select plugin when it starts.])
   X_AC_SLURM_HAS([NODE_SELECT_STATS], [node_select_stats_array], [src/common/node_conf.h],
     [What is allocated on each node is kept beside its record.])
   X_AC_SLURM_HAS([MEMORY_REDUCTION], [select_p_job_mem_reduce], [src/interfaces/select.c],

@@ -13,6 +13,8 @@
 namespace ledger::compat {
 
 bool loads_one_select_plugin() {
+    // Otherwise the first question to slurmctld, as from a SPANK plugin, loads them all.
+    if (SLURM_HAS_SELECT_IN_SLURMD == 0) return false;
     return running_in_slurmd() || (running_in_slurmstepd() && SLURM_HAS_STEPMGR == 0);
 }
 

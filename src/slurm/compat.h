@@ -163,11 +163,13 @@ bool has_suspension_exemptions();
 bool is_exempt_from_suspension(job_record_t& job);
 
 // Licences. Before 23.02 slurmctld checks them itself, and they always count as free here.
+// `start` decides which reservations of licences the job would meet.
 enum class Licenses : uint8_t { kFree, kBusy, kNever };
-Licenses test_licenses(job_record_t& job);
+Licenses test_licenses(job_record_t& job, time_t start);
 // How many of `holders`, taken in order, must end to free the job's licences; -1 if all won't.
-int holders_needed(job_record_t& job, std::span<job_record_t* const> holders);
+int holders_needed(job_record_t& job, time_t start, std::span<job_record_t* const> holders);
 bool shares_licenses(const job_record_t& a, const job_record_t& b);
+bool may_reclaim_licenses(const job_record_t& job);
 int licenses_busy_code();
 void allow_preemption_for_licenses(bool allowed);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "slurm/handles.h"
 
@@ -31,6 +32,14 @@ void allocate_gres(job_record_t& job, node_record_t& node, int offset, bool is_n
 }
 
 void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks) {
+#if !SLURM_HAS_GRES_PER_BIT
+    // Slurm takes the per-node count off the shared device, but has kept only the last node's.
+    ctld::for_each_in<gres_state_t>(job.gres_list_alloc, [&](const gres_state_t& gres) {
+        gres_job_state_t& state = ctld::job_state_of(gres);
+        if (gres_id_shared(gres.config_flags) && std::cmp_less(offset, state.node_cnt))
+            state.gres_per_node = std::max<uint64_t>(1, state.gres_cnt_node_alloc[offset]);
+    });
+#endif
     const bool from_before_restart = job.start_time < slurmctld_config.boot_time;
     GRES_FUNCTION(job_dealloc)
     (job.gres_list_alloc, node.gres_list, offset, job.job_id, node.name, from_before_restart,

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <sstream>
 #include <stdexcept>
 
@@ -63,6 +64,8 @@ TopologyCopy topology_of([[maybe_unused]] const part_record_t* partition) {
 std::string printed(const part_record_t* partition) {
     const TopologyCopy topology = topology_of(partition);
     if (topology == nullptr) return "";
+    // It is meant for scontrol, but would cut these lines short too.
+    if (getenv("SLURM_TOPO_LEN") != nullptr) unsetenv("SLURM_TOPO_LEN");
     char* text = nullptr;
 #if SLURM_HAS_PARTITION_TOPOLOGIES
     topology_g_topoinfo_print(topology.get(), nullptr, nullptr, &text);

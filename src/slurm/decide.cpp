@@ -53,13 +53,13 @@ public:
           variants_(variants_of(read_request(test))) {}
 
     int run() {
-        const compat::Licenses licenses = compat::test_licenses(job_);
+        const compat::Licenses licenses = compat::test_licenses(job_, earliest_start());
         if (licenses == compat::Licenses::kNever) return compat::licenses_busy_code();
         if (test_.mode == SELECT_MODE_TEST_ONLY)
             return code(any_variant(&Decision::could_ever_run));
         if (licenses == compat::Licenses::kBusy && !reclaim_licenses()) {
             if (test_.mode == SELECT_MODE_RUN_NOW) return compat::licenses_busy_code();
-            licenses_free_ = licenses_free_from(job_, now_);
+            licenses_free_ = licenses_free_from(job_, now_, earliest_start());
         }
         if (test_.mode == SELECT_MODE_WILL_RUN) return code(plan());
         return code((forced_victims_.empty() && any_variant(&Decision::start)) ||
@@ -83,6 +83,8 @@ private:
         return SLURM_ERROR;
     }
 
+    time_t earliest_start() const { return std::max(now_, test_.not_before); }
+
     bool is_beyond_limits() const {
         return failure_ == Failure::kTooManyGresTypes || failure_ == Failure::kSearchLimit;
     }
@@ -101,15 +103,18 @@ private:
     }
 
     bool reclaim_licenses() {
-        if (compat::has_preempt_option("reclaim_licenses"))
-            forced_victims_ = candidates().license_holders(job_);
+        if (compat::may_reclaim_licenses(job_))
+            forced_victims_ = candidates().license_holders(job_, earliest_start());
         return !forced_victims_.empty();
     }
 
     bool could_ever_run(Placer& placer) {
         const auto placement = placer.place(View::idle_cluster());
-        if (placement) report_nodes(*placement);
-        return placement.has_value();
+        if (!placement) return false;
+        report_nodes(*placement);
+        // slurmctld checks a waiting job's limits with this count.
+        if (IS_JOB_PENDING((&job_))) report_cpus(placer, *placement);
+        return true;
     }
 
     bool start(Placer& placer) {
@@ -159,8 +164,7 @@ private:
         if (test_.not_before > now_)
             horizon.first = std::max(horizon.first, Time{test_.not_before});
         if (test_.not_after != 0) horizon.last = {test_.not_after};
-        if ((job_.bit_flags & TEST_NOW_ONLY) != 0)
-            horizon.last = {std::max(now_, test_.not_before)};
+        if ((job_.bit_flags & TEST_NOW_ONLY) != 0) horizon.last = {earliest_start()};
         return horizon;
     }
 
@@ -225,7 +229,11 @@ private:
 
     void report(Placer& placer, const Placement& placement) {
         report_nodes(placement);
+        report_cpus(placer, placement);
         job_.best_switch = true;
+    }
+
+    void report_cpus(Placer& placer, const Placement& placement) {
         if (!placer.survey().request().whole_node) {
             job_.total_cpus = placer.cpus_of(placement);
             return;

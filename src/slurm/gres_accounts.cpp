@@ -96,10 +96,10 @@ void leave_gres(job_record_t& job) {
 
 void shrink_gres(job_record_t& job, node_record_t& node, int offset) {
     if (job.gres_list_alloc == nullptr || node.gres_list == nullptr) return;
-    const auto granted = items_of<gres_state_t>(job.gres_list_alloc);
     const auto asked = items_of<gres_state_t>(job.gres_list_req);
+    // This frees each grant that lay on no other node, so the grants are listed only afterwards.
     compat::release_gres(job, node, offset, true);
-    for (const gres_state_t* gres : granted) {
+    for (const gres_state_t* gres : items_of<gres_state_t>(job.gres_list_alloc)) {
         gres_job_state_t& state = job_state_of(*gres);
         // Slurm has closed the gap in the other arrays, and counted the node off.
         if (state.node_cnt == job.job_resrcs->nhosts) continue;

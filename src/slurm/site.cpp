@@ -27,8 +27,7 @@ SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust, cons
       excluded_(items_of<gres_state_t>(test.exclusions.gres_excluded)),
       included_(items_of<gres_state_t>(test.exclusions.gres_included)),
       involves_gres_(!excluded_.empty() || !included_.empty()),
-      heeds_exemptions_(test.mode == SELECT_MODE_RUN_NOW && test.job->part_ptr != nullptr &&
-                        compat::has_suspension_exemptions()) {}
+      heeds_exemptions_(test.job->part_ptr != nullptr && compat::has_suspension_exemptions()) {}
 
 uint64_t SlurmSite::precedence(NodeIndex index) const {
     const node_record_t* node = node_record_table_ptr[index];
@@ -42,9 +41,9 @@ uint64_t SlurmSite::precedence(NodeIndex index) const {
     return (distrust << 36 | weight) << 2 | readiness;
 }
 
-bool SlurmSite::withhold(NodeIndex node, Vacancy& vacancy) const {
+bool SlurmSite::withhold(NodeIndex node, const View& view, Vacancy& vacancy) const {
     bool any = involves_gres_ && withhold_gres(node, vacancy);
-    if (heeds_exemptions_) any |= withhold_exempt_cores(node, vacancy);
+    if (heeds_exemptions_) any |= withhold_exempt_cores(node, view, vacancy);
     if (test_.exclusions.cores != nullptr) {
         const CoreMask reserved =
             cores_in(test_.exclusions.cores, cr_get_coremap_offset(node), vacancy.shape->cores());
@@ -55,9 +54,10 @@ bool SlurmSite::withhold(NodeIndex node, Vacancy& vacancy) const {
 }
 
 // Gang scheduling would suspend whichever job of a lower tier the new one overlaps.
-bool SlurmSite::withhold_exempt_cores(NodeIndex node, Vacancy& vacancy) const {
+bool SlurmSite::withhold_exempt_cores(NodeIndex node, const View& view, Vacancy& vacancy) const {
     bool any = false;
     for (const Tenant& tenant : ledger_.tenants(node)) {
+        if (view.departure_of(tenant) == Departure::kGone) continue;
         const Record& record = tenant.record();
         const uint32_t tier = ledger_.cluster().partition(tenant.booking->partition).tier;
         if (tier >= test_.job->part_ptr->priority_tier) continue;

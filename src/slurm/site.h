@@ -17,11 +17,11 @@ public:
     SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger);
 
     uint64_t precedence(NodeIndex node) const override;
-    bool withhold(NodeIndex node, Vacancy& vacancy) const override;
+    bool withhold(NodeIndex node, const View& view, Vacancy& vacancy) const override;
 
 private:
     bool withhold_gres(NodeIndex node, Vacancy& vacancy) const;
-    bool withhold_exempt_cores(NodeIndex node, Vacancy& vacancy) const;
+    bool withhold_exempt_cores(NodeIndex node, const View& view, Vacancy& vacancy) const;
 
     const compat::JobTest& test_;
     const Distrust& distrust_;

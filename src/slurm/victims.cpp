@@ -39,7 +39,7 @@ bool Candidates::any_ends(std::span<const size_t> chosen) const {
     });
 }
 
-std::vector<size_t> Candidates::license_holders(job_record_t& job) const {
+std::vector<size_t> Candidates::license_holders(job_record_t& job, time_t start) const {
     std::vector<size_t> positions;
     std::vector<job_record_t*> holders;
     for (size_t i = 0; i < jobs_.size(); ++i) {
@@ -48,7 +48,7 @@ std::vector<size_t> Candidates::license_holders(job_record_t& job) const {
         positions.push_back(i);
         holders.push_back(jobs_[i]);
     }
-    positions.resize(std::max(0, compat::holders_needed(job, holders)));
+    positions.resize(std::max(0, compat::holders_needed(job, start, holders)));
     return positions;
 }
 
@@ -58,14 +58,14 @@ void Candidates::list(std::span<const size_t> chosen, compat::SlurmList** into) 
     for (const size_t victim : chosen) list_append(*into, jobs_[victim]);
 }
 
-Time licenses_free_from(job_record_t& job, time_t now) {
+Time licenses_free_from(job_record_t& job, time_t now, time_t start) {
     std::vector<job_record_t*> holders = items_of<job_record_t>(job_list);
     std::erase_if(holders, [&](auto* other) {
         return !holds_resources(*other) || !compat::shares_licenses(job, *other);
     });
     std::sort(holders.begin(), holders.end(),
               [&](auto* a, auto* b) { return expected_end(*a, now) < expected_end(*b, now); });
-    const int needed = compat::holders_needed(job, holders);
+    const int needed = compat::holders_needed(job, start, holders);
     return needed <= 0 ? kNever : expected_end(*holders[needed - 1], now);
 }
 

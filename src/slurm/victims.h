@@ -14,7 +14,7 @@ public:
     bool empty() const { return victims_.empty(); }
     bool any_ends(std::span<const size_t> chosen) const;
     // The fewest, in slurmctld's order, whose end frees the job's licences; none if that fails.
-    std::vector<size_t> license_holders(job_record_t& job) const;
+    std::vector<size_t> license_holders(job_record_t& job, time_t start) const;
     // Fills the list that slurmctld preempts from.
     void list(std::span<const size_t> chosen, compat::SlurmList** into) const;
 
@@ -24,6 +24,6 @@ private:
 };
 
 // When enough running jobs will have ended to free the job's licences; kNever if they won't.
-Time licenses_free_from(job_record_t& job, time_t now);
+Time licenses_free_from(job_record_t& job, time_t now, time_t start);
 
 }  // namespace ledger::ctld

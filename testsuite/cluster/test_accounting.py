@@ -52,6 +52,16 @@ def test_tres_limits(make_cluster):
     assert_holds(cluster, cluster.wait_for_state(held, "RUNNING"), cores=5)
 
 
+def test_limit_counts_every_cpu_of_an_exclusive_job_that_finds_no_node(make_cluster):
+    cluster = make_cluster(ClusterSpec(NODES, accounting=True, settings={
+        "AccountingStorageEnforce": "limits", "SchedulerType": "sched/builtin"}))
+    add_qos(cluster, "few", "GrpTRES=cpu=18")
+    cluster.start("--qos=few -N2 -n8")
+    held = cluster.submit("--qos=few --exclusive -n1")
+    cluster.wait_for_state(cluster.submit("-n1"), "RUNNING")
+    assert cluster.job(held)["Reason"] == "QOSGrpCpuLimit"
+
+
 @pytest.mark.parametrize("mode, sharing, where, fate", [
     ("CANCEL", "NO", "", "PREEMPTED"), ("REQUEUE", "NO", "", "PENDING"),
     ("SUSPEND,GANG", "FORCE:1", "-w n2", "SUSPENDED")])

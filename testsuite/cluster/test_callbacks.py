@@ -129,6 +129,23 @@ def test_resize(shared_cluster, change, kept):
         == kept
 
 
+@pytest.mark.parametrize("request_, kept, gpus", [
+    ("--gres=gpu:1", "n1", 1), ("--gres=gpu:1", "n2", 1), ("--gres=gpu:1", "n3", 1),
+    ("--gres=gpu:1 --exclusive", "n1", 2), ("--gres=gpu:1 --exclusive", "n3", 2)])
+def test_resize_takes_all_of_one_type_of_gpu(make_cluster, request_, kept, gpus):
+    cluster = make_cluster(ClusterSpec([
+        Nodes("n1", gpus=[Gpus(2, "a")]), Nodes("n2", gpus=[Gpus(2, "b")]),
+        Nodes("n3", gpus=[Gpus(1, "a"), Gpus(1, "c")])]))
+    job = cluster.start(f"-N3 {request_}")
+    cluster.scontrol(f"update JobId={job.id} NodeList={kept}")
+    for _ in ("now", "after a restart"):
+        assert_holds(cluster, cluster.job(job), on=kept, gpus=gpus)
+        wait_for(lambda: cluster.can_start("-N2 --gres=gpu:2"), "the other nodes to be free")
+        assert_waits(cluster, "-N3 --gres=gpu:2")
+        cluster.verify()
+        cluster.restart()
+
+
 def test_expand_onto_a_shared_node_and_a_new_one(make_cluster, installation):
     cluster = make_cluster(ClusterSpec([Nodes("n[1-2]")], scheduler=["permit_job_expansion"],
                                        accounting=installation.release < (23, 2)))

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from harness import ClusterSpec, Nodes, Refused, wait_for
+from harness import ClusterSpec, Gpus, Nodes, Refused, wait_for
 from harness.cluster import parse_time
+from harness.preload import build_preload
 from probing import assert_holds, assert_waits, refused, since, starts, table, waits
 
 ours = pytest.mark.ours
@@ -133,6 +134,29 @@ def test_either_of_two_licences_will_do(make_cluster):
 
 
 @since("25.05")
+def test_either_of_two_licences_is_not_reclaimed(make_cluster):
+    cluster = make_cluster(tiers("CANCEL", Licenses="a:1,b:1",
+                                 PreemptParameters="reclaim_licenses"))
+    holders = [cluster.start("-L a"), cluster.start("-L b")]
+    job = cluster.submit("-p high -L 'a|b'")
+    cluster.wait_for_backfill()
+    assert [cluster.job(each).state for each in (*holders, job)] == ["RUNNING"] * 2 + ["PENDING"]
+
+
+@since("25.05")
+def test_backfill_plans_past_a_reservation_of_licences(make_cluster):
+    cluster = make_cluster(ClusterSpec(NODES, settings={"Licenses": "a:1"},
+                                       scheduler=["bf_licenses"]))
+    cluster.scontrol("create reservation=r users=nobody licenses=a:1 flags=license_only "
+                     "start=now duration=60")
+    job = cluster.submit("-L a -t10")
+    cluster.wait_for_backfill()
+    planned = cluster.job(job)
+    wait = parse_time(planned["StartTime"]) - parse_time(planned["SubmitTime"])
+    assert 3500 <= wait.total_seconds() <= 3700
+
+
+@since("25.05")
 def test_forecast_takes_the_soft_limit(make_cluster):
     cluster = make_cluster(ClusterSpec(NODES, scheduler=["time_min_as_soft_limit"]))
     job = cluster.start("-N4 --exclusive -t60 --time-min=10")
@@ -159,7 +183,8 @@ def test_free_alternative_feature_comes_before_preemption(make_cluster):
 @since("26.05")
 def test_exempt_job_is_not_suspended(make_cluster):
     cluster = make_cluster(tiers("SUSPEND,GANG", PreemptExemptTime="60"))
-    earlier = cluster.start("-w n1 -n2")
+    earlier = cluster.start("-w n1 -n2 -t30")
+    assert cluster.forecast("-p high -w n1 -n2")[0] >= parse_time(earlier["EndTime"])
     job = cluster.submit("-p high -w n1 -n2")
     cluster.wait_for_backfill()
     assert [cluster.job(each).state for each in (earlier, job)] == ["RUNNING", "PENDING"]
@@ -177,3 +202,21 @@ def test_running_job_gives_up_memory(make_cluster):
     wait_for(lambda: cluster.nodes()["n2"]["AllocMem"] == "6000", "the memory to be released")
     assert_waits(cluster, "-w n2 --mem=10001")
     assert cluster.can_start("-w n2 --mem=10000")
+
+
+def test_spank_plugin_may_ask_about_the_nodes(make_cluster, installation, tmp_path):
+    plugin = build_preload("inquirer.c", tmp_path, f"-I{installation.slurm_prefix}/include")
+    cluster = make_cluster(ClusterSpec(NODES, files={"plugstack.conf": f"required {plugin}\n"}))
+    assert cluster.run("srun echo ran").stdout == "ran\n"
+
+
+@since("23.02")
+def test_uneven_shards_are_all_given_back(make_cluster, installation):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", 1, 1, gpus=[Gpus(1, "a")], shard=4),
+                                        Nodes("n2", 1, 3, gpus=[Gpus(1, "a")], shard=4)]))
+    shard = "gres:shard" if installation.release < (23, 11) else "gres/shard"
+    for _ in range(2):
+        job = cluster.start(f"-N2 -n4 --tres-per-task={shard}:1")
+        assert_holds(cluster, job, per_node={"n1": {"shard": 1}, "n2": {"shard": 3}})
+        cluster.cancel_all()
+    assert [node.used("shard") for node in cluster.nodes().values()] == [0, 0]

@@ -82,6 +82,21 @@ test_partition_of_exclusive_blocks = table(
     marks=[since("24.05")],
 )
 
+test_partition_outside_the_blocks = table(
+    dataclasses.replace(BLOCKS, nodes=[*BLOCKS.nodes, Nodes("x[1-2]", 1, 2)],
+                        partitions={"main": "Nodes=n[1-8] Default=YES", "rest": "Nodes=x[1-2]"}),
+    starts("-p rest -N2", on="x[1-2]"),
+    starts("-p rest -N2 --segment=2", on="x[1-2]"),
+    marks=[since("24.05")],
+)
+
+
+def test_scontrols_line_length_does_not_cut_the_topology(make_cluster):
+    cluster = make_cluster(TREE)
+    cluster.controller_environment = {"SLURM_TOPO_LEN": "20"}
+    cluster.restart()
+    assert_holds(cluster, cluster.start("-N3"), on="n[3-5]")
+
 
 def test_job_stops_waiting_for_one_switch(shared_cluster):
     cluster = shared_cluster(TREE)

@@ -14,7 +14,9 @@ public:
     // Nodes of a lower value are used first: weight, health and power state. Below 2^62.
     virtual uint64_t precedence(NodeIndex /*node*/) const { return 0; }
     // Takes reserved cores and GRES out of a vacancy, and says whether there were any.
-    virtual bool withhold(NodeIndex /*node*/, Vacancy& /*vacancy*/) const { return false; }
+    virtual bool withhold(NodeIndex /*node*/, const View& /*view*/, Vacancy& /*vacancy*/) const {
+        return false;
+    }
 };
 
 struct Scope {

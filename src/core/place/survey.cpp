@@ -91,7 +91,7 @@ bool Survey::load(NodeIndex node, bool with_gres) {
     spend(1 + scope_.ledger.tenants(node).size() / 2);
     reader_.read(node, view_, with_gres, vacancy_);
     loaded_ = kNoNode;
-    return !view_.ideal && scope_.site.withhold(node, vacancy_);
+    return !view_.ideal && scope_.site.withhold(node, view_, vacancy_);
 }
 
 NodeFit& Survey::fit(NodeIndex node) {

@@ -49,8 +49,8 @@ _SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS,
 class Site(Cluster):
     def __init__(self, installation: Installation) -> None:
         super().__init__(_SPEC, installation)
-        # Slurm 22.05 logs this with any select plugin, of a job that completes across a restart.
-        self.tolerated = "_step_dealloc .* underflow"
+        # Slurm 22.05 logs these with any select plugin, of a job that completes across a restart.
+        self.tolerated = "_step_dealloc .* underflow|license use count underflow"
         self._log_read = 0
         # Jobs that were resumed by hand, which may put them onto cores that others have taken.
         self.resumed: set[int] = set()

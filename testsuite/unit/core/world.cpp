@@ -79,7 +79,7 @@ uint64_t TestSite::precedence(NodeIndex node) const {
     return found == weights.end() ? 0 : found->second;
 }
 
-bool TestSite::withhold(NodeIndex node, Vacancy& vacancy) const {
+bool TestSite::withhold(NodeIndex node, const View& /*view*/, Vacancy& vacancy) const {
     const auto found = reserved.find(node);
     if (found == reserved.end()) return false;
     vacancy.cores = vacancy.cores - found->second;

@@ -23,7 +23,7 @@ struct TestSite : Site {
     std::map<NodeIndex, CoreMask> reserved;
 
     uint64_t precedence(NodeIndex node) const override;
-    bool withhold(NodeIndex node, Vacancy& vacancy) const override;
+    bool withhold(NodeIndex node, const View& view, Vacancy& vacancy) const override;
 };
 
 struct World {
