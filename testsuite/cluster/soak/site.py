@@ -49,8 +49,9 @@ _SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS,
 class Site(Cluster):
     def __init__(self, installation: Installation) -> None:
         super().__init__(_SPEC, installation)
-        # Slurm 22.05 logs these with any select plugin, of a job that completes across a restart.
-        self.tolerated = "_step_dealloc .* underflow|license use count underflow"
+        # Slurm miscounts the steps, licences and CPUs of a job that completes across a restart.
+        # Of its own counters, only those of the nodes' GRES are a select plugin's to keep.
+        self.tolerated = "_step_dealloc .* underflow|error: (?!.*(gres/|ledger)).*underflow"
         self._log_read = 0
         # Jobs that were resumed by hand, which may put them onto cores that others have taken.
         self.resumed: set[int] = set()
