@@ -128,6 +128,7 @@ public:
         const auto jobs = find_lost_jobs(load_ledger_conf(context));
         if (context.json) {
             std::vector<Json> list;
+            list.reserve(jobs.size());
             for (const auto& job : jobs) list.push_back(lost_json(job));
             print(Json::object({{"jobs", list}}));
         } else {

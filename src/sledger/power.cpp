@@ -65,6 +65,7 @@ void print_boots_text(const std::vector<NodeBoots>& nodes) {
 
 void print_boots_json(const std::vector<NodeBoots>& nodes) {
     std::vector<Json> list;
+    list.reserve(nodes.size());
     for (const auto& [name, boots, timeout, covering] : nodes) {
         list.push_back(Json::object({{"name", name},
                                      {"in_time", boots.boots},

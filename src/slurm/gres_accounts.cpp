@@ -32,6 +32,34 @@ private:
     std::span<gres_state_t* const> wants_;
 };
 
+// After a restart of 22.05, slurmctld knows how many devices a sleeping node has, but not their
+// type. It would then grant none to a job that names no type, so this lends it the node's.
+class LentTypes {
+public:
+    LentTypes(std::span<gres_state_t* const> wants, const node_record_t& node) : wants_(wants) {
+        for_each_in<gres_state_t>(wants.empty() ? nullptr : node.gres_list, [&](const auto& pool) {
+            const gres_node_state_t& has = node_state_of(pool);
+            if (has.gres_bit_alloc == nullptr || has.topo_cnt != 0 || has.type_cnt != 1) return;
+            for (const gres_state_t* gres : wants) {
+                if (gres->plugin_id != pool.plugin_id) continue;
+                job_state_of(*gres).type_name = has.type_name[0];
+                job_state_of(*gres).type_id = has.type_id[0];
+            }
+        });
+    }
+    LentTypes(const LentTypes&) = delete;
+    LentTypes& operator=(const LentTypes&) = delete;
+    ~LentTypes() {
+        for (const gres_state_t* gres : wants_) {
+            job_state_of(*gres).type_name = nullptr;
+            job_state_of(*gres).type_id = 0;
+        }
+    }
+
+private:
+    std::span<gres_state_t* const> wants_;
+};
+
 template <typename T>
 void close_gap(T* by_node, uint32_t offset, uint32_t count) {
     if (by_node == nullptr) return;
@@ -74,11 +102,14 @@ void enter_gres(job_record_t& job) {
     const bool is_new = job.gres_list_alloc == nullptr;
     const bool whole = job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
     auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
+    auto untyped = wants;
     std::erase_if(wants, [](auto* gres) { return job_state_of(*gres).gres_per_node != 0; });
+    std::erase_if(untyped, [&](auto* gres) { return !is_new || job_state_of(*gres).type_id != 0; });
     if (job.gres_list_req != nullptr) {
         for (const HeldNode& held : held_nodes(job)) {
             if (held.node->gres_list == nullptr) continue;
-            const LentCounts lent(wants, held);
+            const LentCounts counts(wants, held);
+            const LentTypes types(untyped, *held.node);
             compat::allocate_gres(job, *held.node, held.offset, is_new);
         }
     }

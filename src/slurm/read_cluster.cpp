@@ -20,10 +20,10 @@ std::vector<uint16_t> sockets_near(const bitstr_t* cores, const node_record_t& n
     return sockets;
 }
 
-// Until such a node registers, slurmctld cannot know the indices of its devices. A node that is
-// powered down registers only once it has a job, so that one has to be taken at its word.
-bool awaits_registration(const node_record_t& node) {
-    return IS_NODE_UNKNOWN((&node)) && !IS_NODE_CLOUD((&node)) && !IS_NODE_POWERED_DOWN((&node));
+// Until a node registers, slurmctld cannot know the indices of its devices. A node that is powered
+// down registers only once it has a job, so that one has to be taken at its word.
+bool registers_by_itself(const node_record_t& node) {
+    return !IS_NODE_CLOUD((&node)) && !IS_NODE_POWERED_DOWN((&node));
 }
 
 std::vector<Unit> counted_units(const gres_node_state_t& state) {
@@ -92,7 +92,10 @@ Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
     }
     pool.units = counted_units(state);
     const bool reported_none = state.gres_cnt_found == 0 && !state.node_feature;
-    const bool unreported = state.gres_cnt_found == NO_VAL64 && awaits_registration(node);
+    // A ping also ends the state UNKNOWN. Of several types, only the node knows which is where.
+    const bool worth_waiting = registers_by_itself(node) ? has_devices || IS_NODE_UNKNOWN((&node))
+                                                         : has_devices && state.type_cnt > 1;
+    const bool unreported = state.gres_cnt_found == NO_VAL64 && worth_waiting;
     if ((pool.is_gpu || shared) && (unreported || reported_none)) pool.withheld = ~uint64_t{0};
     return pool;
 }
@@ -176,7 +179,7 @@ uint64_t fingerprint_of(const node_record_t& node) {
     };
     mix(node.real_memory - node.mem_spec_limit);
     mix(uint64_t{node.tot_cores} << 32 | uint64_t{node.cpus_efctv} << 16 | node.tot_sockets);
-    mix(awaits_registration(node) ? 1 : 0);
+    mix((registers_by_itself(node) ? 1 : 0) + (IS_NODE_UNKNOWN((&node)) ? 2 : 0));
     mix(reinterpret_cast<uintptr_t>(node.config_ptr));
     mix(reinterpret_cast<uintptr_t>(node.gres_list));
     if (node.gres != nullptr) mix(std::hash<std::string_view>{}(node.gres));

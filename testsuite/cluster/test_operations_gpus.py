@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, Select, wait_for
+from probing import assert_holds, assert_waits, before
 
 SPEC = ClusterSpec([Nodes("n1", memory=1000, gpus=[Gpus(4)])])
 
@@ -89,3 +90,51 @@ def test_check_names_the_line_and_corrects_it(make_cluster, name, old, new, fix)
     line = (cluster.directory / "slurm.conf").read_text().splitlines()[count["line"] - 1]
     assert status == 1
     assert count["fix"] == [line[:line.index("Gres=")] + fix]
+
+
+def restart_without_slurmd(cluster):
+    cluster.stop_slurmd("n1")
+    cluster.stop_controller()
+    cluster.start_controller()
+
+
+def slept_through_a_restart(make_cluster, gpus):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=gpus)], settings={
+        "SuspendProgram": "/bin/true", "ResumeProgram": "/bin/true", "SuspendTime": "60000",
+        "SuspendTimeout": "1", "ResumeTimeout": "60000",
+        "SlurmctldParameters": "power_save_interval=1,power_save_min_interval=0"}))
+    cluster.scontrol("update nodename=n1 state=power_down")
+    wait_for(lambda: "POWERED_DOWN" in cluster.nodes()["n1"].fields["State"], "n1 to sleep")
+    restart_without_slurmd(cluster)
+    return cluster
+
+
+@pytest.mark.ours
+@before("23.02")
+def test_gpus_wait_for_a_node_that_is_up_before_it_registers(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(4, "a")])]))
+    restart_without_slurmd(cluster)
+    cluster.scontrol("update nodename=n1 state=down reason=test")
+    cluster.scontrol("update nodename=n1 state=idle")
+    job = cluster.submit("--gres=gpu:3")
+    cluster.wait_for_state(cluster.submit(""), "RUNNING")
+    assert cluster.job(job).state == "PENDING"
+    cluster.start_slurmd("n1")
+    assert_holds(cluster, cluster.wait_for_state(job, "RUNNING"), gpus=3)
+
+
+@pytest.mark.ours
+@pytest.mark.parametrize("request_", ["--gres=gpu:3", "--gpus=3"])
+def test_job_gets_its_gpus_from_a_node_that_slept_through_a_restart(make_cluster, request_):
+    cluster = slept_through_a_restart(make_cluster, [Gpus(4, "a")])
+    assert_holds(cluster, cluster.wait_for_state(cluster.submit(request_), "CONFIGURING"), gpus=3)
+    assert_waits(cluster, "--gres=gpu:2")
+
+
+@pytest.mark.ours
+@before("23.02")
+def test_gpus_of_two_types_wait_for_a_node_that_slept_through_a_restart(make_cluster):
+    cluster = slept_through_a_restart(make_cluster, [Gpus(2, "a"), Gpus(2, "b")])
+    job = cluster.submit("--gres=gpu:b:1")
+    cluster.wait_for_state(cluster.submit(""), "CONFIGURING")
+    assert cluster.job(job).state == "PENDING"
