@@ -81,6 +81,33 @@ void shrink_asked(gres_job_state_t& state, uint32_t offset) {
     --state.node_cnt;
 }
 
+// Gives a step's devices back to its job. Their count stays in use until the step ends.
+void forget_devices(const job_record_t& job, const gres_state_t& held) {
+    auto& step = *static_cast<gres_step_state_t*>(held.gres_data);
+    if (step.gres_bit_alloc == nullptr) return;
+    for (uint32_t offset = 0; offset < step.node_cnt; ++offset) {
+        bitstr_t*& devices = step.gres_bit_alloc[offset];
+        for_each_in<gres_state_t>(job.gres_list_alloc, [&](const gres_state_t& granted) {
+            const gres_job_state_t& state = job_state_of(granted);
+            if (granted.plugin_id != held.plugin_id || offset >= state.node_cnt) return;
+            if (devices == nullptr || state.gres_bit_step_alloc == nullptr) return;
+            if (bitstr_t* in_steps = state.gres_bit_step_alloc[offset])
+                bit_and_not(in_steps, devices);
+        });
+        FREE_NULL_BITMAP(devices);
+    }
+    xfree(step.gres_bit_alloc);
+}
+
+// After a job has shrunk, Slurm gives each GRES of a step the devices of the one before it, and
+// dies when it frees them twice. That cannot happen if only the last one has any.
+void keep_one_device_list_a_step(const job_record_t& job) {
+    for_each_in<step_record_t>(job.step_list, [&](const step_record_t& step) {
+        const auto held = items_of<gres_state_t>(step.gres_list_alloc);
+        for (size_t i = 0; i + 1 < held.size(); ++i) forget_devices(job, *held[i]);
+    });
+}
+
 // In 22.05, a heterogeneous allocation whose start was undone keeps its list, emptied.
 void drop_emptied_grants(job_record_t& job) {
     const auto grants = items_of<gres_state_t>(job.gres_list_alloc);
@@ -126,6 +153,7 @@ void leave_gres(job_record_t& job) {
 }
 
 void shrink_gres(job_record_t& job, node_record_t& node, int offset) {
+    keep_one_device_list_a_step(job);
     if (job.gres_list_alloc == nullptr || node.gres_list == nullptr) return;
     const auto asked = items_of<gres_state_t>(job.gres_list_req);
     // This frees each grant that lay on no other node, so the grants are listed only afterwards.

@@ -146,6 +146,21 @@ def test_resize_takes_all_of_one_type_of_gpu(make_cluster, request_, kept, gpus)
         cluster.restart()
 
 
+@pytest.mark.parametrize("kept", ["n1", "n[1,3]"])
+@pytest.mark.parametrize("request_", [
+    "-N3 --gres=gpu:a:1", "-N3 --gres=shard:2",
+    pytest.param("--gpus=6", marks=stock_fails("slurmctld frees a step's two GPU types twice"))])
+def test_resize_under_a_step(make_cluster, request_, kept):
+    cluster = make_cluster(ClusterSpec([
+        Nodes("n[1-3]", gpus=[Gpus(1, "a", [0]), Gpus(1, "b", [1])], shard=2)]))
+    job = cluster.submit(request_, "srun sh -c 'echo running; exec sleep 3600' & exec sleep 3600")
+    wait_for(lambda: cluster.output(job).count("running") == 3, "the step")
+    cluster.scontrol(f"update JobId={job} NodeList={kept}")
+    assert_holds(cluster, cluster.job(job), on=kept)
+    cluster.cancel_all()
+    wait_for(lambda: cluster.can_start("--gpus=6"), "every GPU to be free")
+
+
 def test_expand_onto_a_shared_node_and_a_new_one(make_cluster, installation):
     cluster = make_cluster(ClusterSpec([Nodes("n[1-2]")], scheduler=["permit_job_expansion"],
                                        accounting=installation.release < (23, 2)))

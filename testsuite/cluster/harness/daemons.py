@@ -49,7 +49,7 @@ class Daemons:
     def boot(self) -> None:
         self.directory.chmod(0o755)
         for name in ("dev", "log", "plugins", "spool", "state", "output"):
-            (self.directory / name).mkdir()
+            (self.directory / name).mkdir(exist_ok=True)
             (self.directory / name).chmod(0o1777 if name == "output" else 0o755)
         self.configure()
         self._start_munged()
