@@ -30,6 +30,8 @@ AC_DEFUN([X_AC_SLURM_FEATURES], [
     [A partition can name its topology, and a node can move in it.])
   X_AC_SLURM_HAS([TOPOINFO], [topology_g_topoinfo_print], [src/interfaces/topology.h],
     [What shows a topology is called topoinfo.])
+  X_AC_SLURM_HAS([TORUS_PLACEMENTS], [TOPOLOGY_PLUGIN_3DTORUS], [src/plugins/topology/torus3d/topology_torus3d.c],
+    [The id of 3d_torus belongs to torus3d, which gives jobs a shape.])
   X_AC_SLURM_HAS([SEGMENT_LISTS], [topology_g_jobinfo_free], [src/interfaces/topology.h],
     [A job can carry the list of its segments.])
   X_AC_SLURM_HAS([OVERSIZED_SEGMENTS], [Ignoring segment_size], [src/plugins/topology/block/eval_nodes_block.c],

@@ -141,7 +141,10 @@ size_t network_stamp(const part_record_t* partition) {
 // The older 3d_torus only orders the nodes, and is otherwise flat.
 std::optional<Unsupported> unsupported_network(const part_record_t* partition) {
     const TopologyCopy topology = topology_of(partition);
-    if (topology == nullptr || topology->plugin_id <= TOPOLOGY_PLUGIN_BLOCK) return std::nullopt;
+    if (topology == nullptr) return std::nullopt;
+    const bool is_torus =
+        SLURM_HAS_TORUS_PLACEMENTS != 0 && topology->plugin_id == TOPOLOGY_PLUGIN_3DTORUS;
+    if (topology->plugin_id <= TOPOLOGY_PLUGIN_BLOCK && !is_torus) return std::nullopt;
     return Unsupported{ESLURM_REQUESTED_TOPO_CONFIG_UNAVAILABLE,
                        "a topology other than flat, tree and block"};
 }

@@ -93,8 +93,9 @@ Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
     pool.units = counted_units(state);
     const bool reported_none = state.gres_cnt_found == 0 && !state.node_feature;
     // A ping also ends the state UNKNOWN. Of several types, only the node knows which is where.
-    const bool worth_waiting = registers_by_itself(node) ? has_devices || IS_NODE_UNKNOWN((&node))
-                                                         : has_devices && state.type_cnt > 1;
+    const uint32_t types = has_devices ? state.type_cnt : 0;
+    const bool worth_waiting =
+        registers_by_itself(node) ? types > 0 || IS_NODE_UNKNOWN((&node)) : types > 1;
     const bool unreported = state.gres_cnt_found == NO_VAL64 && worth_waiting;
     if ((pool.is_gpu || shared) && (unreported || reported_none)) pool.withheld = ~uint64_t{0};
     return pool;

@@ -124,6 +124,7 @@ def test_gpus_wait_for_a_node_that_is_up_before_it_registers(make_cluster):
 
 
 @pytest.mark.ours
+@before("23.02")
 @pytest.mark.parametrize("request_", ["--gres=gpu:3", "--gpus=3"])
 def test_job_gets_its_gpus_from_a_node_that_slept_through_a_restart(make_cluster, request_):
     cluster = slept_through_a_restart(make_cluster, [Gpus(4, "a")])

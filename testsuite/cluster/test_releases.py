@@ -147,7 +147,7 @@ def test_either_of_two_licences_is_not_reclaimed(make_cluster):
 def test_backfill_plans_past_a_reservation_of_licences(make_cluster):
     cluster = make_cluster(ClusterSpec(NODES, settings={"Licenses": "a:1"},
                                        scheduler=["bf_licenses"]))
-    cluster.scontrol("create reservation=r users=nobody licenses=a:1 flags=license_only "
+    cluster.scontrol("create reservation=r users=daemon licenses=a:1 flags=license_only "
                      "start=now duration=60")
     job = cluster.submit("-L a -t10")
     cluster.wait_for_backfill()
@@ -195,7 +195,7 @@ def test_exempt_job_is_not_suspended(make_cluster):
 
 @since("26.05")
 def test_running_job_gives_up_memory(make_cluster):
-    cluster = make_cluster(ClusterSpec(NODES))
+    cluster = make_cluster(ClusterSpec(NODES, settings={"PrologFlags": "Contain"}))
     job = cluster.wait_for_state(cluster.submit("-w n[1-2] --mem=12000"), "RUNNING")
     assert_waits(cluster, "-w n2 --mem=10000")
     cluster.scontrol(f"update JobId={job.id} MinMemoryNode=6000")

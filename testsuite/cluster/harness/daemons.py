@@ -176,12 +176,14 @@ class Daemons:
         return faults
 
     def _start_munged(self) -> None:
+        """All nodes share it. With --benchmark, each of them may decode the same credential."""
         key = self.directory / "munge.key"
         key.touch(mode=0o600)
         key.write_bytes(os.urandom(128))
         files = [f"--{kind}-file={self.directory}/munge.{kind}" for kind in ("key", "pid", "seed")]
         socket = self.directory / "munge.socket"
-        self.sandbox.spawn(["munged", "--foreground", "--force", f"--socket={socket}", *files],
+        self.sandbox.spawn(["munged", "--foreground", "--force", "--benchmark",
+                            f"--socket={socket}", *files],
                            {"PATH": self.environment["PATH"]}, self.directory / "log/munged.log")
         wait_for(socket.exists, "munged")
 

@@ -12,15 +12,16 @@ from typing import Callable, Iterator, Sequence
 from harness import checker, wait_for
 from harness.meddler import Meddler
 from harness.standby import Standby
-from harness.waiting import PATIENCE
+from harness.waiting import PATIENCE, poll
 
 from . import upsets
 from .jobs import draw_round
 from .roll import Roll
-from .site import Site
+from .site import REAL, Site
 
 _UPSETS_PER_ROUND = 3
 _MOST_PENDING = 40
+_TIME_TO_COMPLETE = 15  # seconds
 # Slurm's own pools and tables grow to a high-water mark.
 _HEAP_SLACK = 2 * 1024 * 1024
 
@@ -126,6 +127,10 @@ class Soak:
             self._site.cancel_ids(ids := self._site.listed())
             return not ids
 
+        if not poll(is_empty, _TIME_TO_COMPLETE):
+            # A slurmd whose message was lost in a restart waits minutes before it sends it again.
+            self._site.scontrol(f"update NodeName={REAL} State=DOWN Reason=slow")
+            self._site.scontrol(f"update NodeName={REAL} State=RESUME")
         wait_for(is_empty, "all jobs to end", 3 * PATIENCE)
         for name in self._site.run("scontrol -o show reservation").stdout.split():
             if name.startswith("ReservationName="):

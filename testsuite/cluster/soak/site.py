@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import re
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Optional
 
 from harness import Cluster, ClusterSpec, Gpus, Installation, Job, Nodes
 from harness.records import parse_jobs
@@ -60,6 +60,12 @@ class Site(Cluster):
     def boot(self) -> None:
         self.run(f"ip route add unreachable {NOWHERE} table local")
         super().boot()
+
+    def reconfigure(self, spec: Optional[ClusterSpec] = None) -> None:
+        """Without waiting for the nodes: a slurmd can take minutes to finish what it was doing."""
+        self.configure(spec)
+        self.run("scontrol reconfigure")
+        self._wait_for_controller()
 
     def log(self, daemon: str = "slurmctld") -> str:
         """Of slurmctld's log, only what check_log() has not seen."""
