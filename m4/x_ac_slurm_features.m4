@@ -44,6 +44,8 @@ AC_DEFUN([X_AC_SLURM_FEATURES], [
     [Jobs have --segment.])
   X_AC_SLURM_HAS([NODE_COUNT_LISTS], [job_size_bitmap], [src/slurmctld/slurmctld.h src/common/job_record.h],
     [--nodes can list counts.])
+  X_AC_SLURM_HAS([TASK_COUNT_IN_CONTROLLER], [_figure_out_num_tasks], [src/slurmctld/job_mgr.c],
+    [slurmctld, not the commands, works out the tasks of --ntasks-per-node.])
   X_AC_SLURM_HAS([PREEMPTOR_NODES], [node_bitmap_preempt], [src/slurmctld/slurmctld.h src/common/job_record.h],
     [Limits are checked on the nodes that a preemptor would get.])
   X_AC_SLURM_HAS([LICENSES_IN_SELECT], [license_job_test_with_list], [src/slurmctld/licenses.h],

@@ -140,15 +140,17 @@ void read_cpus(const job_record_t& job, Request& request) {
 }
 
 // The commands work out a task count from the least number of nodes. The job may have more: by its
-// own range, or because slurmctld raised the minimum for the partition or for feature counts.
+// own range or lack of one, or as slurmctld raised the minimum for the partition or for features.
 bool task_count_is_derived(const job_record_t& job, const Request& request) {
     const compat::JobDetails& details = *job.details;
     if (request.tasks_per_node == 0 || details.num_tasks % request.tasks_per_node != 0)
         return false;
     const uint32_t full_nodes = details.num_tasks / request.tasks_per_node;
     if (full_nodes < details.min_nodes) return has_feature_counts(job);
-    return full_nodes == details.min_nodes &&
-           std::max(details.max_nodes, request.min_nodes) > full_nodes;
+    if (full_nodes > details.min_nodes) return false;
+    const bool has_range =
+        details.max_nodes == 0 ? full_nodes == 1 : details.max_nodes > full_nodes;
+    return request.min_nodes > full_nodes || (compat::kCommandsDeriveTaskCounts && has_range);
 }
 
 // The number of tasks that the job as a whole must have; 0 if it follows from the nodes.
@@ -163,6 +165,15 @@ uint32_t task_count(const job_record_t& job, const Request& request) {
     return std::max(details.num_tasks, request.min_nodes);
 }
 
+// Such tasks need no CPUs of their own, but a node still starts only as many as it was told.
+void make_room_for_overcommitted_tasks(const job_record_t& job, Request& request) {
+    const uint32_t per_node = set_or_zero(job.details->ntasks_per_node);
+    if (per_node == 0 || !compat::has_explicit_task_count(job)) return;
+    const uint64_t nodes = divide_up(job.details->num_tasks, per_node);
+    request.min_nodes =
+        std::max<uint64_t>(request.min_nodes, std::min<uint64_t>(nodes, request.max_nodes));
+}
+
 void read_tasks(const job_record_t& job, bool is_probe, Request& request) {
     const compat::JobDetails& details = *job.details;
     request.overcommit = details.overcommit != 0;
@@ -173,6 +184,7 @@ void read_tasks(const job_record_t& job, bool is_probe, Request& request) {
         if (request.wants_gpus()) request.tasks_per_gpu = set_or_zero(details.ntasks_per_tres);
     }
     if (is_probe) return;
+    if (request.overcommit) make_room_for_overcommitted_tasks(job, request);
     request.tasks = task_count(job, request);
     if (request.tasks != 0) {
         // slurmctld derives this minimum from what is only a ceiling beside a task count.

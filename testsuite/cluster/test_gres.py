@@ -31,6 +31,8 @@ test_counts = table(
     starts("-N3 --gpus=4", gpus=4, each_node={"gpus": at_least(1)}),
     starts("-N2 --gpus-per-node=2", each_node={"gpus": 2}),
     starts("--gpus=6 --gpus-per-node=2", nodes=3, gpus=6),
+    starts("--gpus=6 --ntasks-per-node=2", nodes=2, gpus=6, each_node={"cpus": 2}),
+    starts("--gpus=9 -n4 --ntasks-per-node=2", nodes=3, gpus=9),
     starts("-n3 --gpus-per-task=2", nodes=2, gpus=6, each_node={"cpus_per_gpu": 0.5}),
     starts("--ntasks-per-node=2 --gpus-per-task=1 --spread-job", quality, before("23.02"),
            nodes=1, gpus=2),

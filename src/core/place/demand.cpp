@@ -18,10 +18,13 @@ void add_tasks(const Request& request, const Cluster& cluster, Demand& demand) {
         least = most = request.tasks_per_node;
         return;
     }
-    // Users who give both counts expect full nodes, not the same tasks scattered over more.
+    // Users who give both counts expect full nodes, not the same tasks scattered over more,
+    // unless the job's GRES lie on more.
     const uint32_t full_nodes = divide_up(request.tasks, request.tasks_per_node);
     const uint32_t asked = std::max({demand.wanted_nodes, demand.min_nodes, full_nodes});
-    if (most >= request.tasks_per_node) demand.max_nodes = std::min(demand.max_nodes, asked);
+    const bool by_gres = std::ranges::any_of(request.gres, &GresWant::is_job_wide);
+    if (most >= request.tasks_per_node && !by_gres)
+        demand.max_nodes = std::min(demand.max_nodes, asked);
     most = std::min<uint64_t>(most, request.tasks_per_node);
 }
 

@@ -47,9 +47,45 @@ def _only_rounding_differs(each: Comparison) -> bool:
     by_socket = each.terms.scenario.has("CR_Socket")
     slack = sum(share.shape.threads * (share.shape.cores if by_socket else 1) - 1
                 for share in shares)
-    theirs = sum(len(share.held.cpus) for share in shares_of(each.terms, each.stock.outcome))
-    return (len(shares) > 1 and (_asks(each, "ntasks") or _asks(each, "gpus"))
-            and 0 < abs(theirs - sum(len(share.held.cpus) for share in shares)) <= slack)
+    theirs = shares_of(each.terms, each.stock.outcome)
+    gap = abs(sum(len(a.held.cpus) - len(b.held.cpus) for a, b in zip(theirs, shares)))
+    as_usable = sum(a.usable_cpus(each.terms) - b.usable_cpus(each.terms)
+                    for a, b in zip(theirs, shares)) == 0
+    # The commands make a total of CPUs from the sockets and cores that a job asks for.
+    totals = {"ntasks", "gpus", "sockets-per-node", "cores-per-socket"} & set(each.terms.request)
+    return len(shares) > 1 and bool(totals) and gap > 0 and (gap <= slack or as_usable)
+
+
+def _ours_is_exact(each: Comparison) -> bool:
+    needed = each.terms.number("ntasks") * each.terms.number("cpus-per-task", 1)
+    return sum(each.ours.outcome.cpus.values()) == needed
+
+
+def _stock_has_a_socket_without_gpus(each: Comparison) -> bool:
+    return any(len(share.sockets) * count > share.count(name)
+               for name, count in each.terms.gres("socket").items()
+               for share in shares_of(each.terms, each.stock.outcome))
+
+
+def _stock_has_a_gpu_without_cpus(each: Comparison) -> bool:
+    return each.terms.request.get("gres-flags") == "enforce-binding" and any(
+        not share.sockets_of_gpu(gpu) & share.sockets
+        for share in shares_of(each.terms, each.stock.outcome) for gpu in share.held.gpus)
+
+
+def _stock_holds_part_of_a_socket(each: Comparison) -> bool:
+    return each.terms.scenario.has("CR_Socket") and any(
+        len(share.cores) % share.shape.cores for share in shares_of(each.terms, each.stock.outcome))
+
+
+def _stock_counts_unusable_threads(each: Comparison) -> bool:
+    return any(share.usable_cpus(each.terms) < each.terms.number("mincpus")
+               for share in shares_of(each.terms, each.stock.outcome))
+
+
+def _has_more_tasks_than_its_gpus_have_cpus(each: Comparison) -> bool:
+    gpus = sum(share.count("gpu") for share in shares_of(each.terms, each.ours.outcome))
+    return 0 < gpus * each.terms.number("cpus-per-gpu") < each.terms.number("ntasks")
 
 
 def _spare_threads_differ(each: Comparison) -> bool:
@@ -65,6 +101,8 @@ def _has_fewer_cpus_than_gpu_sockets(each: Comparison) -> bool:
         return False
     shares = shares_of(terms, each.stock.outcome)
     tasks = terms.number("ntasks", len(shares) * terms.number("ntasks-per-node", 1))
+    if _asks(each, "overcommit"):
+        tasks = len(shares)
     sockets = sum(len({min(share.sockets_of_gpu(gpu)) for gpu in share.held.gpus})
                   for share in shares)
     return tasks * terms.number("cpus-per-task", 1) < sockets
@@ -74,6 +112,16 @@ KNOWN = (
     Known("enforce-binding needs one of the job's CPUs beside each GPU",
           "salloc: a job with one CPU and two GPUs waits until both are on one socket.",
           _REFUSED, _has_fewer_cpus_than_gpu_sockets),
+    Known("--gpus-per-socket needs GPUs on each socket of the job",
+          "salloc: the count is of GPUs on each socket that is part of the job's allocation.",
+          _REFUSED, _stock_has_a_socket_without_gpus),
+    Known("a step gets only the CPUs of --cpus-per-gpu, whatever the job holds",
+          "srun: the option gives the step that many CPUs for each of its GPUs.",
+          ("with ours, srun fails",),
+          lambda each: not each.stock.is_right and _has_more_tasks_than_its_gpus_have_cpus(each)),
+    Known("slurmctld itself replaces a --mincpus that --ntasks-per-node exceeds",
+          "salloc: beside --ntasks, --ntasks-per-node is only a maximum.",
+          ("ours breaks mincpus",), lambda each: each.stock.broken == ["mincpus"]),
     Known("a whole node must fit the partition's limit on CPUs",
           "slurm.conf: MaxCPUsPerNode and MaxCPUsPerSocket bound the CPUs of all the partition's "
           "jobs; salloc: an exclusive job is given all of a node's CPUs.",
@@ -105,6 +153,18 @@ KNOWN = (
     Known("--gpus-per-socket comes with a core on each of those sockets",
           "salloc: the count is of GPUs on each socket that is part of the job's allocation.",
           _MORE, _stock_leaves_a_socket_without_cpus),
+    Known("enforce-binding takes a core or socket beside each GPU",
+          "salloc: a job with one CPU and two GPUs waits until both are on one socket.",
+          _MORE, _stock_has_a_gpu_without_cpus),
+    Known("under CR_Socket a job can use all of its sockets",
+          "slurm.conf: sockets are the consumable resource, and a job is charged whole ones.",
+          _MORE, _stock_holds_part_of_a_socket),
+    Known("--mincpus counts the threads that the job may use",
+          "salloc: --threads-per-core is the most threads of a core that the job's layout uses.",
+          _MORE, _stock_counts_unusable_threads),
+    Known("a job gets no more CPUs than its tasks need",
+          "salloc: --ntasks asks for enough resources for that many tasks.",
+          _LESS, _ours_is_exact),
     Known("a job with whole nodes can use all of their CPUs",
           "salloc: --core-spec and --thread-spec imply --exclusive, which gives the job every CPU "
           "that is not specialized.",

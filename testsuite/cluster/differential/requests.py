@@ -167,6 +167,8 @@ class Generator:
         name, values = self._rng.choice(choices)
         if not self._has("nodelist"):
             self._set(name, *values)
+        if "*" in self._request.get("constraint", "") and self._request.get("ntasks") == "1":
+            self._request["ntasks"] = "2"  # one for each node that it names
 
     def _sharing(self) -> None:
         choices: list[tuple[str, list[object]]] = [

@@ -29,6 +29,15 @@ class Scenario:
     since: tuple[int, int] = (0, 0)
     reserved_cores: Mapping[str, int] = field(default_factory=dict)  # by node, for another user
 
+    def on(self, release: tuple[int, int]) -> "Scenario":
+        """From 25.11, a GPU can be near one socket or all, but not some."""
+        if release < (25, 11):
+            return self
+        nodes = [dataclasses.replace(group, gpus=[
+            dataclasses.replace(gpus, sockets=gpus.sockets[:1]) for gpus in group.gpus])
+            for group in self.spec.nodes]
+        return dataclasses.replace(self, spec=dataclasses.replace(self.spec, nodes=nodes))
+
     def has(self, word: str) -> bool:
         """Whether a setting of the cluster or of its partition contains this."""
         return any(word in (value or "")

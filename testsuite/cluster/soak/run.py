@@ -12,7 +12,7 @@ from typing import Callable, Iterator, Sequence
 from harness import checker, wait_for
 from harness.meddler import Meddler
 from harness.standby import Standby
-from harness.waiting import PATIENCE, poll
+from harness.waiting import poll
 
 from . import upsets
 from .jobs import draw_round
@@ -123,15 +123,16 @@ class Soak:
         self.roll.call()
 
     def _empty(self) -> None:
-        def is_empty() -> bool:
-            self._site.cancel_ids(ids := self._site.listed())
+        def is_empty(states: str = "PD,CF,R,S,CG") -> bool:
+            self._site.cancel_ids(ids := self._site.listed(f"--states={states}"))
             return not ids
 
         if not poll(is_empty, _TIME_TO_COMPLETE):
             # A slurmd whose message was lost in a restart waits minutes before it sends it again.
             self._site.scontrol(f"update NodeName={REAL} State=DOWN Reason=slow")
             self._site.scontrol(f"update NodeName={REAL} State=RESUME")
-        wait_for(is_empty, "all jobs to end", 3 * PATIENCE)
+        # A job that completes while its nodes are renumbered can do so for ever. It holds nothing.
+        wait_for(lambda: is_empty("PD,CF,R,S"), "all jobs to end")
         for name in self._site.run("scontrol -o show reservation").stdout.split():
             if name.startswith("ReservationName="):
                 self._site.scontrol(f"delete {name}")
