@@ -61,6 +61,11 @@ def _ours_is_exact(each: Comparison) -> bool:
     return sum(each.ours.outcome.cpus.values()) == needed
 
 
+def _ours_is_exact_for_its_gpus(each: Comparison) -> bool:
+    return all(0 <= share.cpus - each.terms.number("cpus-per-gpu") * share.count("gpu")
+               < share.cpus_per_core for share in shares_of(each.terms, each.ours.outcome))
+
+
 def _stock_has_a_socket_without_gpus(each: Comparison) -> bool:
     return any(len(share.sockets) * count > share.count(name)
                for name, count in each.terms.gres("socket").items()
@@ -81,6 +86,13 @@ def _stock_holds_part_of_a_socket(each: Comparison) -> bool:
 def _stock_counts_unusable_threads(each: Comparison) -> bool:
     return any(share.usable_cpus(each.terms) < each.terms.number("mincpus")
                for share in shares_of(each.terms, each.stock.outcome))
+
+
+def _tasks_straddle_cores(each: Comparison) -> bool:
+    width = each.terms.number("cpus-per-task", 1)
+    return "nodes are busy" in each.ours.outcome.errors and any(
+        width > share.cpus_per_core and width % share.cpus_per_core and share.cpus >= 2 * width
+        for share in shares_of(each.terms, each.ours.outcome))
 
 
 def _has_more_tasks_than_its_gpus_have_cpus(each: Comparison) -> bool:
@@ -119,6 +131,16 @@ KNOWN = (
           "srun: the option gives the step that many CPUs for each of its GPUs.",
           ("with ours, srun fails",),
           lambda each: not each.stock.is_right and _has_more_tasks_than_its_gpus_have_cpus(each)),
+    Known("a step of 22.05 wants whole cores for each wide task, which no plugin allocates",
+          "salloc: a job is given --cpus-per-task CPUs for each task, and a CPU is a thread.",
+          ("with ours, srun fails",), _tasks_straddle_cores),
+    Known("srun itself refuses --cpus-per-task beside --ntasks-per-gpu",
+          "srun: --ntasks-per-gpu does not go with a count of a resource for each task.",
+          ("with ours, srun fails",), lambda each: "mutually exclusive" in each.ours.outcome.errors),
+    Known("22.05 cannot tell --ntasks from the count that --ntasks-per-node implies",
+          "salloc: alone, --ntasks-per-node asks for that many tasks on each node.",
+          ("ours breaks a task on each node",),
+          lambda each: each.terms.number("ntasks") == each.terms.number("ntasks-per-node")),
     Known("slurmctld itself replaces a --mincpus that --ntasks-per-node exceeds",
           "salloc: beside --ntasks, --ntasks-per-node is only a maximum.",
           ("ours breaks mincpus",), lambda each: each.stock.broken == ["mincpus"]),
@@ -165,6 +187,9 @@ KNOWN = (
     Known("a job gets no more CPUs than its tasks need",
           "salloc: --ntasks asks for enough resources for that many tasks.",
           _LESS, _ours_is_exact),
+    Known("a node gives no more CPUs than its own GPUs need",
+          "salloc: --cpus-per-gpu is a count for each GPU that is allocated.",
+          _LESS, lambda each: _asks(each, "cpus-per-gpu") and _ours_is_exact_for_its_gpus(each)),
     Known("a job with whole nodes can use all of their CPUs",
           "salloc: --core-spec and --thread-spec imply --exclusive, which gives the job every CPU "
           "that is not specialized.",

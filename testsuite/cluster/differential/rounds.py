@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import itertools
 import random
-import re
 from typing import Iterable, Iterator
 
 from harness import Cluster, Installation, Refused, Select
@@ -32,6 +31,8 @@ def compare(scenario: Scenario, numbers: Iterable[int], installation: Installati
     stock = dataclasses.replace(installation, select=Select.CONS_TRES)
     scenario = scenario.on(installation.release)
     with _Arena(scenario.spec, stock) as cluster:
+        # 22.05 logs this of a step that could not start, which is judged as such.
+        cluster.tolerated = "_step_dealloc_lps: CPU underflow"
         for node, cores in scenario.reserved_cores.items():
             cluster.scontrol("create reservation StartTime=now Duration=1440 Users=daemon "
                              f"Nodes={node} CoreCnt={cores}")
@@ -66,10 +67,6 @@ def _turn_of(select: Select, cluster: Cluster, trials: list[Trial],
     return outcomes, list(collections.Counter(cluster.faults()) - earlier)
 
 
-def _kind_of(fault: str) -> str:
-    return re.sub(r"\d+", "", fault)
-
-
 def _run_round(cluster: Cluster, scenario: Scenario, trials: dict[int, Trial],
                ours: Select) -> Iterator[Comparison]:
     view = cluster.view()
@@ -78,12 +75,10 @@ def _run_round(cluster: Cluster, scenario: Scenario, trials: dict[int, Trial],
         + "".join(f" {gres.name}={gres.count}{sorted(gres.devices)}" for gres in held.gres)
         for node, tenants in view.tenants().items() for _, held in tenants)
     idle = not occupied and not scenario.reserved_cores
-    by_ours, our_faults = _turn_of(ours, cluster, list(trials.values()), idle)
-    by_stock, stocks_faults = _turn_of(Select.CONS_TRES, cluster, list(trials.values()), False)
-    # What Slurm logs of a step under either plugin is Slurm's own.
-    shared = {_kind_of(fault) for fault in stocks_faults if "_step_dealloc" in fault}
-    if faults := sorted(fault for fault in our_faults if _kind_of(fault) not in shared):
+    by_ours, faults = _turn_of(ours, cluster, list(trials.values()), idle)
+    if faults:
         raise AssertionError(f"in requests {min(trials)} to {max(trials)}: {faults[:5]}")
+    by_stock, _ = _turn_of(Select.CONS_TRES, cluster, list(trials.values()), idle=False)
     for (number, trial), *outcomes in zip(trials.items(), by_stock, by_ours):
         terms = Terms(trial.request, scenario)
         yield Comparison(f"{scenario.name}:{number}", terms, occupied,

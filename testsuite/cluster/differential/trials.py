@@ -113,7 +113,7 @@ def _script(trial: Trial, idle: bool) -> str:
 def _parse(text: str, trial: Trial) -> Outcome:
     if "@stuck" in text:
         return Outcome(None, {}, {}, STUCK, None, None)
-    errors = " ".join(dict.fromkeys(re.findall(r"error: (.*)", text)))
+    errors = " ".join(dict.fromkeys(re.findall(r"(?:error|fatal): (.*)", text)))
     granted = re.search(r"^@cpus (\d+) (\S+)", text, re.MULTILINE)
     if not granted:
         pending = re.search(r"^@batch PD (.*)", text, re.MULTILINE)
