@@ -135,7 +135,7 @@ def test_shrinking_a_job(starving, starver):
 @pytest.mark.before("26.05")  # which dies of it, with any select plugin
 def test_expanding_a_job(starving, starver, installation):
     cluster = starving(dataclasses.replace(SPEC, scheduler=["permit_job_expansion"],
-                                           accounting=installation.release < (23, 2)))
+                                           accounting=installation.release < (23, 11)))
 
     def grown():
         grower = cluster.start("-w n1 -n1 -t10")
@@ -191,6 +191,8 @@ def test_loading_the_saved_jobs(starving, starver, callback):
         SPEC, nodes=[Nodes("n1", sockets=1, cores=2, gpus=[Gpus(1)], cloud=True)],
         settings={"ResumeRate": "1", "SlurmdTimeout": "0"}))
     cluster.wait_for_state(cluster.submit("--gpus=1"), "CONFIGURING")
+    # 23.02 can die if it is stopped while it wakes a node.
+    wait_for(lambda: "POWERING_UP" in cluster.nodes()["n1"].fields["State"], "n1 to wake")
     cluster.restart()
     before = in_use(cluster)
 
