@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from harness import ClusterSpec, Gpus, Nodes, Refused
+from harness import ClusterSpec, Gpus, Nodes, Refused, wait_for
 from harness.preload import build_preload
 
 pytestmark = pytest.mark.ours
