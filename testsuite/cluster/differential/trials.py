@@ -122,6 +122,7 @@ def _parse(text: str, trial: Trial) -> Outcome:
     job = others.pop(int(granted[1]))
     counts = [int(count) for count, times in re.findall(r"(\d+)(?:\(x(\d+)\))?", granted[2])
               for _ in range(int(times or 1))]
-    tasks = [] if "@failed" in text else re.findall(r"^@task (\S+) (\S+)", text, re.MULTILINE)
+    failed = "@failed" in text.splitlines()  # later releases also show the job's command line
+    tasks = [] if failed else re.findall(r"^@task (\S+) (\S+)", text, re.MULTILINE)
     return Outcome(job, {number: other for number, other in others.items() if other.is_running},
                    dict(zip(job.nodes, counts)), errors, tasks if trial.runs_step else None, None)
