@@ -15,7 +15,8 @@ from pathlib import Path
 from machine import Machine, wait_for
 
 BASE = "/tmp/stock"
-SCOPE = "/sys/fs/cgroup/system.slice/n1_slurmstepd.scope"
+# The name begins with the node's only in a Slurm that was built for several slurmd on a host.
+SCOPE = "/sys/fs/cgroup/system.slice/*slurmstepd.scope"
 JOB = f"--gres=gpu:1 {BASE}/job"
 LAUNCHERS = {"srun": f"srun {JOB}", "sbatch": f"sbatch -o /dev/null {JOB}"}
 FILES = {
@@ -46,12 +47,15 @@ PartitionName=all Nodes=ALL Default=YES
 @dataclass(frozen=True)
 class Outcome:
     saw: str  # empty if the job did not run
+    status: int  # of srun or sbatch
     state: str
     drain_reason: str
 
     @property
     def is_closed(self) -> bool:
-        return not self.saw and self.state != "COMPLETED" and "BPF" in self.drain_reason
+        # When srun cannot launch its step it fails, but the allocation can end as COMPLETED.
+        user_is_told = self.status != 0 or self.state != "COMPLETED"
+        return not self.saw and user_is_told and "BPF" in self.drain_reason
 
 
 class Guest:
@@ -90,8 +94,9 @@ class Guest:
 
     def launch(self, command: str) -> Outcome:
         wait_for("an idle node", lambda: self.run("sinfo -h -o %t") == "idle")
-        self.run(f"rm -f {BASE}/saw; {command} || true")
-        outcome = Outcome(state=wait_for("the job to end", self._last_ending),
+        self.run(f"rm -f {BASE}/saw")
+        status = self._machine.attempt(f"{self._environment}; {command}").status
+        outcome = Outcome(status=status, state=wait_for("the job to end", self._last_ending),
                           saw=self._machine.read(f"{BASE}/saw").removeprefix("saw: "),
                           drain_reason=self.run("sinfo -h -t drain -o %E"))
         self.run("scancel --user=root")
@@ -122,7 +127,7 @@ def run_scenario(guest: Guest) -> bool:
         with guest.slurmd(fault):
             for launcher, command in LAUNCHERS.items():
                 outcome = guest.launch(command)
-                healthy = outcome == Outcome("gpu0", "COMPLETED", "")
+                healthy = outcome == Outcome("gpu0", 0, "COMPLETED", "")
                 good = healthy if fault == "none" else outcome.is_closed
                 print("ok  " if good else "FAIL", f"refused={fault}", launcher, outcome,
                       flush=True)
