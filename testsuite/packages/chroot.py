@@ -43,6 +43,9 @@ class Chroot:
     def version_of(self, package: str) -> str:
         return self.shell(f"dpkg-query -W -f='${{Version}}' {package}")
 
+    def packages(self) -> set[str]:
+        return set(self.shell("dpkg-query -W -f='${Package} '").split())
+
     def system_files(self) -> set[str]:
         return {os.path.join(directory, name).removeprefix(str(self.root))
                 for top in ("etc", "opt", "usr")

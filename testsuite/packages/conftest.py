@@ -13,6 +13,8 @@ from one_node import OneNode
 def pytest_addoption(parser):
     parser.addoption("--packages", default="packages", metavar="DIRECTORY",
                      help="where `make deb rpm` left its directories")
+    parser.addoption("--clean-root", type=Path, metavar="DIRECTORY",
+                     help="a root that make-root has made, to save making one")
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +23,10 @@ def packages(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def clean_root(tmp_path_factory):
+def clean_root(pytestconfig, tmp_path_factory):
+    if root := pytestconfig.getoption("--clean-root"):
+        yield root
+        return
     root = tmp_path_factory.mktemp("clean") / "root"
     subprocess.run([Path(__file__).with_name("make-root"), root], check=True)
     yield root

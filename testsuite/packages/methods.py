@@ -66,6 +66,7 @@ class Method(abc.ABC):
 class Debs(Method):
     def prepare(self) -> None:
         self.chroot.receive(built(self.packages / "deb", "{}_*.deb", DEBS), "/srv/ledger")
+        self._packages_before = self.chroot.packages()
 
     def install(self) -> None:
         self.chroot.shell("apt-get install /srv/ledger/*.deb")
@@ -78,7 +79,9 @@ class Debs(Method):
         assert [self.chroot.version_of(name) for name in DEBS] == [f"{old}.1"] * len(DEBS)
 
     def remove(self) -> None:
-        self.chroot.shell(f"apt-get purge --autoremove {' '.join(DEBS)}")
+        """With the libraries that they brought, some of which --autoremove would keep."""
+        added = self.chroot.packages() - self._packages_before
+        self.chroot.shell(f"apt-get purge {' '.join(added)}")
 
 
 class Rpms(Method):
