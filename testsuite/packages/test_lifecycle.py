@@ -48,7 +48,7 @@ def switch_to_ours(node, method):
         node.set("PluginDir", method.plugin_path)
     node.chroot.path(RECEIPTS).mkdir()
     node.write("ledger.conf", f"Audit=always\nSnapshotInterval=1\nReceiptDir={RECEIPTS}\n")
-    node.write("plugstack.conf", "required ledger_receipt.so\n")
+    node.write("plugstack.conf.d/receipt.conf", "required ledger_receipt.so\n")
     restart_and_keep_jobs(node)
     assert "slurm-ledger: version" in node.log("slurmctld")
     assert "task/bpf_devices: " in node.log("slurmd")
@@ -57,7 +57,8 @@ def switch_to_ours(node, method):
 def switch_to_stock(node):
     node.set("SelectType", "select/cons_tres")
     node.set("TaskPlugin", "task/none")
-    node.run("sed -i /^PluginDir/d /etc/slurm/slurm.conf; rm /etc/slurm/{ledger,plugstack}.conf")
+    node.run("cd /etc/slurm; sed -i /^PluginDir/d slurm.conf; "
+             "rm ledger.conf plugstack.conf.d/receipt.conf")
     restart_and_keep_jobs(node)
 
 
