@@ -75,6 +75,11 @@ also holds the manual.
 
 %install
 %make_install dist_doc_DATA=
+# Where rpm makes no debuginfo packages, it leaves shared objects unstripped.
+%if ! 0%{?_enable_debug_packages}
+strip --strip-unneeded %{buildroot}%{_bindir}/sledger \
+    %{buildroot}%{_libdir}/slurm/*.so %{buildroot}%{_libdir}/slurm/shadow/*.so
+%endif
 
 %check
 for plugin in %{buildroot}%{_libdir}/slurm/*.so %{buildroot}%{_libdir}/slurm/shadow/*.so; do
