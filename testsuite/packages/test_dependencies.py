@@ -68,10 +68,13 @@ def test_rpm_refuses_another_slurm(chroot, packages):
         "slurm-ledger", "slurm-ledger-node-plugins"}
 
 
-def test_no_package_has_a_script_or_a_configuration_file(packages, tmp_path):
+def test_no_deb_has_a_script_or_a_configuration_file(packages, tmp_path):
     for deb in built(packages / "deb", "{}_*.deb", DEBS):
         run("dpkg-deb", "--control", deb, tmp_path / deb.name)
         assert {file.name for file in (tmp_path / deb.name).iterdir()} == {"control", "md5sums"}
+
+
+def test_no_rpm_has_a_script_or_a_configuration_file(packages):
     for rpm in built(packages / "rpm", "{}-[0-9]*.rpm", RPMS):
         for query in ("--scripts", "--triggers", "--filetriggers", "--configfiles"):
             assert run("rpm", "-qp", query, rpm) == ""
