@@ -11,8 +11,6 @@ CORES = 64
 GPUS = 8
 LEAF_NODES = 32
 _FILL_ARRAYS = 400  # sbatch costs more than the job does, so like jobs go in arrays
-# A job that shares is tried on every node, so a large cluster is filled this many nodes at a time.
-_FILL_SECTION = 1000
 _SETTINGS = {
     "MaxJobCount": "1000000", "MaxArraySize": "1000000", "GresTypes": "gpu",
     "SlurmctldDebug": "error", "SlurmdTimeout": "0",
@@ -104,14 +102,10 @@ class Workload:
         size = max(1, len(demands) // _FILL_ARRAYS)
         room += sum(demand.nodes for demand in demands)
         arrays = []
-        loads = [0.0] * (max(1, nodes // _FILL_SECTION) if self.rows > 1 else 1)
         for demand in demands:
             if demand.nodes * size <= room:
                 room -= demand.nodes * size
-                section = loads.index(min(loads))
-                loads[section] += demand.nodes
-                where = _within(section, len(loads), nodes)
-                arrays.append((_with_limit(demand, rng) + where, size))
+                arrays.append((_with_limit(demand, rng), size))
         return arrays
 
     def gap_filler(self, nodes: int) -> tuple[str, int]:
@@ -129,12 +123,6 @@ class Workload:
 
 def _with_limit(demand: Demand, rng: random.Random) -> str:
     return f"{demand.options} -t{rng.randint(60, 2880)}"
-
-
-def _within(section: int, sections: int, nodes: int) -> str:
-    others = [f"{nodes * other // sections + 1}-{nodes * (other + 1) // sections}"
-              for other in range(sections) if other != section]
-    return f" '--exclude=n[{','.join(others)}]'" if others else ""
 
 
 def _switches(nodes: int) -> dict[str, str]:
