@@ -161,7 +161,7 @@ def test_resize_under_a_step(make_cluster, request_, kept):
     wait_for(lambda: cluster.can_start("--gpus=6"), "every GPU to be free")
 
 
-@pytest.mark.before("26.05")  # which dies of it, with any select plugin
+@pytest.mark.before("25.11")  # which dies of it, with any select plugin
 def test_expand_onto_a_shared_node_and_a_new_one(make_cluster, installation):
     cluster = make_cluster(ClusterSpec([Nodes("n[1-2]")], scheduler=["permit_job_expansion"],
                                        accounting=installation.release < (23, 11)))

@@ -132,7 +132,7 @@ def test_shrinking_a_job(starving, starver):
         assert outcome == expected
 
 
-@pytest.mark.before("26.05")  # which dies of it, with any select plugin
+@pytest.mark.before("25.11")  # which dies of it, with any select plugin
 def test_expanding_a_job(starving, starver, installation):
     cluster = starving(dataclasses.replace(SPEC, scheduler=["permit_job_expansion"],
                                            accounting=installation.release < (23, 11)))

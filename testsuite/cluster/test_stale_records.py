@@ -125,7 +125,7 @@ def test_resume_on_top_of_another_job(make_cluster):
 
 
 @stock_fails("the expanded job's resources do not include its new node")
-@pytest.mark.before("26.05")  # which dies of it, with any select plugin
+@pytest.mark.before("25.11")  # which dies of it, with any select plugin
 def test_expansion(make_cluster, installation):
     # Before 23.11 Slurm lets a job grow only with slurmdbd.
     cluster = make_cluster(small("n[1-2]", scheduler=["permit_job_expansion"],

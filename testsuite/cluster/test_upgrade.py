@@ -45,7 +45,9 @@ def test_jobs_outlive_the_upgrade(cluster, installation):
 def test_batch_job_ends_well_after_the_upgrade(cluster, installation):
     job = cluster.submit("-w n1 --gres=gpu:2", PATIENT.format(cluster.directory))
     cluster.wait_for_output(job, "started")
-    waiting = cluster.submit("-w n1 --gres=gpu:b:1", "srun printenv CUDA_VISIBLE_DEVICES")
+    # The job's own PATH leads to the earlier Slurm, which a real upgrade would have replaced.
+    waiting = cluster.submit("-w n1 --gres=gpu:b:1",
+                             f"{installation.slurm_prefix}/bin/srun printenv CUDA_VISIBLE_DEVICES")
     upgrade_controller(cluster, installation)
     cluster.restart()
     assert cluster.job(waiting).state == "PENDING"
