@@ -62,6 +62,12 @@ def _write(results: list[Result], release: tuple[int, int], seed: int, directory
             plot.svg(backfill, f"CPU milliseconds per job that backfill tests, Slurm {name}"))
 
 
+def _print_tables(results: list[Result], release: tuple[int, int]) -> None:
+    if comparisons := report.compare(results, release):
+        print(report.cost_table(comparisons), end="\n\n")
+    print(report.quality_table(results))
+
+
 def main() -> None:
     arguments = _parse_arguments()
     installation = Installation.from_environment()
@@ -78,17 +84,17 @@ def main() -> None:
     setup = Setup(installation, arguments.clock.absolute(),
                   {side: selects[side] for side in arguments.side}, arguments.same_fill,
                   arguments.output if arguments.perf else None, progress)
-    for number, case in enumerate(cases, 1):
-        for result in run_case(case, setup):
-            calls = "".join(f", {name} {result.plugin_calls[name]} x {cost:.0f} us"
-                            for name, cost in result.plugin_us_per_call.items())
-            progress(f"{result.side} {result.ms_per_job:.3f} ms per job{calls}")
-            results.append(result)
-            _write(results, installation.release, arguments.seed, arguments.output)
-    if comparisons := report.compare(results, installation.release):
-        print(report.cost_table(comparisons), end="\n\n")
-    print(report.quality_table(results))
-    print(f"\nWritten to {arguments.output.absolute()}")
+    try:
+        for number, case in enumerate(cases, 1):
+            for result in run_case(case, setup):
+                calls = "".join(f", {name} {result.plugin_calls[name]} x {cost:.0f} us"
+                                for name, cost in result.plugin_us_per_call.items())
+                progress(f"{result.side} {result.ms_per_job:.3f} ms per job{calls}")
+                results.append(result)
+                _write(results, installation.release, arguments.seed, arguments.output)
+    finally:  # what was measured is shown after Ctrl-C too
+        _print_tables(results, installation.release)
+        print(f"\nWritten to {arguments.output.absolute()}")
 
 
 if __name__ == "__main__":
