@@ -1,6 +1,7 @@
 #include "slurm/books.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "slurm/control.h"
 #include "slurm/gres_accounts.h"
@@ -17,7 +18,7 @@ bool is_bookable(const job_record_t& job) { return holds_resources(job) && has_r
 Books::LockTenure Books::LockTenure::current(time_t now) {
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
-    return {pthread_self(), usage.ru_nvcsw, now};
+    return {gettid(), usage.ru_nvcsw, now};
 }
 
 void Books::start_ledger() {

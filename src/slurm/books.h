@@ -53,7 +53,7 @@ public:
 private:
     // While a thread has not slept, it has not given up slurmctld's locks.
     struct LockTenure {
-        pthread_t thread{};
+        pid_t thread = 0;  // not a pthread_t, which the thread of the next request can have again
         long sleeps = -1;
         time_t second = 0;
 

@@ -76,7 +76,7 @@ def test_will_run_is_exact_among_jobs_that_end_close_together(shared_cluster, en
 def test_will_run_follows_a_changed_time_limit(shared_cluster):
     cluster = shared_cluster(SPEC)
     job = cluster.start("-n24 -t100")
-    for minutes in (100, 300, 20):
+    for minutes in (100, 300, 20) * 5:  # some of them within one second
         cluster.scontrol(f"update JobId={job.id} TimeLimit={minutes}")
         assert_starts_after(cluster.forecast("-n1 -t10")[0], cluster.job(job))
 
