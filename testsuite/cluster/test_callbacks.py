@@ -164,7 +164,7 @@ def test_resize_under_a_step(make_cluster, request_, kept):
 @pytest.mark.before("25.11")  # which dies of it, with any select plugin
 def test_expand_onto_a_shared_node_and_a_new_one(make_cluster, installation):
     cluster = make_cluster(ClusterSpec([Nodes("n[1-2]")], scheduler=["permit_job_expansion"],
-                                       accounting=installation.release < (23, 11)))
+                                       accounting=installation.release < (24, 11)))
     grower = cluster.start("-w n1 -n3 -t10")
     donor = cluster.start(f"-N2 --ntasks-per-node=2 -t10 --dependency=expand:{grower.id}")
     cluster.scontrol(f"update JobId={donor.id} NumNodes=0")

@@ -135,7 +135,7 @@ def test_shrinking_a_job(starving, starver):
 @pytest.mark.before("25.11")  # which dies of it, with any select plugin
 def test_expanding_a_job(starving, starver, installation):
     cluster = starving(dataclasses.replace(SPEC, scheduler=["permit_job_expansion"],
-                                           accounting=installation.release < (23, 11)))
+                                           accounting=installation.release < (24, 11)))
 
     def grown():
         grower = cluster.start("-w n1 -n1 -t10")

@@ -127,9 +127,9 @@ def test_resume_on_top_of_another_job(make_cluster):
 @stock_fails("the expanded job's resources do not include its new node")
 @pytest.mark.before("25.11")  # which dies of it, with any select plugin
 def test_expansion(make_cluster, installation):
-    # Before 23.11 Slurm lets a job grow only with slurmdbd.
+    # Before 24.11 Slurm lets a job grow only with slurmdbd.
     cluster = make_cluster(small("n[1-2]", scheduler=["permit_job_expansion"],
-                                 accounting=installation.release < (23, 11)))
+                                 accounting=installation.release < (24, 11)))
     grower = cluster.start("-w n1 -n4 -t10")
     donor = cluster.start(f"-w n2 -n4 -t10 --dependency=expand:{grower.id}")
     cluster.scontrol(f"update JobId={donor.id} NumNodes=0")

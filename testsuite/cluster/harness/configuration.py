@@ -14,6 +14,18 @@ _FIRST_SLURMD_PORT = 17001
 _UNASSIGNED_MAJOR = 60  # set aside for local use, so no driver answers
 _PROMPT_SCHEDULING = ("batch_sched_delay=0", "sched_min_interval=0", "sched_interval=1",
                       "bf_interval=1")
+_ACCOUNTING = {
+    "AccountingStorageType": "accounting_storage/slurmdbd",
+    "AccountingStorageHost": "127.0.0.1",
+    "AccountingStoragePass": "{directory}/munge.socket",
+    "AccountingStorageTRES": "gres/gpu",
+}
+
+
+def has_accounting(spec: ClusterSpec, installation: Installation) -> bool:
+    # Without slurmdbd, these two take a leftover errno for a database that is down, and their
+    # main scheduler then finds every account invalid.
+    return spec.accounting or installation.release in ((23, 11), (24, 5))
 
 
 def write_configuration(directory: Path, spec: ClusterSpec, installation: Installation,
@@ -39,6 +51,7 @@ def slurm_conf(directory: Path, spec: ClusterSpec, installation: Installation,
     settings: dict[str, Optional[str]] = {
         **_daemon_settings(directory),
         **_scheduling_settings(spec),
+        **(_ACCOUNTING if has_accounting(spec, installation) else {}),
         "SelectType": select.select_type,
         "PluginDir": ":".join(map(str, _plugin_path(directory, installation, select))),
     }
@@ -100,11 +113,6 @@ def _scheduling_settings(spec: ClusterSpec) -> dict[str, str]:
     if any(group.cloud for group in spec.nodes):
         settings.update(ResumeProgram="/bin/true", SuspendProgram="/bin/true", ResumeRate="0",
                         ResumeTimeout="60000", SuspendTime="60000", PrivateData="cloud")
-    if spec.accounting:
-        settings.update(AccountingStorageType="accounting_storage/slurmdbd",
-                        AccountingStorageHost="127.0.0.1",
-                        AccountingStoragePass="{directory}/munge.socket",
-                        AccountingStorageTRES="gres/gpu")
     return settings
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Mapping, Optional, Sequence, Union
 
 from .accounting import start_accounting
-from .configuration import write_configuration
+from .configuration import has_accounting, write_configuration
 from .installation import Installation, Select
 from .sandbox import SYSTEM_PATH, Daemon, Sandbox
 from .spec import ClusterSpec
@@ -53,7 +53,7 @@ class Daemons:
             (self.directory / name).chmod(0o1777 if name == "output" else 0o755)
         self.configure()
         self._start_munged()
-        if self.spec.accounting:
+        if has_accounting(self.spec, self.installation):
             start_accounting(self.sandbox, self.directory, self.environment,
                              self.installation.stock_plugins)
         self.resume()
