@@ -1,6 +1,7 @@
 """A backup slurmctld beside a cluster's primary, on another loopback address."""
 
 import dataclasses
+import os
 import signal
 
 from .cluster import Cluster
@@ -46,6 +47,9 @@ class Standby:
     def hand_back(self) -> None:
         turns = self._count(_STANDS_BY)
         self._cluster.start_controller()
+        if self._cluster.installation.release == (24, 5) and self._count(_STANDS_BY) == turns:
+            # To step down, 24.05.8 sends this to a thread that blocks it, with any select plugin.
+            os.kill(self.daemon.pid, signal.SIGTERM)
         self._wait_until_it_stands_by(turns + 1)
 
     def _start(self) -> None:
