@@ -24,8 +24,9 @@ void apply_gpu_defaults(job_record_t& job, gres_job_state_t& gpu) {
     if (gpu.mem_per_gres == 0) show_default(job.mem_per_tres, gpu.def_mem_per_gres);
     if (gpu.cpus_per_gres != 0) return;
     show_default(job.cpus_per_tres, gpu.def_cpus_per_gres);
-    details.cpus_per_task = std::clamp<uint64_t>(times(gpu.gres_per_task, gpu.def_cpus_per_gres),
-                                                 details.cpus_per_task, NO_VAL16 - 1);
+    const uint64_t cpus = times(gpu.gres_per_task, gpu.def_cpus_per_gres);
+    details.cpus_per_task =
+        std::max<uint64_t>(details.cpus_per_task, std::min<uint64_t>(cpus, NO_VAL16 - 1));
 }
 
 Mebibytes memory_per_unit(const gres_job_state_t& state) {

@@ -50,11 +50,12 @@ void add_gres(const Request& request, const Cluster& cluster, Demand& demand) {
 
 // Narrows the bounds by what the other nodes can take, so that more nodes are ruled out early.
 void tighten(Demand& demand) {
+    uint64_t fewest = demand.min_nodes;
     for (size_t d = 0; d < demand.dimensions; ++d) {
-        demand.min_nodes = std::clamp<uint64_t>(divide_up(demand.total[d], demand.most[d]),
-                                                demand.min_nodes, kUnlimited);
+        fewest = std::max(fewest, divide_up(demand.total[d], demand.most[d]));
     }
-    if (demand.min_nodes > demand.max_nodes) {
+    demand.min_nodes = std::min<uint64_t>(fewest, kUnlimited);
+    if (fewest > demand.max_nodes) {
         demand.failure = Failure::kContradictory;
         return;
     }

@@ -119,6 +119,7 @@ class Soak:
             self.done["other_nodes"] += 1
         else:
             self._site.start_controller()
+        self._site.put_back_to_sleep()
         self.done[f"restart_by_{how.name}"] += 1
         self.roll.call()
 

@@ -38,7 +38,8 @@ _SETTINGS = {
     "PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL", "MaxNodeCount": "64",
     "TreeWidth": "65533", "MaxJobCount": "1000000", "MinJobAge": "2", "ResumeRate": "1",
     "ReturnToService": "2", "JobCompType": "jobcomp/filetxt", "JobCompLoc": "{directory}/log/ended",
-    "Licenses": "solver:8",
+    "Licenses": "solver:8", "SuspendRate": "0", "SuspendTimeout": "1",
+    "SlurmctldParameters": "power_save_interval=1",
 }
 _SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS,
                     scheduler=["default_queue_depth=10000", "bf_continue", "bf_yield_sleep=1000",
@@ -66,6 +67,13 @@ class Site(Cluster):
         self.configure(spec)
         self.run("scontrol reconfigure")
         self._wait_for_controller()
+        self.put_back_to_sleep()
+
+    def put_back_to_sleep(self) -> None:
+        """On reading slurm.conf, slurmctld stops using the sleepers that it tried to wake."""
+        silent = self.run("sinfo -a -h -N -t no_respond -o %N").stdout.split()
+        sleepers = ",".join({name for name in silent if not name.startswith("r")})
+        self.attempt(f"scontrol update NodeName={sleepers} State=POWER_DOWN_FORCE Reason=soak")
 
     def log(self, daemon: str = "slurmctld") -> str:
         """Of slurmctld's log, only what check_log() has not seen."""

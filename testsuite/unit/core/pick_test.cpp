@@ -182,6 +182,12 @@ TEST(Limits, HugeCountsAreRefused) {
               "refused");
 }
 
+TEST(Limits, GpusThatNeedMoreNodesThanCanBeCountedAreAContradiction) {
+    const World world = cluster_of(2, machine(1, 2, 1, {devices(kGpu, 2)}));
+    const Request request = with_gres({.kind = kGpu, .per_job = 2'222'222'222'222});
+    EXPECT_EQ(Demand(request, world.ledger.cluster()).failure, Failure::kContradictory);
+}
+
 TEST(Limits, OvercommittingBillionsOfTasksTakesOneCore) {
     const World world = cluster_of(2, machine(1, 2, 1, {devices(kGpu, 2)}));
     const Request request{.tasks = kUnlimited - 1, .overcommit = true, .enforce_binding = true};
