@@ -94,7 +94,7 @@ Name the directory where the installed Slurm was built with --with-slurm-build=D
 
 dnl Said last, so that it is seen.
 AC_DEFUN([X_AC_SLURM_SUPPORT], [
-  AS_CASE([$SLURM_VERSION], [22.05.*|23.02.*|24.11.*|25.05.*|25.11.*|26.05.*], [],
+  AS_CASE([$SLURM_VERSION], [22.05.*|23.02.*|23.11.*|24.05.*|24.11.*|25.05.*|25.11.*|26.05.*], [],
     [AC_MSG_WARN([Slurm $SLURM_VERSION is not supported: doc/compatibility.md lists the releases that are.
 If it builds, run 'make check-cluster' before you use it.])])
 ])

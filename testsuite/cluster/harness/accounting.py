@@ -13,12 +13,12 @@ _LEAN_DATABASE = ("--innodb-buffer-pool-size=32M", "--innodb-log-file-size=8M",
 
 
 def start_accounting(sandbox: Sandbox, directory: Path, environment: Mapping[str, str],
-                     stock_plugins: Path) -> None:
+                     stock_plugins: Path, auth_type: str) -> None:
     """Returns when slurmdbd answers."""
     _start_database(sandbox, directory, environment["PATH"])
     configuration = directory / "slurmdbd.conf"
     configuration.write_text("\n".join(setting_lines({
-        "AuthType": "auth/munge",
+        "AuthType": auth_type,
         "AuthInfo": f"socket={directory}/munge.socket",
         "DbdHost": "localhost",
         "DbdAddr": "127.0.0.1",

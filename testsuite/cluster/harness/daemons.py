@@ -55,7 +55,8 @@ class Daemons:
         self._start_munged()
         if has_accounting(self.spec, self.installation):
             start_accounting(self.sandbox, self.directory, self.environment,
-                             self.installation.stock_plugins)
+                             self.installation.stock_plugins,
+                             self.spec.settings.get("AuthType") or "auth/munge")
         self.resume()
 
     def close(self) -> None:
@@ -103,6 +104,11 @@ class Daemons:
         self.installation = installation
         settings = dict(self.spec.settings, PluginDir=f"{plugins}:{installation.stock_plugins}")
         self.configure(dataclasses.replace(self.spec, settings=settings))
+
+    def add_hosts(self, lines: str) -> None:
+        """Puts them first in the /etc/hosts that this cluster sees."""
+        (self.directory / "hosts").write_text(lines + self.run("cat /etc/hosts").stdout)
+        self.run("mount --bind hosts /etc/hosts")
 
     def uninstall_our_plugins(self) -> None:
         shutil.rmtree(self.directory / "plugins")

@@ -26,9 +26,8 @@ class Standby:
         self._cluster = cluster
         cluster.stop()
         (cluster.directory / "run").mkdir()
-        (cluster.directory / "hosts").write_text(_HOSTS)
-        cluster.run(["sh", "-ec", "mount --bind hosts /etc/hosts; "
-                     "echo first >/proc/sys/kernel/hostname"])
+        cluster.add_hosts(_HOSTS)
+        cluster.run(["sh", "-ec", "echo first >/proc/sys/kernel/hostname"])
         cluster.configure(
             dataclasses.replace(cluster.spec, settings={**cluster.spec.settings, **_SETTINGS}))
         cluster.resume()

@@ -60,6 +60,10 @@ class Site(Cluster):
 
     def boot(self) -> None:
         self.run(f"ip route add unreachable {NOWHERE} table local")
+        # A cloud node that is powered down gets its name for an address.
+        sleepers = [name for group in [*_NODES, _VISITORS] if group.cloud
+                    for name in group.each_name]
+        self.add_hosts("".join(f"{NOWHERE} {name}\n" for name in [*sleepers, *DYNAMIC]))
         super().boot()
 
     def reconfigure(self, spec: Optional[ClusterSpec] = None) -> None:
@@ -73,7 +77,8 @@ class Site(Cluster):
         """On reading slurm.conf, slurmctld stops using the sleepers that it tried to wake."""
         silent = self.run("sinfo -a -h -N -t no_respond -o %N").stdout.split()
         sleepers = ",".join({name for name in silent if not name.startswith("r")})
-        self.attempt(f"scontrol update NodeName={sleepers} State=POWER_DOWN_FORCE Reason=soak")
+        if sleepers:
+            self.attempt(f"scontrol update NodeName={sleepers} State=POWER_DOWN_FORCE Reason=soak")
 
     def log(self, daemon: str = "slurmctld") -> str:
         """Of slurmctld's log, only what check_log() has not seen."""
