@@ -134,9 +134,11 @@ class Soak:
             self._site.scontrol(f"update NodeName={REAL} State=RESUME")
         # A job that completes while its nodes are renumbered can do so for ever. It holds nothing.
         wait_for(lambda: is_empty("PD,CF,R,S"), "all jobs to end")
-        for name in self._site.run("scontrol -o show reservation").stdout.split():
-            if name.startswith("ReservationName="):
-                self._site.scontrol(f"delete {name}")
+        # A SIGKILL can bring any of them back, and 24.11 cannot list one that has lost a node.
+        self._site.shell(f"scontrol delete reservation=r{number}"
+                         for number in range(1, self._scene.reservations_made + 1))
+        left = self._site.scontrol("show reservation")
+        assert "ReservationName=" not in left, left
         self._scene.reservations.clear()
         self.roll.call()
         self._site.verify()
