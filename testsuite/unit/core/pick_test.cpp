@@ -121,6 +121,17 @@ TEST(Deal, TasksAndGpusMayComeFromDifferentNodes) {
               "1:0/gpu=0-3 3:0-5/gpu=0");
 }
 
+TEST(Deal, TheSearchNeverDropsARequiredNodeThatIsTooSmall) {
+    World world = cluster_of(3, machine(1, 8, 1, {devices(kGpu, 2)}));
+    world.occupy(0, 0, 7);
+    world.occupy(1, 4, 4);
+    world.occupy(2, 4, 4);
+    Request request = with_gres({.kind = kGpu, .per_job = 2}, on_nodes(2, {.tasks = 8}));
+    EXPECT_EQ(placed(world, request), "1:0-3/gpu=0 2:0-3/gpu=0");
+    request.required = set_of(3, {0});
+    EXPECT_EQ(placed(world, request), "refused");
+}
+
 TEST(Deal, AWideBoundJobIsDividedEvenlyWhereBlocksDoNotFit) {
     const World world = cluster_of(500, machine(8, 8, 2, {devices(kGpu, 8, 8)}));
     const Request request = on_nodes(500, {.tasks = 20'000, .enforce_binding = true});
