@@ -20,9 +20,16 @@ from .waiting import wait_for
 
 Command = Union[str, Sequence[str]]
 
+# Slurm has races of its own, takes its own locks in either order, and leaves threads unjoined.
+_ONLY_OUR_RACES = "ignore_noninstrumented_modules=1:detect_deadlocks=0:report_thread_leaks=0"
 _FAULT = re.compile(
     r"ledger (audit|fault):|Sanitizer|runtime error:|fatal:"
     r"|error:.*(underflow|under-?allocated|over-?allocated|job overflow|gres/.*(dealloc|bitmap))")
+
+
+def _preload_both(sanitizers: str, library: str) -> str:
+    """ASan must come first. TSan must not: it would call libc past the library."""
+    return f"{library}:{sanitizers}" if "libtsan" in sanitizers else f"{sanitizers}:{library}"
 
 
 class Daemons:
@@ -74,7 +81,8 @@ class Daemons:
             report = f"log_path={self.directory}/output/sanitizer"
             environment.update(LD_PRELOAD=":".join(self.installation.sanitizer_runtimes),
                                ASAN_OPTIONS=f"{report}:detect_leaks=0:detect_odr_violation=0",
-                               UBSAN_OPTIONS=f"{report}:print_stacktrace=1", TSAN_OPTIONS=report)
+                               UBSAN_OPTIONS=f"{report}:print_stacktrace=1",
+                               TSAN_OPTIONS=f"{report}:{_ONLY_OUR_RACES}")
         return environment
 
     def run(self, command: Command, check: bool = True, user: Optional[str] = None,
@@ -123,7 +131,7 @@ class Daemons:
         environment = self.environment
         for name, value in self.controller_environment.items():
             preloaded = name == "LD_PRELOAD" and name in environment
-            environment[name] = f"{environment[name]}:{value}" if preloaded else value
+            environment[name] = _preload_both(environment[name], value) if preloaded else value
         self._controller = self.sandbox.spawn(["slurmctld", "-D"], environment,
                                               self.directory / "log/slurmctld.log")
         self._wait_for_controller()
