@@ -110,7 +110,9 @@ class Site(Cluster):
             self.run(["scancel", "--quiet", *words], check=False)
 
     def listed(self, options: str = "") -> list[int]:
-        return [int(id) for id in self.run(f"squeue -a -h -o %A {options}", False).stdout.split()]
+        """With the ids of their arrays: 22.05 does not cancel a task by the task's own id."""
+        ids = self.run(f"squeue -a -h -o '%A %F' {options}", False).stdout.split()
+        return sorted({int(id) for id in ids})
 
     def shell(self, commands: Iterable[str]) -> str:
         return self.run(["sh"], check=False, stdin="\n".join(commands)).stdout
