@@ -7,6 +7,8 @@ UNITY_core = \
 	src/core/ledger/audit.cpp \
 	src/core/ledger/ledger.cpp \
 	src/core/ledger/ledger.h \
+	src/core/ledger/node_load.cpp \
+	src/core/ledger/node_load.h \
 	src/core/ledger/record.h \
 	src/core/ledger/sieve.cpp \
 	src/core/ledger/sieve.h \

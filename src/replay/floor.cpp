@@ -25,7 +25,7 @@ void Floor::list_open_nodes() {
     open_gpu_nodes_.clear();
     const Counters& counters = ledger_.counters();
     for (NodeIndex node = 0; node < ledger_.cluster().node_count(); ++node) {
-        if (counters.idle_cores[node] == 0) continue;
+        if (counters.idle_cores(node) == 0) continue;
         open_nodes_.push_back(node);
         if (counters.free_gpus[node] > 0) open_gpu_nodes_.push_back(node);
     }
@@ -45,7 +45,7 @@ bool Floor::might_fit(const Job& job, const NodeSet& nodes) {
     int64_t most_cpus = 0;
     for (const NodeIndex node : job.gpus > 0 ? open_gpu_nodes_ : open_nodes_) {
         if (!nodes.test(node)) continue;
-        const int64_t idle_cpus = counters.idle_cores[node] * threads;
+        const int64_t idle_cpus = counters.idle_cores(node) * threads;
         if (job.nodes == 1 &&
             (counters.free_gpus[node] < job.gpus || counters.free_memory[node] < memory)) {
             continue;

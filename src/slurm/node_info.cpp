@@ -6,7 +6,7 @@ namespace {
 compat::NodeUse use_of(const Ledger& ledger, const node_record_t& node) {
     compat::NodeUse figures;
     const Shape& shape = ledger.cluster().shape(node.index);
-    const uint32_t busy = shape.cores() - ledger.counters().idle_cores[node.index];
+    const uint32_t busy = shape.cores() - ledger.counters().idle_cores(node.index);
     // A whole-node job holds the specialized cores too, but they are not among the node's CPUs.
     figures.cpus = std::min<uint32_t>(busy * shape.threads(), node.cpus_efctv);
     for (const Tenant& tenant : ledger.tenants(node.index)) figures.memory += tenant.memory().count;

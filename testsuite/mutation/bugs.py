@@ -13,8 +13,8 @@ class Bug(NamedTuple):
 BUGS = (
     Bug("a job that is booked again keeps its old tenancy", "ledger/ledger.cpp",
         "if (!is_new) leave(booking);", ""),
-    Bug("a suspended job keeps its cores in the counters", "ledger/ledger.cpp",
-        "if (record.suspended) continue;", ""),
+    Bug("a suspended job keeps its cores in the counters", "ledger/node_load.cpp",
+        "if (record.suspended) return;", ""),
     Bug("a changed node keeps its old GPUs in the totals", "ledger/ledger.cpp",
         "gpu_stocks_[old.gpu_model()].installed -= old.gpus();", ""),
     Bug("the audit ignores free memory", "ledger/audit.cpp",

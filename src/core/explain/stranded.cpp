@@ -18,7 +18,7 @@ uint32_t idle_gpus_of(const Ledger& ledger, NodeIndex node) {
 uint64_t free_cpus_of(const Ledger& ledger, NodeIndex node) {
     const Shape& shape = ledger.cluster().shape(node);
     const uint32_t kept = shape.hardware().specialized.count();
-    return minus(ledger.counters().idle_cores[node], kept) * shape.threads();
+    return minus(ledger.counters().idle_cores(node), kept) * shape.threads();
 }
 
 // How many GPUs `free` is enough for, when `gpus` of them were used with `used`.

@@ -9,8 +9,11 @@ bool same_tenant(const Tenant& a, const Tenant& b) {
 }
 
 bool same_counters(const Counters& a, const Counters& b, NodeIndex node) {
-    return a.idle_cores[node] == b.idle_cores[node] && a.free_memory[node] == b.free_memory[node] &&
-           a.free_gpus[node] == b.free_gpus[node] && a.running_jobs[node] == b.running_jobs[node] &&
+    for (uint32_t depth = 0; depth < kCountedDepths; ++depth) {
+        if (a.open_cores[depth][node] != b.open_cores[depth][node]) return false;
+    }
+    return a.free_gpus[node] == b.free_gpus[node] && a.free_memory[node] == b.free_memory[node] &&
+           a.running_jobs[node] == b.running_jobs[node] &&
            a.next_release[node] == b.next_release[node];
 }
 
@@ -39,7 +42,8 @@ std::vector<std::string> Ledger::audit() const {
         if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), same_tenant)) {
             differences.push_back("the timeline of node " + std::to_string(node) + " is wrong");
         }
-        if (!same_counters(counters_, rebuilt.counters_, node)) {
+        if (loads_[node] != rebuilt.loads_[node] ||
+            !same_counters(counters_, rebuilt.counters_, node)) {
             differences.push_back("the counters of node " + std::to_string(node) + " are wrong");
         }
     }

@@ -14,9 +14,10 @@ bool ends_sooner(const Tenant& a, const Tenant& b) {
 Ledger::Ledger(Cluster cluster)
     : cluster_(std::move(cluster)),
       tenants_(cluster_.node_count()),
+      loads_(cluster_.node_count()),
       node_generation_(cluster_.node_count()) {
     const size_t padded = size_t{words_for(cluster_.node_count())} * kWordBits;
-    counters_.idle_cores.resize(padded);
+    for (auto& cores : counters_.open_cores) cores.resize(padded);
     counters_.free_memory.resize(padded);
     counters_.free_gpus.resize(padded);
     counters_.running_jobs.resize(padded);
@@ -80,7 +81,9 @@ void Ledger::set_hardware(NodeIndex node, const Hardware& hardware) {
     stock.installed += cluster_.shape(node).gpus();
     for (Tenant& tenant : tenants_[node]) {
         tally(tenant, old, -1);
+        loads_[node].remove(tenant.record(), tenant.holding, tenant.gpus);
         tenant = tenant_of(*tenant.booking, tenant.holding);
+        loads_[node].add(tenant.record(), tenant.holding, tenant.gpus);
         tally(tenant, cluster_.shape(node), 1);
     }
     recount(node);
@@ -92,9 +95,11 @@ const Record* Ledger::find(JobId id) const {
 }
 
 void Ledger::make_room(const Allocation& allocation) {
-    for (const Holding& holding : allocation.holdings()) {
-        if (holding.node >= tenants_.size()) throw std::out_of_range("a job holds an unknown node");
-        auto& tenants = tenants_[holding.node];
+    for (uint32_t index = 0; index < allocation.size(); ++index) {
+        const NodeIndex node = allocation[index].node;
+        if (node >= tenants_.size()) throw std::out_of_range("a job holds an unknown node");
+        auto& tenants = tenants_[node];
+        loads_[node].make_room(tenants.size() + 1, allocation.core_words(index).size());
         if (tenants.size() == tenants.capacity()) tenants.reserve(tenants.size() * 5 / 4 + 2);
     }
 }
@@ -121,6 +126,7 @@ void Ledger::enter(const Booking& booking) noexcept {
         auto& tenants = tenants_[allocation[index].node];
         tenants.insert(std::upper_bound(tenants.begin(), tenants.end(), tenant, ends_sooner),
                        tenant);
+        loads_[allocation[index].node].add(booking.record, index, tenant.gpus);
         tally(tenant, cluster_.shape(allocation[index].node), 1);
         recount(allocation[index].node);
     }
@@ -135,6 +141,7 @@ void Ledger::leave(const Booking& booking) noexcept {
                                          [&](const Tenant& t) { return t.booking == &booking; });
         if (tenant == tenants.end()) continue;
         tally(*tenant, cluster_.shape(holding.node), -1);
+        loads_[holding.node].remove(booking.record, tenant->holding, tenant->gpus);
         tenants.erase(tenant);
         recount(holding.node);
     }
@@ -155,27 +162,17 @@ void Ledger::tally(const Tenant& tenant, const Shape& shape, int64_t sign) noexc
     gpu_use_.memory += sign * tenant.memory().count;
 }
 
-// Counted afresh rather than adjusted, because shared cores do not add up.
 void Ledger::recount(NodeIndex node) noexcept {
     const Shape& shape = cluster_.shape(node);
-    CoreMask idle = shape.all_cores();
-    Mebibytes memory = shape.memory();
-    uint64_t gpus = shape.gpus();
-    uint32_t running = 0;
-    for (const Tenant& tenant : tenants_[node]) {
-        const Record& record = tenant.record();
-        memory = memory - tenant.memory();
-        gpus = minus(gpus, tenant.gpus);
-        if (record.suspended) continue;
-        ++running;
-        if (record.whole_node) idle = {};
-        const auto words = record.allocation.core_words(tenant.holding);
-        for (uint32_t w = 0; w < words.size(); ++w) idle.word(w) &= ~words[w];
+    const NodeLoad& load = loads_[node];
+    const auto open_cores = load.open_cores(shape);
+    for (uint32_t depth = 0; depth < kCountedDepths; ++depth) {
+        counters_.open_cores[depth][node] = open_cores[depth];
     }
-    counters_.idle_cores[node] = idle.count(0, shape.cores());
+    const Mebibytes memory = shape.memory() - load.memory();
     counters_.free_memory[node] = std::min<uint64_t>(memory.count, kUnlimited);
-    counters_.free_gpus[node] = gpus;
-    counters_.running_jobs[node] = running;
+    counters_.free_gpus[node] = minus(shape.gpus(), load.gpus());
+    counters_.running_jobs[node] = load.running_jobs();
     counters_.next_release[node] = tenants_[node].empty() ? kNever : tenants_[node].front().end;
     node_generation_[node] = ++generation_;
 }

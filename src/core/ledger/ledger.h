@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/ledger/node_load.h"
 #include "core/ledger/record.h"
 #include "core/model/cluster.h"
 
@@ -32,11 +33,13 @@ struct Tenant {
 
 // One entry for each node, padded to whole words of a NodeSet so that scans need no tail.
 struct Counters {
-    std::vector<uint32_t> idle_cores;
-    std::vector<uint32_t> free_memory;  // MiB, saturating
+    std::array<std::vector<uint32_t>, kCountedDepths> open_cores;  // with at most n running jobs
+    std::vector<uint32_t> free_memory;                             // MiB, saturating
     std::vector<uint32_t> free_gpus;
     std::vector<uint32_t> running_jobs;
     std::vector<Time> next_release;
+
+    uint32_t idle_cores(NodeIndex node) const { return open_cores[0][node]; }
 };
 
 // Sums over the nodes of all jobs that hold GPUs: what a GPU is typically used with here.
@@ -110,6 +113,7 @@ private:
     Cluster cluster_;
     std::unordered_map<JobId, Booking> bookings_;
     std::vector<std::vector<Tenant>> tenants_;
+    std::vector<NodeLoad> loads_;
     Counters counters_;
     GpuUse gpu_use_;
     std::map<GresType, GpuStock> gpu_stocks_;  // has the model of every node

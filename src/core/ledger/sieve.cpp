@@ -30,7 +30,7 @@ LEDGER_WIDEST_VECTORS
 void keep_passing(const Counters& counters, Needs needs, std::span<uint64_t> words) {
     for (size_t w = 0; w < words.size(); ++w) {
         if (words[w] == 0) continue;
-        const uint32_t* cores = &counters.idle_cores[w * kWordBits];
+        const uint32_t* cores = &counters.open_cores[needs.depth][w * kWordBits];
         const uint32_t* memory = &counters.free_memory[w * kWordBits];
         const uint32_t* gpus = &counters.free_gpus[w * kWordBits];
         const uint32_t* jobs = &counters.running_jobs[w * kWordBits];
@@ -43,7 +43,7 @@ void keep_passing(const Counters& counters, Needs needs, std::span<uint64_t> wor
     }
 }
 
-// An upper bound on what a node has free: cores that jobs share are counted once for each.
+// An upper bound on what a node has free: a core that jobs share comes back with each of them.
 struct Stock {
     uint64_t cores;
     uint64_t memory;
@@ -73,8 +73,8 @@ NodeSet sieve(const Ledger& ledger, const Needs& needs, const NodeSet& nodes) {
 Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
                   const Departures* departures) {
     const Counters& counters = ledger.counters();
-    Stock stock{counters.idle_cores[node], counters.free_memory[node], counters.free_gpus[node],
-                counters.running_jobs[node]};
+    Stock stock{counters.open_cores[needs.depth][node], counters.free_memory[node],
+                counters.free_gpus[node], counters.running_jobs[node]};
     const auto departs = [&](const Tenant& tenant) {
         return departures != nullptr && departures->of(tenant.record().id) != Departure::kStays;
     };

@@ -8,6 +8,7 @@ namespace ledger {
 // What any node must have free to be of use to a job.
 struct Needs {
     uint32_t cores = 0;
+    uint32_t depth = 0;   // the most running jobs that those cores may have; below kCountedDepths
     uint32_t memory = 0;  // MiB
     uint32_t gpus = 0;
     uint32_t most_running_jobs = kUnlimited;

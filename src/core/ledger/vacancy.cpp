@@ -90,6 +90,21 @@ Overlap VacancyReader::deepest_overlap() const {
     return ledger_.cluster().policy().gang ? Overlap{1} : Overlap::none();
 }
 
+std::optional<uint32_t> VacancyReader::counted_depth(Overlap overlap) const {
+    if (overlap == Overlap::none()) return 0;
+    const auto& partitions = ledger_.cluster().partitions();
+    const auto would_yield = [&](const Partition& other) { return yields(other); };
+    if (overlap.depth > kCountedDepths || std::ranges::any_of(partitions, would_yield)) {
+        return std::nullopt;
+    }
+    return overlap.depth - 1;
+}
+
+bool VacancyReader::yields(const Partition& other) const {
+    return ledger_.cluster().policy().gang && other.tier < partition_.tier &&
+           other.yield == Yield::kSuspend;
+}
+
 void VacancyReader::read(NodeIndex node, const View& view, bool with_gres, Vacancy& vacancy) {
     const Shape& shape = ledger_.cluster().shape(node);
     vacancy.shape = &shape;
@@ -118,9 +133,7 @@ VacancyReader::Stance VacancyReader::stance_of(const Tenant& tenant) const {
     const Claim theirs = tenant.record().claim;
     const Policy& policy = ledger_.cluster().policy();
     const Partition& other = ledger_.cluster().partition(tenant.booking->partition);
-    if (policy.gang && other.tier < partition_.tier && other.yield == Yield::kSuspend) {
-        return Stance::kYields;
-    }
+    if (yields(other)) return Stance::kYields;
     if (ours == Claim::kNode || theirs == Claim::kNode) return Stance::kClaimsNode;
     const bool same_partition = &other == &partition_;
     if (ours != theirs) {

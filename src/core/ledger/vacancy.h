@@ -1,6 +1,7 @@
 // What one node has free for one job, under the rules of sharing.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/ledger/view.h"
@@ -33,6 +34,9 @@ public:
     const Partition& partition() const { return partition_; }
     // The furthest that this job can go onto other jobs' cores.
     Overlap deepest_overlap() const;
+    // The most running jobs that a core can have and be free at an overlap, if the ledger counts
+    // the cores of that depth.
+    std::optional<uint32_t> counted_depth(Overlap overlap) const;
 
 private:
     // What a running job means for ours.
@@ -45,6 +49,7 @@ private:
         bool yields;
     };
 
+    bool yields(const Partition& other) const;
     Stance stance_of(const Tenant& tenant) const;
     void take_cores(const Tenant& tenant, Departure departure, Overlap overlap, Vacancy& vacancy);
     void take_crowded_cores(Overlap overlap, Vacancy& vacancy);

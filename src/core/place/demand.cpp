@@ -112,7 +112,8 @@ Share Demand::even_share(uint64_t nodes) const {
     return share;
 }
 
-Needs Demand::needs(const Request& request, const Cluster& cluster, Overlap overlap) const {
+Needs Demand::needs(const Request& request, const Cluster& cluster,
+                    std::optional<uint32_t> depth) const {
     const auto narrow = [](uint64_t value) { return std::min<uint64_t>(value, kUnlimited); };
     uint64_t cpus = times(request.overcommit ? 1 : tasks_of(request, least), request.cpus_per_task);
     uint64_t gres_cpus = 0;
@@ -132,9 +133,10 @@ Needs Demand::needs(const Request& request, const Cluster& cluster, Overlap over
     Needs needs;
     needs.memory = narrow(memory.count);
     needs.gpus = narrow(gpus);
-    if (overlap == Overlap::none()) {
+    if (depth) {
+        needs.depth = *depth;
         needs.cores = narrow(divide_up(cpus, cluster.largest().threads));
-        if (request.whole_node) needs.most_running_jobs = 0;
+        if (request.whole_node && *depth == 0) needs.most_running_jobs = 0;
     }
     return needs;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "core/explain/refusal.h"
 #include "core/ledger/sieve.h"
@@ -40,7 +41,9 @@ struct Demand {
     Share most_on(const Request& request, NodeIndex node) const;
     // The part of one node when `nodes` divide the job evenly.
     Share even_share(uint64_t nodes) const;
-    Needs needs(const Request& request, const Cluster& cluster, Overlap overlap) const;
+    // With no depth, the needs say nothing of cores.
+    Needs needs(const Request& request, const Cluster& cluster,
+                std::optional<uint32_t> depth) const;
 };
 
 // What a set of nodes offers in all.

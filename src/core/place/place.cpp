@@ -3,26 +3,26 @@
 namespace ledger {
 
 std::optional<Placement> Placer::place(View view) {
-    view.overlap = Overlap::none();
-    auto placement = place_as_viewed(view);
-    view.overlap = survey_.deepest_overlap();
-    if (placement || view.ideal || view.overlap == Overlap::none()) return placement;
-    placement = place_as_viewed(view);
-    if (!placement) return std::nullopt;
-    return loosen(*std::move(placement));
-}
-
-Placement Placer::loosen(Placement crowded) {
-    // Beyond this depth, one more job on a core makes little difference.
-    constexpr uint32_t kDeepestTried = 16;
-    const uint32_t depth = std::min(crowded.view.overlap.depth, kDeepestTried + 1);
-    View view = crowded.view;
+    // Beyond the last of these, one more job on a core makes little difference.
+    constexpr std::array<Overlap, 7> kTried{{{0}, {1}, {2}, {3}, {4}, {8}, {16}}};
+    const Overlap deepest = view.ideal ? Overlap::none() : survey_.deepest_overlap();
     const bool suspends = survey_.scope().ledger.cluster().policy().gang;
-    for (uint32_t less = suspends ? 1 : 2; less < depth; less += less < 4 ? 1 : less) {
-        view.overlap = {less};
-        if (auto placement = place_as_viewed(view)) return *std::move(placement);
+    const auto place_at = [&](Overlap overlap) {
+        view.overlap = overlap;
+        return place_as_viewed(view);
+    };
+    std::optional<Placement> crowded;
+    for (const Overlap overlap : kTried) {
+        if (overlap >= deepest) break;
+        if (overlap == Overlap{1} && !suspends) continue;
+        // A try without the sieve reads every node, so first learn whether any can succeed.
+        if (!crowded && !survey_.sieves_cores(overlap)) {
+            crowded = place_at(deepest);
+            if (!crowded) return std::nullopt;
+        }
+        if (auto placement = place_at(overlap)) return placement;
     }
-    return crowded;
+    return crowded ? crowded : place_at(deepest);
 }
 
 std::optional<Placement> Placer::place_as_viewed(const View& view) {

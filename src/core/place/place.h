@@ -21,8 +21,6 @@ public:
     // Places at exactly the view's overlap.
     std::optional<Placement> place_as_viewed(const View& view);
     std::optional<Placement> place_on(std::span<Candidate> candidates);
-    // Moves a placement found at a deeper overlap to the shallowest one that has room.
-    Placement loosen(Placement crowded);
 
     uint64_t cpus_of(const Placement& placement);
     // Why the last placement failed.

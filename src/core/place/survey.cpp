@@ -42,7 +42,7 @@ bool Survey::is_spent() const {
 void Survey::look(const View& view) {
     view_ = view;
     loaded_ = kNoNode;
-    needs_ = demand_.needs(request_, scope_.ledger.cluster(), view.overlap);
+    needs_ = demand_.needs(request_, scope_.ledger.cluster(), reader_.counted_depth(view.overlap));
     empty_node_offers_.assign(2 * scope_.ledger.cluster().shape_count(), std::nullopt);
     find_block_claims();
 }

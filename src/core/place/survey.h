@@ -42,6 +42,8 @@ public:
     const Needs& needs() const { return needs_; }
     const View& view() const { return view_; }
     Overlap deepest_overlap() const { return reader_.deepest_overlap(); }
+    // Whether the sieve can tell the nodes that have no cores at this overlap.
+    bool sieves_cores(Overlap overlap) const { return reader_.counted_depth(overlap).has_value(); }
     bool has_block_claims() const { return !block_free_from_.empty(); }
     // Whether the job is kept within switches or blocks.
     bool follows_topology() const;

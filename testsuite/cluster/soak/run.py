@@ -97,7 +97,7 @@ class Soak:
         pending = sorted(job.id for job in jobs if job.state == "PENDING")
         chosen = {job.id for job in jobs if rng.random() < chances[job.state]}
         chosen.update(pending[:-_MOST_PENDING])
-        self._site.cancel_ids(chosen)
+        self._site.cancel_jobs(job for job in jobs if job.id in chosen)
 
     def _restart(self, standby: Standby, number: int, kinds: Iterator[upsets.Upset]) -> None:
         """Of each ten, five are by SIGKILL, two go by way of the backup and two change nodes."""

@@ -109,6 +109,16 @@ class Site(Cluster):
         if words:
             self.run(["scancel", "--quiet", *words], check=False)
 
+    def cancel_jobs(self, jobs: Iterable[Job]) -> None:
+        """An array's task by its name: 22.05 does not cancel it by its own id."""
+        names = []
+        for job in jobs:
+            task = job.fields.get("ArrayTaskId", "")
+            names.append(f"{job['ArrayJobId']}_{task}" if task.isdigit() else str(job.id))
+            self.cancelled.add(job.id)
+        if names:
+            self.run(["scancel", "--quiet", *names], check=False)
+
     def listed(self, options: str = "") -> list[int]:
         """With the ids of their arrays: 22.05 does not cancel a task by the task's own id."""
         ids = self.run(f"squeue -a -h -o '%A %F' {options}", False).stdout.split()

@@ -7,6 +7,7 @@ EXTRA_core_test_SOURCES = $(UNITY_core_test)
 UNITY_core_test = \
 	testsuite/unit/core/checker.cpp testsuite/unit/core/checker.h \
 	testsuite/unit/core/checker_node.cpp \
+	testsuite/unit/core/depth_test.cpp \
 	testsuite/unit/core/examples.h \
 	testsuite/unit/core/exhaustive.cpp testsuite/unit/core/exhaustive.h \
 	testsuite/unit/core/generate.cpp testsuite/unit/core/generate.h \

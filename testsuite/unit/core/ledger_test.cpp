@@ -9,6 +9,7 @@ struct LedgerSaboteur {
 
     Counters& counters() const { return ledger.counters_; }
     std::vector<Tenant>& tenants(NodeIndex node) const { return ledger.tenants_[node]; }
+    NodeLoad& load(NodeIndex node) const { return ledger.loads_[node]; }
     Booking& booking(uint32_t id) const { return ledger.bookings_.at(JobId{id}); }
     GpuUse& gpu_use() const { return ledger.gpu_use_; }
     uint32_t& whole_block_jobs() const { return ledger.whole_block_jobs_; }
@@ -31,7 +32,7 @@ World two_jobs() {
 std::string counters_of(const Ledger& ledger, NodeIndex node) {
     const Counters& counters = ledger.counters();
     std::ostringstream out;
-    out << counters.idle_cores[node] << " cores, " << counters.free_memory[node] << " MiB, "
+    out << counters.idle_cores(node) << " cores, " << counters.free_memory[node] << " MiB, "
         << counters.free_gpus[node] << " GPUs, " << counters.running_jobs[node] << " jobs";
     return out.str();
 }
@@ -89,7 +90,9 @@ Lines audit_after(void (*damage)(LedgerSaboteur)) {
 TEST(Audit, FindsWrongCounters) {
     const Lines found{"the counters of node 1 are wrong"};
     EXPECT_EQ(audit_after([](auto) {}), Lines{});
-    EXPECT_EQ(audit_after([](auto s) { ++s.counters().idle_cores[1]; }), found);
+    EXPECT_EQ(audit_after([](auto s) { ++s.counters().open_cores[0][1]; }), found);
+    EXPECT_EQ(audit_after([](auto s) { ++s.counters().open_cores[3][1]; }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.load(1).add(s.booking(2).record, 0, 0); }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().free_memory[1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().free_gpus[1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().running_jobs[1]; }), found);

@@ -48,7 +48,7 @@ std::string check_books(const Ledger& ledger) {
         if (memory[node] + ledger.counters().free_memory[node] != shape.memory().count) {
             return "memory";
         }
-        if (busy[node].count() + ledger.counters().idle_cores[node] != shape.cores())
+        if (busy[node].count() + ledger.counters().idle_cores(node) != shape.cores())
             return "cores";
     }
     return "";
