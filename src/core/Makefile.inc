@@ -12,6 +12,7 @@ UNITY_core = \
 	src/core/ledger/record.h \
 	src/core/ledger/sieve.cpp \
 	src/core/ledger/sieve.h \
+	src/core/ledger/tenant.h \
 	src/core/ledger/vacancy.cpp \
 	src/core/ledger/vacancy.h \
 	src/core/ledger/view.h \

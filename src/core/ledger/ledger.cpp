@@ -81,9 +81,9 @@ void Ledger::set_hardware(NodeIndex node, const Hardware& hardware) {
     stock.installed += cluster_.shape(node).gpus();
     for (Tenant& tenant : tenants_[node]) {
         tally(tenant, old, -1);
-        loads_[node].remove(tenant.record(), tenant.holding, tenant.gpus);
+        loads_[node].remove(tenant);
         tenant = tenant_of(*tenant.booking, tenant.holding);
-        loads_[node].add(tenant.record(), tenant.holding, tenant.gpus);
+        loads_[node].add(tenant);
         tally(tenant, cluster_.shape(node), 1);
     }
     recount(node);
@@ -126,7 +126,7 @@ void Ledger::enter(const Booking& booking) noexcept {
         auto& tenants = tenants_[allocation[index].node];
         tenants.insert(std::upper_bound(tenants.begin(), tenants.end(), tenant, ends_sooner),
                        tenant);
-        loads_[allocation[index].node].add(booking.record, index, tenant.gpus);
+        loads_[allocation[index].node].add(tenant);
         tally(tenant, cluster_.shape(allocation[index].node), 1);
         recount(allocation[index].node);
     }
@@ -141,7 +141,7 @@ void Ledger::leave(const Booking& booking) noexcept {
                                          [&](const Tenant& t) { return t.booking == &booking; });
         if (tenant == tenants.end()) continue;
         tally(*tenant, cluster_.shape(holding.node), -1);
-        loads_[holding.node].remove(booking.record, tenant->holding, tenant->gpus);
+        loads_[holding.node].remove(*tenant);
         tenants.erase(tenant);
         recount(holding.node);
     }

@@ -7,29 +7,9 @@
 #include <vector>
 
 #include "core/ledger/node_load.h"
-#include "core/ledger/record.h"
 #include "core/model/cluster.h"
 
 namespace ledger {
-
-// A record as the ledger keeps it.
-struct Booking {
-    Record record;
-    PartitionId partition{};
-};
-
-// A job's presence on one node.
-struct Tenant {
-    Time end;
-    const Booking* booking = nullptr;
-    uint32_t holding = 0;  // this node's place in the job's allocation
-    uint16_t cores = 0;    // none while suspended
-    uint16_t gpus = 0;
-
-    const Record& record() const { return booking->record; }
-    Mebibytes memory() const { return record().allocation[holding].memory; }
-    bool operator==(const Tenant&) const = default;
-};
 
 // One entry for each node, padded to whole words of a NodeSet so that scans need no tail.
 struct Counters {
@@ -85,6 +65,7 @@ public:
 
     // The node's release timeline: its jobs in order of expected end.
     std::span<const Tenant> tenants(NodeIndex node) const { return tenants_[node]; }
+    const NodeLoad& load(NodeIndex node) const { return loads_[node]; }
     const Counters& counters() const { return counters_; }
     const GpuUse& gpu_use() const { return gpu_use_; }
     const std::map<GresType, GpuStock>& gpu_stocks() const { return gpu_stocks_; }

@@ -20,25 +20,24 @@ void NodeLoad::make_room(size_t jobs, size_t words) {
     places_ = places;
 }
 
-void NodeLoad::add(const Record& record, uint32_t holding, uint32_t gpus) noexcept {
-    change(record, holding, gpus, 1);
-}
-
-void NodeLoad::remove(const Record& record, uint32_t holding, uint32_t gpus) noexcept {
-    change(record, holding, gpus, -1);
-}
-
-void NodeLoad::change(const Record& record, uint32_t holding, uint32_t gpus,
-                      int64_t sign) noexcept {
-    memory_ += sign * record.allocation[holding].memory.count;
-    gpus_ += sign * gpus;
+void NodeLoad::change(const Tenant& tenant, int64_t sign) noexcept {
+    const Record& record = tenant.record();
+    memory_ += sign * tenant.memory().count;
+    gpus_ += sign * tenant.gpus;
     if (record.suspended) return;
     running_jobs_ += sign;
+    if (record.claim == Claim::kPrivate) private_jobs_ += sign;
+    if (record.claim == Claim::kShared) {
+        const auto partition = static_cast<uint64_t>(tenant.booking->partition);
+        sharing_jobs_ += sign;
+        partition_sum_ += sign * partition;
+        partition_square_sum_ += sign * partition * partition;
+    }
     if (record.whole_node) {
         whole_node_jobs_ += sign;
         return;
     }
-    const auto cores = record.allocation.core_words(holding);
+    const auto cores = record.allocation.core_words(tenant.holding);
     for (size_t w = 0; w < cores.size(); ++w) {
         uint64_t carry = cores[w];
         for (uint32_t place = 0; place < places_ && carry != 0; ++place) {
@@ -53,24 +52,33 @@ uint64_t NodeLoad::digit(uint32_t word, uint32_t place) const noexcept {
     return word < words_ && place < places_ ? digits_[word * places_ + place] : 0;
 }
 
-std::array<uint32_t, kCountedDepths> NodeLoad::open_cores(const Shape& shape) const noexcept {
-    static_assert(kCountedDepths == 4, "the two lowest digits tell the depths apart");
-    std::array<uint32_t, kCountedDepths> at_most{};
-    for (uint32_t w = 0; w < shape.words(); ++w) {
-        uint64_t shallow = shape.all_cores().word(w);
-        for (uint32_t place = 2; place < places_; ++place) shallow &= ~digit(w, place);
-        const uint64_t ones = digit(w, 0);
-        const uint64_t twos = digit(w, 1);
-        at_most[0] += count_bits(shallow & ~twos & ~ones);
-        at_most[1] += count_bits(shallow & ~twos);
-        at_most[2] += count_bits(shallow & ~(twos & ones));
-        at_most[3] += count_bits(shallow);
+uint64_t NodeLoad::cores_with_at_least(uint32_t jobs, uint32_t word) const noexcept {
+    const uint64_t least = minus(jobs, whole_node_jobs_);
+    if (least >> places_ != 0) return 0;
+    // Compares every core's count with `least` at once, from the lowest digit up.
+    uint64_t enough = ~uint64_t{0};
+    for (uint32_t place = 0; place < places_; ++place) {
+        const uint64_t mask = digit(word, place);
+        enough = (least & bit(place)) != 0 ? enough & mask : enough | mask;
     }
+    return enough;
+}
+
+std::array<uint32_t, kCountedDepths> NodeLoad::open_cores(const Shape& shape) const noexcept {
     std::array<uint32_t, kCountedDepths> open{};
-    for (uint32_t depth = whole_node_jobs_; depth < kCountedDepths; ++depth) {
-        open[depth] = at_most[depth - whole_node_jobs_];
+    for (uint32_t w = 0; w < shape.words(); ++w) {
+        for (uint32_t depth = 0; depth < kCountedDepths; ++depth) {
+            open[depth] +=
+                count_bits(shape.all_cores().word(w) & ~cores_with_at_least(depth + 1, w));
+        }
     }
     return open;
+}
+
+bool NodeLoad::all_share_in(PartitionId partition) const noexcept {
+    const auto id = static_cast<uint64_t>(partition);
+    return sharing_jobs_ == running_jobs_ && partition_sum_ == sharing_jobs_ * id &&
+           partition_square_sum_ == sharing_jobs_ * id * id;
 }
 
 bool NodeLoad::operator==(const NodeLoad& other) const {
@@ -79,8 +87,12 @@ bool NodeLoad::operator==(const NodeLoad& other) const {
             if (digit(w, place) != other.digit(w, place)) return false;
         }
     }
-    return std::tie(memory_, gpus_, running_jobs_, whole_node_jobs_) ==
-           std::tie(other.memory_, other.gpus_, other.running_jobs_, other.whole_node_jobs_);
+    const auto sums = [](const NodeLoad& load) {
+        return std::tie(load.memory_, load.gpus_, load.partition_sum_, load.partition_square_sum_,
+                        load.running_jobs_, load.whole_node_jobs_, load.private_jobs_,
+                        load.sharing_jobs_);
+    };
+    return sums(*this) == sums(other);
 }
 
 }  // namespace ledger

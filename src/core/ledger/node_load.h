@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "core/ledger/record.h"
+#include "core/ledger/tenant.h"
 #include "core/model/shape.h"
 
 namespace ledger {
@@ -16,11 +16,16 @@ class NodeLoad {
 public:
     // So that add() and remove() need no memory for this many jobs and words of cores.
     void make_room(size_t jobs, size_t words);
-    void add(const Record& record, uint32_t holding, uint32_t gpus) noexcept;
-    void remove(const Record& record, uint32_t holding, uint32_t gpus) noexcept;
+    void add(const Tenant& tenant) noexcept { change(tenant, 1); }
+    void remove(const Tenant& tenant) noexcept { change(tenant, -1); }
 
     // Entry n is the number of cores that have at most n running jobs.
     std::array<uint32_t, kCountedDepths> open_cores(const Shape& shape) const noexcept;
+    // One word of the cores that have this many running jobs, or more.
+    uint64_t cores_with_at_least(uint32_t jobs, uint32_t word) const noexcept;
+    // Whether every running job keeps its cores to itself, or every one shares in one partition.
+    bool all_are_private() const { return private_jobs_ == running_jobs_; }
+    bool all_share_in(PartitionId partition) const noexcept;
     Mebibytes memory() const { return {memory_}; }
     uint64_t gpus() const { return gpus_; }
     uint32_t running_jobs() const { return running_jobs_; }
@@ -28,15 +33,20 @@ public:
     bool operator==(const NodeLoad& other) const;
 
 private:
-    void change(const Record& record, uint32_t holding, uint32_t gpus, int64_t sign) noexcept;
+    void change(const Tenant& tenant, int64_t sign) noexcept;
     uint64_t digit(uint32_t word, uint32_t place) const noexcept;
 
     // The number of jobs on each core, in binary: for each word of cores, one mask for each digit.
     std::vector<uint64_t> digits_;
     uint64_t memory_ = 0;  // MiB
     uint64_t gpus_ = 0;
+    // Over the partition ids of the sharing jobs. The two tell whether those are all the same.
+    uint64_t partition_sum_ = 0;
+    uint64_t partition_square_sum_ = 0;
     uint32_t running_jobs_ = 0;
     uint32_t whole_node_jobs_ = 0;  // running, and not in the digits: the node's cores can change
+    uint32_t private_jobs_ = 0;
+    uint32_t sharing_jobs_ = 0;
     uint16_t words_ = 0;
     uint16_t places_ = 0;
 };

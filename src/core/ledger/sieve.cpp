@@ -76,7 +76,7 @@ Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
     Stock stock{counters.open_cores[needs.depth][node], counters.free_memory[node],
                 counters.free_gpus[node], counters.running_jobs[node]};
     const auto departs = [&](const Tenant& tenant) {
-        return departures != nullptr && departures->of(tenant.record().id) != Departure::kStays;
+        return departures != nullptr && departures->of(tenant) != Departure::kStays;
     };
     if (departures != nullptr) {
         for (const Tenant& tenant : ledger.tenants(node)) {

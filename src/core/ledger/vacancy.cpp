@@ -3,10 +3,6 @@
 namespace ledger {
 namespace {
 
-const Partition& partition_or(const Partition* found, const Partition& fallback) {
-    return found != nullptr ? *found : fallback;
-}
-
 std::span<uint64_t> units_of(const Pool& pool, Vacancy& vacancy) {
     return std::span(vacancy.units).subspan(vacancy.shape->first_unit(pool), pool.units.size());
 }
@@ -48,6 +44,14 @@ void separate_parts_from_whole(const Pool& parts, Vacancy& vacancy) {
     }
 }
 
+void take_sums(const NodeLoad& load, uint32_t jobs_that_fill_a_core, Vacancy& vacancy) {
+    for (uint32_t w = 0; w < vacancy.shape->words(); ++w) {
+        vacancy.cores.word(w) &= ~load.cores_with_at_least(jobs_that_fill_a_core, w);
+    }
+    vacancy.memory = vacancy.memory - load.memory();
+    vacancy.gpus = minus(vacancy.gpus, load.gpus());
+}
+
 }  // namespace
 
 void Vacancy::remove(const GresHold& hold) {
@@ -82,8 +86,10 @@ void Vacancy::keep_only(GresKind kind, std::span<const GresHold> holds) {
 VacancyReader::VacancyReader(const Ledger& ledger, const Request& request)
     : ledger_(ledger),
       request_(request),
-      partition_(
-          partition_or(ledger.cluster().find_partition(request.partition), unknown_partition_)) {}
+      partition_id_(ledger.cluster().find_partition_id(request.partition)),
+      partition_(partition_id_ ? ledger.cluster().partition(*partition_id_) : unknown_partition_),
+      can_suspend_(std::ranges::any_of(ledger.cluster().partitions(),
+                                       [&](const Partition& other) { return yields(other); })) {}
 
 Overlap VacancyReader::deepest_overlap() const {
     if (request_.claim == Claim::kShared) return Overlap::any();
@@ -92,11 +98,7 @@ Overlap VacancyReader::deepest_overlap() const {
 
 std::optional<uint32_t> VacancyReader::counted_depth(Overlap overlap) const {
     if (overlap == Overlap::none()) return 0;
-    const auto& partitions = ledger_.cluster().partitions();
-    const auto would_yield = [&](const Partition& other) { return yields(other); };
-    if (overlap.depth > kCountedDepths || std::ranges::any_of(partitions, would_yield)) {
-        return std::nullopt;
-    }
+    if (overlap.depth > kCountedDepths || can_suspend_) return std::nullopt;
     return overlap.depth - 1;
 }
 
@@ -116,6 +118,27 @@ void VacancyReader::read(NodeIndex node, const View& view, bool with_gres, Vacan
     vacancy.gpus = shape.gpus();
     vacancy.claimed = false;
     vacancy.gres_held = false;
+    if (sums_will_do(node, view)) {
+        const uint32_t most = request_.claim == Claim::kShared ? partition_.jobs_per_core : 1;
+        take_sums(ledger_.load(node), std::max(1U, std::min(view.overlap.depth, most)), vacancy);
+    } else {
+        take_each_job(node, view, vacancy);
+    }
+    if (with_gres || request_.whole_node || !request_.gres.empty()) take_gres(node, view, vacancy);
+}
+
+// Reading a job misses the cache, and in the usual case it does not matter which job holds what.
+bool VacancyReader::sums_will_do(NodeIndex node, const View& view) const {
+    const bool some_leave = ledger_.counters().next_release[node] <= view.time ||
+                            (view.departures != nullptr && view.departures->touched().test(node));
+    if (some_leave || partition_.limits_cpus()) return false;
+    const NodeLoad& load = ledger_.load(node);
+    if (request_.claim == Claim::kShared) return partition_id_ && load.all_share_in(*partition_id_);
+    return request_.claim == Claim::kPrivate && load.all_are_private() &&
+           (!can_suspend_ || view.overlap == Overlap::none());
+}
+
+void VacancyReader::take_each_job(NodeIndex node, const View& view, Vacancy& vacancy) {
     sharers_.clear();
     for (const Tenant& tenant : ledger_.tenants(node)) {
         const Departure departure = view.departure_of(tenant);
@@ -125,7 +148,6 @@ void VacancyReader::read(NodeIndex node, const View& view, bool with_gres, Vacan
         if (!tenant.record().suspended) take_cores(tenant, departure, view.overlap, vacancy);
     }
     if (!sharers_.empty()) take_crowded_cores(view.overlap, vacancy);
-    if (with_gres || request_.whole_node || !request_.gres.empty()) take_gres(node, view, vacancy);
 }
 
 VacancyReader::Stance VacancyReader::stance_of(const Tenant& tenant) const {

@@ -50,6 +50,8 @@ private:
     };
 
     bool yields(const Partition& other) const;
+    bool sums_will_do(NodeIndex node, const View& view) const;
+    void take_each_job(NodeIndex node, const View& view, Vacancy& vacancy);
     Stance stance_of(const Tenant& tenant) const;
     void take_cores(const Tenant& tenant, Departure departure, Overlap overlap, Vacancy& vacancy);
     void take_crowded_cores(Overlap overlap, Vacancy& vacancy);
@@ -60,7 +62,9 @@ private:
     const Ledger& ledger_;
     const Request& request_;
     Partition unknown_partition_;
+    const std::optional<PartitionId> partition_id_;
     const Partition& partition_;
+    const bool can_suspend_;  // the jobs of some partition
     std::vector<Sharer> sharers_;
     std::vector<uint64_t> rows_;
 };

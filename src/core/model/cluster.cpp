@@ -71,9 +71,14 @@ PartitionId Cluster::partition_id(const std::string& name) {
     return id;
 }
 
-const Partition* Cluster::find_partition(const std::string& name) const {
+std::optional<PartitionId> Cluster::find_partition_id(const std::string& name) const {
     const auto found = partition_ids_.find(name);
-    return found == partition_ids_.end() ? nullptr : &partition(found->second);
+    return found == partition_ids_.end() ? std::nullopt : std::optional(found->second);
+}
+
+const Partition* Cluster::find_partition(const std::string& name) const {
+    const auto id = find_partition_id(name);
+    return id ? &partition(*id) : nullptr;
 }
 
 }  // namespace ledger

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -21,6 +22,10 @@ struct Partition {
     Yield yield = Yield::kRefuse;
     uint32_t max_cpus_per_node = kUnlimited;
     uint32_t max_cpus_per_socket = kUnlimited;
+
+    bool limits_cpus() const {
+        return max_cpus_per_node != kUnlimited || max_cpus_per_socket != kUnlimited;
+    }
 };
 
 struct Policy {
@@ -62,6 +67,7 @@ public:
     const Partition& partition(PartitionId id) const {
         return partitions_[static_cast<size_t>(id)];
     }
+    std::optional<PartitionId> find_partition_id(const std::string& name) const;
     const Partition* find_partition(const std::string& name) const;
     const std::vector<Partition>& partitions() const { return partitions_; }
 

@@ -75,8 +75,7 @@ void NodeFit::move_to(const Vacancy& vacancy) {
     }
     cpu_allowance_ = kUnlimited;
     rationed_ = false;
-    if (partition_.max_cpus_per_node != kUnlimited ||
-        partition_.max_cpus_per_socket != kUnlimited) {
+    if (partition_.limits_cpus()) {
         apply_partition_limits();
     }
     room_counted_ = zones_counted_ = false;

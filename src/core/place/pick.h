@@ -56,14 +56,14 @@ private:
     Failure failure_ = Failure::kNone;
 };
 
-// Whether `a` is preferred to `b`.
-inline bool comes_before(const Candidate* a, const Candidate* b) {
+// Whether `a` is preferred to `b`. Unlike a function, an object is inlined into a sort.
+inline constexpr auto comes_before = [](const Candidate* a, const Candidate* b) {
     if (a->precedence != b->precedence) return a->precedence < b->precedence;
     if (a->group != b->group) return a->group < b->group;
     if (a->shortfall != b->shortfall) return a->shortfall < b->shortfall;
     if (a->cost != b->cost) return a->cost < b->cost;
     return a->locality != b->locality ? a->locality < b->locality : a->node < b->node;
-}
+};
 
 inline Supply supply_of(std::span<Candidate* const> nodes) {
     Supply supply;

@@ -6,7 +6,9 @@
 namespace ledger {
 namespace {
 
-bool comes_after(const Candidate* a, const Candidate* b) { return comes_before(b, a); }
+constexpr auto comes_after = [](const Candidate* a, const Candidate* b) {
+    return comes_before(b, a);
+};
 
 // Consecutive candidates [first, end), in a stretch of `run_length` that the job might break up.
 struct Window {
@@ -95,6 +97,7 @@ void Picker::take_greedily(Choice& rest, Choice& chosen, Supply& held) const {
     if (!completes(next)) {
         std::make_heap(rest.begin(), rest.end(), comes_after);
         while (!rest.empty() && held.nodes < demand_.max_nodes && !completes(rest.front())) {
+            survey_.spend(2);
             std::pop_heap(rest.begin(), rest.end(), comes_after);
             take_last();
         }
@@ -109,16 +112,20 @@ void Picker::take_greedily(Choice& rest, Choice& chosen, Supply& held) const {
 
 // The node limit was reached first: swaps the smallest chosen nodes for the largest others.
 void Picker::trade_up(Choice& rest, Choice& chosen, Supply& held) const {
-    const auto larger = [&](const Candidate* a, const Candidate* b) {
-        return coverage(a->most, demand_.total) > coverage(b->most, demand_.total);
-    };
+    survey_.spend(rest.size() + 2 * chosen.size());
+    for (const Choice* nodes : {&rest, &chosen}) {
+        for (Candidate* node : *nodes) node->size = coverage(node->most, demand_.total);
+    }
+    const auto larger = [](const Candidate* a, const Candidate* b) { return a->size > b->size; };
     const auto optional = chosen.begin() + demand_.required_nodes;
     std::stable_sort(optional, chosen.end(), larger);
-    std::sort(rest.begin(), rest.end(), [&](const Candidate* a, const Candidate* b) {
-        return larger(a, b) || (!larger(b, a) && comes_before(a, b));
-    });
+    const auto last_in = rest.begin() + std::min(std::ssize(rest), chosen.end() - optional);
+    std::partial_sort(rest.begin(), last_in, rest.end(),
+                      [](const Candidate* a, const Candidate* b) {
+                          return a->size != b->size ? a->size > b->size : comes_before(a, b);
+                      });
     auto out = chosen.end();
-    for (auto in = rest.begin(); in != rest.end() && out != optional; ++in) {
+    for (auto in = rest.begin(); in != last_in; ++in) {
         if (held.covers(demand_) || !larger(*in, *--out)) break;
         held.remove((*out)->most, false);
         held.add((*in)->most, false);

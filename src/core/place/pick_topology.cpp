@@ -143,6 +143,7 @@ Seats Picker::pick_groups(std::vector<Group> groups, uint32_t most_groups) {
     const size_t limit = std::min<size_t>(most_groups, groups.size());
     // After a failure, twice as many groups are added before the next try.
     for (size_t used = 0, next_try = 0, stride = 1; used < limit;) {
+        survey_.spend((groups.size() - used) / 8);
         size_t best = used;
         auto best_merit = merit(groups[best]);
         for (size_t other = used + 1; other < groups.size(); ++other) {

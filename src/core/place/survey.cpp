@@ -32,8 +32,8 @@ bool Survey::follows_topology() const {
 }
 
 bool Survey::is_spent() const {
-    // Some 50 ms; more on clusters so large that a few looks at every node would use that up.
-    constexpr uint64_t kStepsPerNode = 50;
+    // Some 30 ms; more on clusters so large that a few looks at every node would use that up.
+    constexpr uint64_t kStepsPerNode = 30;
     constexpr uint64_t kLeastNodes = 10'000;
     const uint64_t nodes = std::max<uint64_t>(kLeastNodes, scope_.ledger.cluster().node_count());
     return effort() > kStepsPerNode * nodes;

@@ -28,6 +28,7 @@ struct Candidate {
     uint32_t shortfall = 0;
     uint64_t cost = 0;
     uint64_t locality = 0;
+    double size = 0;  // the part of the job that it can hold; set only while trading up
 };
 
 class Survey {

@@ -46,7 +46,7 @@ private:
         uint32_t candidate;
         std::optional<Candidate> before;
     };
-    static bool is_later(const Event& a, const Event& b) { return a.time > b.time; }
+    static constexpr auto is_later = [](const Event& a, const Event& b) { return a.time > b.time; };
 
     void start() {
         const Scope& scope = survey_.scope();

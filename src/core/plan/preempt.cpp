@@ -31,7 +31,13 @@ public:
           departures_(
               std::make_unique<Departures>(ledger_.cluster().node_count(), job_count(candidates))),
           view_{time, departures_.get(), survey_.deepest_overlap()},
-          gone_(candidates.size()) {}
+          gone_(candidates.size()) {
+        lone_records_.reserve(candidates.size());
+        for (const Victim& victim : candidates) {
+            lone_records_.push_back(victim.jobs.size() == 1 ? ledger_.find(victim.jobs.front())
+                                                            : nullptr);
+        }
+    }
 
     std::optional<Preemption> run() {
         if (survey_.demand().failure != Failure::kNone || !take_lowest_ranks()) return std::nullopt;
@@ -65,8 +71,12 @@ private:
         if (gone_[victim] == gone) return;
         survey_.spend(1);
         gone_[victim] = gone;
-        mark(ledger_, candidates_[victim], gone ? candidates_[victim].departure : Departure::kStays,
-             *departures_);
+        const Departure departure = gone ? candidates_[victim].departure : Departure::kStays;
+        if (const Record* record = lone_records_[victim]) {
+            departures_->set(*record, departure);
+        } else {
+            mark(ledger_, candidates_[victim], departure, *departures_);
+        }
     }
 
     void take_up_to(uint64_t rank) {
@@ -79,13 +89,19 @@ private:
         std::sort(ranks.begin(), ranks.end());
         ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
         if (ranks.empty()) return false;
-        take_up_to(*std::partition_point(ranks.begin(), ranks.end() - 1, [&](uint64_t rank) {
-            take_up_to(rank);
-            auto placement = placer_.place_as_viewed(view_);
-            if (!placement) return true;
-            known_ = std::move(placement);
-            return false;
-        }));
+        // If the bisection is cut short, the highest ranks are still the first to be put back.
+        size_t enough = ranks.size() - 1;
+        for (size_t low = 0; low < enough && !survey_.is_spent();) {
+            const size_t middle = low + (enough - low) / 2;
+            take_up_to(ranks[middle]);
+            if (auto placement = placer_.place_as_viewed(view_)) {
+                known_ = std::move(placement);
+                enough = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+        take_up_to(ranks[enough]);
         return true;
     }
 
@@ -238,7 +254,8 @@ private:
     std::unique_ptr<Departures> departures_;
     View view_;
     std::vector<bool> gone_;
-    std::optional<Placement> known_;  // at the lowest rank that was found to do
+    std::vector<const Record*> lone_records_;  // of the victims that are one job, looked up once
+    std::optional<Placement> known_;           // at the lowest rank that was found to do
     std::vector<Lodger> lodgers_;
 };
 

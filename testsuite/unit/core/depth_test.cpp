@@ -67,6 +67,14 @@ TEST(Depth, AJobJoinsTheFewestOthers) {
     EXPECT_EQ(placed(stacked({32, 20}, 32), kSharing), "1:0");
 }
 
+TEST(Depth, OnlyJobsOfThePartitionCountTowardsItsLimit) {
+    // The ids of the two others have the mean of ours.
+    World world = cluster_of(1, machine(1, 1), {}, {{"a", 0, 2}, {"p", 0, 2}, {"b", 0, 2}});
+    world.start({.partition = "a", .claim = Claim::kShared});
+    world.start({.partition = "b", .claim = Claim::kShared});
+    EXPECT_EQ(placed(world, kSharing), "0:0");
+}
+
 TEST(Depth, CrowdedNodesAreNotRead) {
     constexpr uint32_t kNodes = 640;
     std::vector<uint32_t> jobs(kNodes, 3);

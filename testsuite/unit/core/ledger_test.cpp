@@ -92,7 +92,7 @@ TEST(Audit, FindsWrongCounters) {
     EXPECT_EQ(audit_after([](auto) {}), Lines{});
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().open_cores[0][1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().open_cores[3][1]; }), found);
-    EXPECT_EQ(audit_after([](auto s) { s.load(1).add(s.booking(2).record, 0, 0); }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.load(1).add(s.tenants(1)[0]); }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().free_memory[1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().free_gpus[1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().running_jobs[1]; }), found);

@@ -75,6 +75,19 @@ TEST(Preempt, TakesTheFewestJobsOfTheLowestRank) {
     EXPECT_EQ(victims_of(world, {}, {}), std::nullopt);
 }
 
+TEST(Preempt, WithItsAllowanceSpentItStillSparesTheHighestRanks) {
+    World world = cluster_of(1, machine(1, 4));
+    std::vector<Victim> all;
+    for (uint32_t core = 0; core < 4; ++core) {
+        all.push_back({{world.occupy(0, core, 1)}, Departure::kGone, 3 - core});
+    }
+    const Request request{.tasks = 2};
+    const Scope scope = world.scope();
+    Placer placer(scope, request);
+    placer.survey().spend(kUnlimited);
+    EXPECT_EQ(preempt(placer, all).value().victims, (Indices{2, 3}));
+}
+
 TEST(Preempt, SuspendingFreesNoMemory) {
     World world = cluster_of(1, machine(1, 1));
     const Request large{.memory_basis = MemoryBasis::kPerNode, .memory = {600}};

@@ -1,0 +1,27 @@
+// A job in the ledger, and on each of its nodes.
+#pragma once
+
+#include "core/ledger/record.h"
+
+namespace ledger {
+
+// A record as the ledger keeps it.
+struct Booking {
+    Record record;
+    PartitionId partition{};
+};
+
+// A job's presence on one node.
+struct Tenant {
+    Time end;
+    const Booking* booking = nullptr;
+    uint32_t holding = 0;  // this node's place in the job's allocation
+    uint16_t cores = 0;    // none while suspended
+    uint16_t gpus = 0;
+
+    const Record& record() const { return booking->record; }
+    Mebibytes memory() const { return record().allocation[holding].memory; }
+    bool operator==(const Tenant&) const = default;
+};
+
+}  // namespace ledger
