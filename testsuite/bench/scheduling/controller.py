@@ -42,6 +42,7 @@ class Controller(Cluster):
         if (installation.stock_plugins / "auth_none.so").exists():
             spec = _with_settings(spec, AuthType="auth/none")
         super().__init__(_scheduling(spec, backfill=False), installation)
+        self.start_patience = PATIENCE  # stock needs minutes to recover 50,000 jobs
         self._clock = clock
         self._tallies = self.directory / "tallies"
 

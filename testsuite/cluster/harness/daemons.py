@@ -16,7 +16,7 @@ from .configuration import has_accounting, write_configuration
 from .installation import Installation, Select
 from .sandbox import SYSTEM_PATH, Daemon, Sandbox
 from .spec import ClusterSpec
-from .waiting import wait_for
+from .waiting import PATIENCE, wait_for
 
 Command = Union[str, Sequence[str]]
 
@@ -41,6 +41,7 @@ class Daemons:
         self.select = installation.select
         # Added to slurmctld's environment when it next starts.
         self.controller_environment: dict[str, str] = {}
+        self.start_patience = PATIENCE
         # A pattern for the faults that a test provokes on purpose.
         self.tolerated: Optional[str] = None
         self.directory = Path(tempfile.mkdtemp(prefix="cluster-", dir="/tmp"))
@@ -208,13 +209,13 @@ class Daemons:
                 raise RuntimeError(f"slurmctld did not start:\n{self.log()[-4000:]}")
             return self.sandbox.listens(6817)
 
-        wait_for(listens, "slurmctld to listen")
+        wait_for(listens, "slurmctld to listen", self.start_patience)
 
         def answers() -> bool:
             primary = self.run("scontrol ping", check=False).stdout.partition("\n")[0]
             return "UP" in primary
 
-        wait_for(lambda: listens() and answers(), "slurmctld to answer")
+        wait_for(lambda: listens() and answers(), "slurmctld to answer", self.start_patience)
 
     def _start_slurmds(self) -> None:
         missing = [name for group in self.spec.nodes if not group.cloud
