@@ -73,6 +73,10 @@ TEST(Depth, OnlyJobsOfThePartitionCountTowardsItsLimit) {
     world.start({.partition = "a", .claim = Claim::kShared});
     world.start({.partition = "b", .claim = Claim::kShared});
     EXPECT_EQ(placed(world, kSharing), "0:0");
+    world.start(kSharing);
+    EXPECT_EQ(placed(world, kSharing), "0:0");
+    world.start(kSharing);
+    EXPECT_EQ(placed(world, kSharing), "refused");
 }
 
 TEST(Depth, CrowdedNodesAreNotRead) {
