@@ -6,7 +6,8 @@ namespace ledger {
 
 void NodeLoad::make_room(size_t jobs, size_t words) {
     // Three digits fill the smallest block that malloc gives.
-    const size_t places = std::max<size_t>({3, places_, std::bit_width(jobs)});
+    const size_t needed = std::max<size_t>(3, std::bit_width(jobs));
+    const size_t places = std::max<size_t>(places_, needed);
     words = std::max<size_t>(words, words_);
     if (places == places_ && words == words_) return;
     std::vector<uint64_t> digits(words * places);
