@@ -82,6 +82,38 @@ std::optional<Fields> confirm_waiting(const Rescue& plan) {
     return job;
 }
 
+// Once a job has left its nodes, Slurm can put its start off; only then can that be undone.
+void await_leaving(uint32_t id) {
+    const auto deadline = Clock::now() + kLeavingTakes;
+    while (look_at_job(id).text("State") == "COMPLETING" && Clock::now() < deadline) {
+        const timespec moment{0, 200'000'000};
+        nanosleep(&moment, nullptr);
+    }
+}
+
+void release(const std::string& id) {
+    try {
+        run_slurm({"scontrol", "release", id});
+    } catch (const Failure& failure) {
+        throw Failure(std::string(failure.what()) + "; run 'scontrol release " + id + "'");
+    }
+}
+
+// Without the hold, the scheduler could give the job the same nodes before they are excluded.
+void requeue_elsewhere(const std::string& id, const Rescue& plan) {
+    run_slurm({"scontrol", "requeuehold", id});
+    try {
+        await_leaving(plan.job_id);
+        // Releasing resets the priority, so the job must not start before that is put back.
+        run_slurm({"scontrol", "update", "JobId=" + id, "StartTime=now+60",
+                   "ExcNodeList=" + compress_hosts(plan.exclude)});
+    } catch (const Failure&) {
+        release(id);
+        throw;
+    }
+    release(id);
+}
+
 void move(Attempt& attempt) {
     const auto job = confirm_waiting(attempt.plan);
     if (!job) {
@@ -91,17 +123,10 @@ void move(Attempt& attempt) {
     }
     attempt.old_exclusions = job->text("ExcNodes");
     const std::string id = exact_id(*job);
-    run_slurm({"scontrol", "requeue", id});
-    // Once it has left its nodes, Slurm puts its start off; only then can that be undone.
-    const auto deadline = Clock::now() + kLeavingTakes;
-    while (look_at_job(attempt.plan.job_id).text("State") == "COMPLETING" &&
-           Clock::now() < deadline) {
-        const timespec moment{0, 200'000'000};
-        nanosleep(&moment, nullptr);
-    }
+    requeue_elsewhere(id, attempt.plan);
     // A node refuses a launch from the second in which it ended the job.
     run_slurm({"scontrol", "update", "JobId=" + id, "Priority=" + job->text("PriorityLong"),
-               "ExcNodeList=" + compress_hosts(attempt.plan.exclude), "StartTime=now+1"});
+               "StartTime=now+1"});
     attempt.outcome = "requeued";
 }
 

@@ -109,6 +109,38 @@ def test_rescue_moves_a_waiting_job_and_keeps_its_priority(make_cluster, weight)
     assert (cluster.job(job).state, cluster.job(job)["Restarts"]) == ("RUNNING", "1")
 
 
+def rescue_with_scontrol(cluster, script):
+    """The script stands in for scontrol, and has the real one in $real."""
+    path = cluster.directory / "wrappers/scontrol"
+    path.parent.mkdir()
+    path.write_text(f'#!/bin/sh\nreal=$(PATH=${{PATH#*:}} command -v scontrol)\n{script}\n')
+    path.chmod(0o755)
+    result = cluster.run("sledger --json rescue", check=False,
+                         environment={"PATH": f"{path.parent}:{cluster.environment['PATH']}"})
+    [attempt] = json.loads(result.stdout)["jobs"]
+    return attempt
+
+
+@pytest.mark.ours
+def test_rescue_is_not_overtaken_by_the_scheduler(make_cluster):
+    cluster = make_cluster(cloud_spec(NEVER, weight=0))
+    job = strand(cluster)
+    priority = cluster.job(job)["Priority"]
+    done = rescue_with_scontrol(cluster, '$real "$@" && { [ "$1" = show ] || sleep 3; }')
+    assert (done["outcome"], done["nodes"]) == ("moved", ["n1"])
+    assert cluster.job(job)["Priority"] == priority
+
+
+@pytest.mark.ours
+def test_a_rescue_that_fails_leaves_no_job_held(make_cluster):
+    cluster = make_cluster(cloud_spec(NEVER))
+    job = strand(cluster)
+    failed = rescue_with_scontrol(cluster, '[ "$1" != update ] && exec $real "$@"')
+    assert failed["outcome"] == "failed"
+    assert cluster.job(job)["Restarts"] == "1"
+    assert cluster.job(job)["Priority"] != "0"
+
+
 @pytest.mark.ours
 def test_rescue_leaves_jobs_that_it_cannot_help(make_cluster):
     cluster = make_cluster(cloud_spec(NEVER, parameters="cloud_dns"), Select.CONS_TRES)
