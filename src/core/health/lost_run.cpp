@@ -37,6 +37,14 @@ std::optional<Time> parse_utc(const std::string& text) {
     return timegm(&parts);
 }
 
+// The last whole sentence, or nothing. A site's own text can hold a piece of one.
+std::string_view sentence_in(std::string_view comment) {
+    const size_t start = comment.rfind(kBeforeRun, comment.rfind(kEnd));
+    const size_t end = comment.find(kEnd, start);
+    if (end == std::string_view::npos) return {};
+    return comment.substr(start, end + kEnd.size() - start);
+}
+
 }  // namespace
 
 std::string utc_text(Time time) {
@@ -54,16 +62,15 @@ std::string with_lost_run(std::string_view comment, const LostRun& lost) {
     sentence.append(kBeforeMissed).append(utc_text(lost.missed));
     sentence.append(lost.requeued ? ", " : ", not ").append(kRequeued).append(kEnd);
 
-    const size_t start = comment.find(kBeforeRun);
-    const size_t end = comment.find(kEnd, start);
     std::string result(comment);
-    if (end != std::string_view::npos) {
-        return result.replace(start, end + kEnd.size() - start, sentence);
+    if (const std::string_view old = sentence_in(comment); !old.empty()) {
+        return result.replace(old.data() - comment.data(), old.size(), sentence);
     }
     return result + (result.empty() ? "" : "; ") + sentence;
 }
 
 std::optional<LostRun> find_lost_run(std::string_view comment) {
+    comment = sentence_in(comment);
     take_until(comment, kBeforeRun);
     const auto run = parse_amount(take_until(comment, kBeforeNode));
     std::string node = take_until(comment, kBeforeStarted);

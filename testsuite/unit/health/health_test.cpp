@@ -121,6 +121,20 @@ TEST(LostRun, TheCommentKeepsItsWordingAndItsNeighbours) {
     }
 }
 
+TEST(LostRun, APieceOfTheSentenceIsTheSitesOwnText) {
+    const LostRun first{1, "n1", 0, 60, true};
+    const LostRun second{2, "n2", 100, 200, false};
+    for (const std::string piece :
+         {"ledger: the batch step of run 7 van", "x); see sledger lost"}) {
+        const std::string before = with_lost_run(piece, first);
+        EXPECT_EQ(find_lost_run(before), first);
+        EXPECT_EQ(with_lost_run(before, second), piece + "; " + with_lost_run("", second));
+        const std::string after = with_lost_run("", first) + piece;
+        EXPECT_EQ(find_lost_run(after), first);
+        EXPECT_EQ(with_lost_run(after, second), with_lost_run("", second) + piece);
+    }
+}
+
 TEST(LostRun, OnlyAReceiptOfThatRunCounts) {
     const LostRun lost{2, "n1", 100, 200, true};
     EXPECT_TRUE(shows_finished({7, 50, "n1", 100, 199, 0}, lost, 50));
