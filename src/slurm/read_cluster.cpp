@@ -81,10 +81,10 @@ Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
     Pool pool{
         .kind = GresKind{gres.plugin_id}, .is_gpu = is_gpu(gres), .consumable = !state.no_consume};
     const bool shared = gres_id_shared(gres.config_flags);
+    if (shared) pool.parts_of = gpu_kind();
     const bool has_devices = state.gres_bit_alloc != nullptr && bit_size(state.gres_bit_alloc) > 0;
     if (has_devices && state.topo_cnt > 0 && state.topo_gres_bitmap != nullptr) {
         pool.style = shared ? PoolStyle::kShared : PoolStyle::kDevices;
-        pool.parts_of = shared ? gpu_kind() : GresKind{};
         pool.one_device_at_a_time = shared && (gres.config_flags & GRES_CONF_ONE_SHARING) != 0;
         read_devices(state, node, pool);
         if (!shared) read_links(state, pool);
@@ -92,10 +92,10 @@ Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
     }
     pool.units = counted_units(state);
     const bool reported_none = state.gres_cnt_found == 0 && !state.node_feature;
-    // A ping also ends the state UNKNOWN. Of several types, only the node knows which is where.
+    // A ping also ends the state UNKNOWN. Only the node knows which device has which type or parts.
     const uint32_t types = has_devices ? state.type_cnt : 0;
     const bool worth_waiting =
-        registers_by_itself(node) ? types > 0 || IS_NODE_UNKNOWN((&node)) : types > 1;
+        registers_by_itself(node) ? shared || types > 0 || IS_NODE_UNKNOWN((&node)) : types > 1;
     const bool unreported = state.gres_cnt_found == NO_VAL64 && worth_waiting;
     if ((pool.is_gpu || shared) && (unreported || reported_none)) pool.withheld = ~uint64_t{0};
     return pool;

@@ -98,8 +98,8 @@ def restart_without_slurmd(cluster):
     cluster.start_controller()
 
 
-def slept_through_a_restart(make_cluster, gpus):
-    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=gpus)], settings={
+def slept_through_a_restart(make_cluster, gpus, shard=0):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=gpus, shard=shard)], settings={
         "SuspendProgram": "/bin/true", "ResumeProgram": "/bin/true", "SuspendTime": "60000",
         "SuspendTimeout": "1", "ResumeTimeout": "60000",
         "SlurmctldParameters": "power_save_interval=1,power_save_min_interval=0"}))
@@ -111,16 +111,28 @@ def slept_through_a_restart(make_cluster, gpus):
 
 @pytest.mark.ours
 @before("23.02")
-def test_gpus_wait_for_a_node_that_is_up_before_it_registers(make_cluster):
-    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(4, "a")])]))
+@pytest.mark.parametrize("gres, held", [("gpu:3", {"gpus": 3}), ("shard:3", {"shard": 3})])
+def test_gpus_wait_for_a_node_that_is_up_before_it_registers(make_cluster, gres, held):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(4, "a")], shard=4)]))
     restart_without_slurmd(cluster)
     cluster.scontrol("update nodename=n1 state=down reason=test")
     cluster.scontrol("update nodename=n1 state=idle")
-    job = cluster.submit("--gres=gpu:3")
+    job = cluster.submit(f"--gres={gres}")
     cluster.wait_for_state(cluster.submit(""), "RUNNING")
     assert cluster.job(job).state == "PENDING"
     cluster.start_slurmd("n1")
-    assert_holds(cluster, cluster.wait_for_state(job, "RUNNING"), gpus=3)
+    assert_holds(cluster, cluster.wait_for_state(job, "RUNNING"), **held)
+
+
+@pytest.mark.ours
+@pytest.mark.parametrize("first, second", [("gpu:2", "shard:1"), ("shard:1", "gpu:2")])
+def test_a_node_that_slept_through_a_restart_gives_gpus_whole_or_in_shards(make_cluster, first,
+                                                                           second):
+    cluster = slept_through_a_restart(make_cluster, [Gpus(2, "a")], shard=4)
+    cluster.wait_for_state(cluster.submit(f"--gres={first}"), "CONFIGURING")
+    job = cluster.submit(f"--gres={second}")
+    cluster.wait_for_state(cluster.submit(""), "CONFIGURING")
+    assert cluster.job(job).state == "PENDING"
 
 
 @pytest.mark.ours

@@ -21,27 +21,37 @@ void take_count(const Pool& pool, const GresHold& hold, std::span<uint64_t> unit
     }
 }
 
-// A device is either whole or cut into parts, never both.
-void separate_parts_from_whole(const Pool& parts, Vacancy& vacancy) {
-    const auto part_units = units_of(parts, vacancy);
+uint64_t units_in_use(const Pool& pool, Vacancy& vacancy) {
+    const auto left = units_of(pool, vacancy);
     uint64_t in_use = 0;
-    for (uint32_t index = 0; index < part_units.size(); ++index) {
-        if (part_units[index] < parts.units[index].amount) in_use |= bit(index);
+    for (uint32_t index = 0; index < left.size(); ++index) {
+        if (left[index] < pool.units[index].amount) in_use |= bit(index);
     }
+    return in_use;
+}
+
+void close_units(const Pool& pool, uint64_t units, Vacancy& vacancy) {
+    const auto left = units_of(pool, vacancy);
+    for_each_bit(units & low_bits(left.size()), [&](uint32_t index) { left[index] = 0; });
+}
+
+// A device is either whole or cut into parts, never both. Until a node has registered, one of the
+// two pools can be a mere count. Any part may then be of any device, so one in use closes them all.
+void separate_parts_from_whole(const Pool& parts, Vacancy& vacancy) {
+    uint64_t cut_up = units_in_use(parts, vacancy);
+    if (parts.one_device_at_a_time && cut_up != 0) close_units(parts, ~cut_up, vacancy);
     const Pool* whole = vacancy.shape->find_pool(parts.parts_of);
-    const bool paired = whole != nullptr && whole->style == PoolStyle::kDevices;
-    const auto whole_units = paired ? units_of(*whole, vacancy) : std::span<uint64_t>{};
-    for (uint32_t index = 0; index < part_units.size(); ++index) {
-        const bool cut_up = (in_use & bit(index)) != 0;
-        if (parts.one_device_at_a_time && in_use != 0 && !cut_up) part_units[index] = 0;
-        if (index >= whole_units.size()) continue;
-        if (whole_units[index] == 0) {
-            part_units[index] = 0;
-        } else if (cut_up) {
-            whole_units[index] = 0;
-            vacancy.gpus = minus(vacancy.gpus, 1);
-        }
+    if (whole == nullptr) return;
+    uint64_t taken = units_in_use(*whole, vacancy);
+    if (parts.style != PoolStyle::kShared || whole->style != PoolStyle::kDevices) {
+        if (cut_up != 0) cut_up = ~uint64_t{0};
+        if (taken != 0) taken = ~uint64_t{0};
     }
+    const uint64_t lost = cut_up & ~taken & low_bits(whole->units.size());
+    for_each_bit(lost,
+                 [&](uint32_t i) { vacancy.gpus = minus(vacancy.gpus, whole->units[i].amount); });
+    close_units(*whole, cut_up, vacancy);
+    close_units(parts, taken, vacancy);
 }
 
 void take_sums(const NodeLoad& load, uint32_t jobs_that_fill_a_core, Vacancy& vacancy) {
@@ -244,12 +254,9 @@ void VacancyReader::take_gres(NodeIndex node, const View& view, Vacancy& vacancy
         if (!any_unnamed) break;
     }
     for (const Pool& pool : shape.pools()) {
-        if (pool.style == PoolStyle::kShared) separate_parts_from_whole(pool, vacancy);
+        if (pool.parts_of != GresKind{}) separate_parts_from_whole(pool, vacancy);
     }
-    for (const Pool& pool : shape.pools()) {
-        const auto left = units_of(pool, vacancy);
-        for_each_bit(pool.withheld & low_bits(left.size()), [&](uint32_t i) { left[i] = 0; });
-    }
+    for (const Pool& pool : shape.pools()) close_units(pool, pool.withheld, vacancy);
 }
 
 }  // namespace ledger

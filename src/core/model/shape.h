@@ -31,7 +31,7 @@ struct Pool {
     bool is_gpu = false;
     bool consumable = true;
     bool one_device_at_a_time = false;  // MPS: all jobs on the node must share one device
-    GresKind parts_of{};                // kShared: the pool whose devices it cuts up
+    GresKind parts_of{};                // shards and MPS: the pool whose devices they cut up
     uint64_t withheld = 0;              // units that are configured but cannot be named now
     std::vector<uint16_t> links{};      // units x units: connections between two devices
 

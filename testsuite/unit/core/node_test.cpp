@@ -108,6 +108,29 @@ TEST(Gres, ADeviceIsWholeOrInParts) {
     EXPECT_EQ(refusal_of(world, with_gres({.kind = kGpu, .per_node = 2})), "gres_busy");
 }
 
+Pool as_a_count(Pool pool) {
+    pool.style = PoolStyle::kCounted;
+    pool.units = {{GresType::kAny, pool.units.size() * pool.units.front().amount}};
+    return pool;
+}
+
+TEST(Gres, WholeAndPartsExcludeEachOtherWhereEitherHasNoNames) {
+    const Pool gpus = devices(kGpu, 2);
+    const Pool shards = parts(kShard, gpus, 4);
+    const Request gpu = with_gres({.kind = kGpu, .per_node = 1});
+    const Request shard = with_gres({.kind = kShard, .per_node = 1});
+    for (const auto& pools :
+         {std::vector{as_a_count(gpus), shards}, std::vector{gpus, as_a_count(shards)},
+          std::vector{as_a_count(gpus), as_a_count(shards)}}) {
+        for (const auto& [first, other] : {std::pair(gpu, shard), std::pair(shard, gpu)}) {
+            World world = cluster_of(1, machine(1, 8, 1, pools));
+            world.start(first);
+            EXPECT_TRUE(world.place(first));
+            EXPECT_FALSE(world.place(other));
+        }
+    }
+}
+
 TEST(Gres, MpsJobsKeepToOneDevice) {
     const Pool gpus = devices(kGpu, 2);
     World world = cluster_of(1, machine(1, 8, 1, {gpus, parts(kMps, gpus, 100)}));
