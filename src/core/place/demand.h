@@ -82,7 +82,23 @@ struct Supply {
 };
 
 // The units of each GRES, and the tasks, that a share stands for.
-uint64_t units_of(const Request& request, size_t want, const Share& share, uint32_t sockets);
-uint64_t tasks_of(const Request& request, const Share& share);
+inline uint64_t units_of(const Request& request, size_t want, const Share& share, uint32_t sockets) {
+    const GresWant& wanted = request.gres[want];
+    if (wanted.per_node != 0) return wanted.per_node;
+    if (wanted.per_socket != 0) return times(wanted.per_socket, sockets);
+    if (wanted.per_task != 0) return times(wanted.per_task, share[kTasks]);
+    size_t dimension = 1;
+    for (size_t w = 0; w < want; ++w) dimension += request.gres[w].is_job_wide() ? 1 : 0;
+    return share[dimension];
+}
+
+inline uint64_t tasks_of(const Request& request, const Share& share) {
+    if (request.tasks_per_gpu == 0) return share[kTasks];
+    uint64_t gpus = 0;
+    for (size_t w = 0; w < request.gres.size(); ++w) {
+        if (request.gres[w].is_gpu) gpus = plus(gpus, units_of(request, w, share, 1));
+    }
+    return std::max<uint64_t>(1, times(gpus, request.tasks_per_gpu));
+}
 
 }  // namespace ledger

@@ -78,7 +78,7 @@ void NodeFit::move_to(const Vacancy& vacancy) {
     if (partition_.limits_cpus()) {
         apply_partition_limits();
     }
-    room_counted_ = zones_counted_ = false;
+    room_counted_ = sockets_ordered_ = zones_counted_ = false;
     if (sockets_matter_) count_room();
     refusal_ = standing_refusal();
 }

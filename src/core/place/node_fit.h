@@ -73,6 +73,7 @@ private:
 
     // In node_fit_sockets.cpp.
     Refusal fit_anywhere(const Load& load);
+    void order_sockets();
     Refusal fit_per_socket(const Share& share, bool polish);
     Refusal fit_on_sockets(const Share& share, std::span<const uint32_t> sockets, bool polish);
     bool grant_by_socket(std::span<const uint32_t> sockets, bool polish);
@@ -117,6 +118,8 @@ private:
     Refusal refusal_ = Refusal::kNone;
     bool room_counted_ = false;
     std::vector<uint32_t> room_;
+    bool sockets_ordered_ = false;
+    std::vector<uint32_t> socket_order_;
     bool zones_counted_ = false;
     std::vector<uint32_t> live_zones_;
     std::vector<uint64_t> zone_stock_;  // a row for each live zone: each want's units, then cores
@@ -125,7 +128,6 @@ private:
     Layout layout_;
     uint64_t effort_ = 0;
     std::vector<uint64_t> zone_needs_;
-    std::vector<uint32_t> socket_order_;
     std::vector<uint32_t> chosen_sockets_;
 };
 

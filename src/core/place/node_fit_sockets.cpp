@@ -36,7 +36,7 @@ Refusal NodeFit::fill_sockets(const Load& load) {
     return charge(load, cores);
 }
 
-// Adds cores one at a time, each where it seats the most CPUs that the ceiling still allows.
+// Adds each core where it seats the most CPUs that the ceiling still allows.
 bool NodeFit::seat_tasks_by_socket(uint64_t tasks) {
     const uint64_t ceiling = times(request_.tasks_per_socket, task_width_);
     const auto seated_by = [&](uint64_t cores) { return std::min(ceiling, cores * task_threads_); };
@@ -53,8 +53,13 @@ bool NodeFit::seat_tasks_by_socket(uint64_t tasks) {
             if (gain > best_gain) std::tie(best, best_gain) = std::pair(socket, gain);
         }
         if (std::get<0>(best_gain) == 0) return false;
-        ++layout_.taken[best];
-        left -= std::get<0>(best_gain);
+        // That socket stays the best for as long as a core of it is used in full.
+        uint32_t& taken = layout_.taken[best];
+        const uint64_t wanted = std::min(left, ceiling - seated_by(taken)) / task_threads_;
+        const uint64_t added = std::clamp<uint64_t>(wanted, 1, layout_.room[best] - taken);
+        taken += added;
+        left -= added * std::get<0>(best_gain);
+        effort_ += room_.size() / 4;
     }
     return true;
 }
@@ -98,8 +103,10 @@ bool NodeFit::grant_rest(uint64_t zones, const Share& share, uint32_t sockets, b
     return true;
 }
 
-// Takes as few sockets as hold the share, and of those the ones with the most room.
-Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
+// Lists the sockets that have both room and their GRES, the roomiest first.
+void NodeFit::order_sockets() {
+    if (sockets_ordered_) return;
+    sockets_ordered_ = true;
     count_room();
     socket_order_.clear();
     for (uint32_t socket = 0; socket < room_.size(); ++socket) {
@@ -111,6 +118,11 @@ Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
     std::sort(socket_order_.begin(), socket_order_.end(), [&](uint32_t a, uint32_t b) {
         return std::pair(room_[b], a) < std::pair(room_[a], b);
     });
+}
+
+// Takes as few sockets as hold the share, and of those the ones with the most room.
+Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
+    order_sockets();
     const uint32_t open = socket_order_.size();
     Refusal refusal = Refusal::kBinding;
     for (uint32_t count = std::max(1U, request_.min_sockets); count <= open; ++count) {
@@ -144,6 +156,7 @@ bool NodeFit::grant_by_socket(std::span<const uint32_t> sockets, bool polish) {
 
 Refusal NodeFit::fit_on_sockets(const Share& share, std::span<const uint32_t> sockets,
                                 bool polish) {
+    ++effort_;
     for (size_t w = 0; w < supplies_.size(); ++w) {
         const uint64_t units = units_of(request_, w, share, sockets.size());
         const uint64_t by_socket = times(request_.gres[w].per_socket, sockets.size());

@@ -94,8 +94,10 @@ private:
         for (size_t low = 0; low < enough && !survey_.is_spent();) {
             const size_t middle = low + (enough - low) / 2;
             take_up_to(ranks[middle]);
-            if (auto placement = placer_.place_as_viewed(view_)) {
+            std::vector<Candidate> nodes = offers();
+            if (auto placement = placer_.place_on(nodes)) {
                 known_ = std::move(placement);
+                known_offers_ = std::move(nodes);
                 enough = middle;
             } else {
                 low = middle + 1;
@@ -105,9 +107,14 @@ private:
         return true;
     }
 
+    std::vector<Candidate> offers() {
+        survey_.look(view_);
+        return survey_.candidates();
+    }
+
     std::optional<Placement> place_on_cheapest_nodes() {
         survey_.look(view_);
-        std::vector<Candidate> nodes = survey_.candidates();
+        std::vector<Candidate> nodes = known_ ? std::move(known_offers_) : offers();
         const Demand& demand = survey_.demand();
         const Share usual = demand.even_share(demand.wanted_nodes);
         for (Candidate& node : nodes) {
@@ -256,6 +263,7 @@ private:
     std::vector<bool> gone_;
     std::vector<const Record*> lone_records_;  // of the victims that are one job, looked up once
     std::optional<Placement> known_;           // at the lowest rank that was found to do
+    std::vector<Candidate> known_offers_;      // that it was picked from
     std::vector<Lodger> lodgers_;
 };
 
