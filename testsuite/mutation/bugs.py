@@ -51,6 +51,10 @@ BUGS = (
     Bug("a forecast keeps the first time that it finds", "plan/forecast.cpp",
         "while (!passed.empty() && !survey_.is_spent())",
         "while (!passed.empty() && survey_.is_spent())"),
+    Bug("a wide forecast leaps past exactly enough cores", "ledger/sieve.cpp",
+        "count) >= needs.cores", "count) > needs.cores"),
+    Bug("a wide forecast forgets the GPUs of ending jobs", "ledger/sieve.cpp",
+        "gpus.back() += tenant.gpus;", ""),
     Bug("victims are not spared by moving the job", "plan/preempt.cpp",
         "        put_back_by_moving(*placement);\n", ""),
 )

@@ -1,6 +1,7 @@
 #include "core/ledger/sieve.h"
 
 #include <cstring>
+#include <numeric>
 
 // Packages must run on any x86-64, so wider instructions are chosen when the plugin is loaded.
 // ThreadSanitizer is not ready that early. On arm64 the baseline has vectors.
@@ -62,6 +63,31 @@ struct Stock {
     }
 };
 
+uint64_t sum_of_largest(std::span<uint64_t> amounts, size_t count) {
+    const auto end = amounts.begin() + std::min<ptrdiff_t>(count, std::ssize(amounts));
+    std::nth_element(amounts.begin(), end, amounts.end(), std::greater());
+    return std::accumulate(amounts.begin(), end, uint64_t{0});
+}
+
+bool meet_jointly(const Ledger& ledger, const Needs& needs, const NodeSet& nodes, uint32_t count,
+                  const View& view) {
+    std::vector<uint64_t> cores;
+    std::vector<uint64_t> gpus;
+    cores.reserve(nodes.count());
+    gpus.reserve(cores.capacity());
+    nodes.for_each([&](NodeIndex node) {
+        cores.push_back(ledger.counters().open_cores[needs.depth][node]);
+        gpus.push_back(ledger.counters().free_gpus[node]);
+        for (const Tenant& tenant : ledger.tenants(node)) {
+            if (view.departure_of(tenant) == Departure::kStays) continue;
+            cores.back() += tenant.cores;
+            gpus.back() += tenant.gpus;
+        }
+    });
+    return sum_of_largest(cores, count) >= needs.cores &&
+           (needs.gpus == 0 || sum_of_largest(gpus, count) >= needs.gpus);
+}
+
 }  // namespace
 
 NodeSet sieve(const Ledger& ledger, const Needs& needs, const NodeSet& nodes) {
@@ -90,6 +116,33 @@ Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
         if (stock.meets(needs)) return tenant.end;
     }
     return kNever;
+}
+
+Time first_joint_chance(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
+                        uint32_t count, const View& view) {
+    const auto falls_short = [&](Time time) {
+        return !meet_jointly(ledger, needs, nodes, count, {time, view.departures});
+    };
+    if (!falls_short(view.time)) return view.time;
+    std::vector<Time> ends;
+    nodes.for_each([&](NodeIndex node) {
+        for (const Tenant& tenant : ledger.tenants(node)) {
+            if (tenant.end > view.time) ends.push_back(tenant.end);
+        }
+    });
+    // Bisects by medians, which saves sorting.
+    Time first = kNever;
+    for (std::span<Time> open = ends; !open.empty();) {
+        const size_t middle = open.size() / 2;
+        std::ranges::nth_element(open, open.begin() + std::ssize(open) / 2);
+        if (falls_short(open[middle])) {
+            open = open.subspan(middle + 1);
+        } else {
+            first = open[middle];
+            open = open.first(middle);
+        }
+    }
+    return first;
 }
 
 }  // namespace ledger

@@ -21,4 +21,9 @@ NodeSet sieve(const Ledger& ledger, const Needs& needs, const NodeSet& nodes);
 Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
                   const Departures* departures);
 
+// The earliest time from the view's at which some `count` of the nodes can have the needed cores
+// and GPUs between them; kNever if they won't.
+Time first_joint_chance(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
+                        uint32_t count, const View& view);
+
 }  // namespace ledger

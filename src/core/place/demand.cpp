@@ -112,15 +112,15 @@ Share Demand::even_share(uint64_t nodes) const {
     return share;
 }
 
-Needs Demand::needs(const Request& request, const Cluster& cluster,
-                    std::optional<uint32_t> depth) const {
+Needs needs_of(const Request& request, const Share& share, const Cluster& cluster,
+               std::optional<uint32_t> depth) {
     const auto narrow = [](uint64_t value) { return std::min<uint64_t>(value, kUnlimited); };
-    uint64_t cpus = times(request.overcommit ? 1 : tasks_of(request, least), request.cpus_per_task);
+    uint64_t cpus = times(request.overcommit ? 1 : tasks_of(request, share), request.cpus_per_task);
     uint64_t gres_cpus = 0;
     uint64_t gpus = 0;
     Mebibytes memory;
     for (size_t w = 0; w < request.gres.size(); ++w) {
-        const uint64_t units = units_of(request, w, least, 1);
+        const uint64_t units = units_of(request, w, share, 1);
         gres_cpus = plus(gres_cpus, times(units, request.gres[w].cpus_per_unit));
         memory = memory + request.gres[w].memory_per_unit * units;
         if (request.gres[w].is_gpu) gpus = plus(gpus, units);

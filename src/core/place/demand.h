@@ -41,10 +41,11 @@ struct Demand {
     Share most_on(const Request& request, NodeIndex node) const;
     // The part of one node when `nodes` divide the job evenly.
     Share even_share(uint64_t nodes) const;
-    // With no depth, the needs say nothing of cores.
-    Needs needs(const Request& request, const Cluster& cluster,
-                std::optional<uint32_t> depth) const;
 };
+
+// What a share takes at the least. With no depth, the needs say nothing of cores.
+Needs needs_of(const Request& request, const Share& share, const Cluster& cluster,
+               std::optional<uint32_t> depth);
 
 // What a set of nodes offers in all.
 struct Supply {
@@ -82,7 +83,8 @@ struct Supply {
 };
 
 // The units of each GRES, and the tasks, that a share stands for.
-inline uint64_t units_of(const Request& request, size_t want, const Share& share, uint32_t sockets) {
+inline uint64_t units_of(const Request& request, size_t want, const Share& share,
+                         uint32_t sockets) {
     const GresWant& wanted = request.gres[want];
     if (wanted.per_node != 0) return wanted.per_node;
     if (wanted.per_socket != 0) return times(wanted.per_socket, sockets);

@@ -42,9 +42,14 @@ bool Survey::is_spent() const {
 void Survey::look(const View& view) {
     view_ = view;
     loaded_ = kNoNode;
-    needs_ = demand_.needs(request_, scope_.ledger.cluster(), reader_.counted_depth(view.overlap));
+    needs_ = needs_of(demand_.least);
     empty_node_offers_.assign(2 * scope_.ledger.cluster().shape_count(), std::nullopt);
     find_block_claims();
+}
+
+Needs Survey::needs_of(const Share& share) const {
+    return ledger::needs_of(request_, share, scope_.ledger.cluster(),
+                            reader_.counted_depth(view_.overlap));
 }
 
 void Survey::look_at(Time time) {
@@ -84,6 +89,11 @@ Time Survey::first_chance(NodeIndex node) const {
     return std::max(
         block_free_from(node),
         ledger::first_chance(scope_.ledger, needs_, node, touched ? view_.departures : nullptr));
+}
+
+Time Survey::first_joint_chance() const {
+    return ledger::first_joint_chance(scope_.ledger, needs_of(demand_.total), scope_.nodes,
+                                      demand_.max_nodes, view_);
 }
 
 // Returns whether anything on the node is reserved.

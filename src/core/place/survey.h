@@ -58,6 +58,8 @@ public:
     std::vector<Candidate> candidates();
     // No offer comes from the node before this time.
     Time first_chance(NodeIndex node) const;
+    // Nor does the whole job fit between the view's time and this.
+    Time first_joint_chance() const;
 
     // A decision may spend only so much on bettering an answer, or on searching for a rare one.
     // The allowance is counted in steps, not time, so that a decision can be repeated exactly.
@@ -73,6 +75,7 @@ public:
 private:
     static constexpr NodeIndex kNoNode = kUnlimited;
 
+    Needs needs_of(const Share& share) const;
     bool load(NodeIndex node, bool with_gres);
     Offer make_offer(NodeIndex node, bool node_is_idle);
     uint64_t largest_fitting(size_t dimension, Share share, const Share& most);

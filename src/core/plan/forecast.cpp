@@ -14,18 +14,16 @@ public:
         start();
         // The totals can be enough long before a pick succeeds. Then ever more times are passed
         // over between tries, and the ones passed over are bisected.
-        std::vector<Time> passed;
-        size_t to_pass = 0;
         do {
             if (!supply_.covers(survey_.demand())) continue;
-            if (passed.size() < to_pass && has_next()) {
-                passed.push_back(time_);
+            if (passed_.size() < to_pass_ && has_next()) {
+                passed_.push_back(time_);
                 continue;
             }
-            if (auto placement = pick_at(time_)) return earliest_of(passed, *std::move(placement));
-            passed.clear();
+            if (auto placement = pick_at(time_)) return earliest_of(passed_, *std::move(placement));
+            passed_.clear();
             changes_.clear();
-            to_pass = (survey_.is_spent() ? 8 : 2) * to_pass + 1;
+            to_pass_ = (survey_.is_spent() ? 8 : 2) * to_pass_ + 1;
             keeps_changes_ = true;
         } while (advance());
         return std::nullopt;
@@ -77,7 +75,8 @@ private:
         if (!has_next()) return false;
         time_ = events_.front().time;
         survey_.look_at(time_);
-        while (!events_.empty() && events_.front().time == time_) {
+        if (!has_leapt_ && 2 * offers_made_ > node_count_ && !leap()) return false;
+        while (!events_.empty() && events_.front().time <= time_) {
             std::pop_heap(events_.begin(), events_.end(), is_later);
             Event& event = events_.back();
             event.time = event.node == kNoNode ? kNever : update(event);
@@ -90,12 +89,26 @@ private:
         return true;
     }
 
+    // A wide job would have each node read again for every job that ends on it. Once the sweep is
+    // that costly, the counters are asked how far it can skip.
+    bool leap() {
+        has_leapt_ = true;
+        const Time chance = survey_.first_joint_chance();
+        if (chance == time_) return true;
+        passed_.clear();
+        to_pass_ = 0;
+        time_ = chance;
+        survey_.look_at(time_);
+        return time_ <= horizon_.last && time_ != kNever;
+    }
+
     // Brings one node's offer up to date, and returns when it can next grow.
     Time update(Event& event) {
         if (event.candidate == kNoOffer) {
             if (const Time chance = survey_.first_chance(event.node); chance > time_) return chance;
         }
         const Offer offer = survey_.offer(event.node);
+        ++offers_made_;
         if (offer.stands()) {
             if (event.candidate == kNoOffer) {
                 event.candidate = candidates_.size();
@@ -161,6 +174,11 @@ private:
     std::vector<Event> events_;
     std::vector<Candidate> candidates_;
     Supply supply_;
+    const size_t node_count_ = survey_.scope().nodes.count();
+    size_t offers_made_ = 0;
+    bool has_leapt_ = false;
+    std::vector<Time> passed_;
+    size_t to_pass_ = 0;
     bool keeps_changes_ = false;
     std::vector<Change> changes_;
 };
