@@ -60,6 +60,8 @@ class Controller(Cluster):
     def start_from_saved(self, select: Select, backfill: bool) -> None:
         shutil.rmtree(self.directory / "state", ignore_errors=True)
         shutil.copytree(self.directory / "saved", self.directory / "state")
+        # slurmctld loads every select plugin that it finds, which would count as stock's memory.
+        self.uninstall_our_plugins()
         self.configure(_scheduling(self.spec, backfill), select)
         self.start_controller()
 
