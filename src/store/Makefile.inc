@@ -8,8 +8,7 @@ UNITY_store = \
 	src/store/health_files.cpp src/store/health_files.h \
 	src/store/health_keeper.cpp src/store/health_keeper.h \
 	src/store/receipts.cpp src/store/receipts.h \
-	src/store/worker.cpp src/store/worker.h \
-	src/store/writer.h
+	src/store/worker.cpp src/store/worker.h
 
 if HAVE_TEST_LIBRARIES
 check_PROGRAMS += store_test

@@ -9,7 +9,7 @@
 #include "store/health_files.h"
 #include "store/health_keeper.h"
 #include "store/receipts.h"
-#include "store/writer.h"
+#include "store/worker.h"
 #include "unit/store/scratch_directory.h"
 
 namespace ledger::store {
@@ -113,21 +113,17 @@ TEST_F(Store, AWriteThatRunsOutOfRoomKeepsTheOldFile) {
     EXPECT_EQ(std::distance(fs::directory_iterator(directory_.path()), {}), 1);
 }
 
-TEST_F(Store, OnlyTheLatestWaitingWriteIsDone) {
+TEST_F(Store, OnlyTheLatestWaitingTaskOfAKeyIsRun) {
     std::promise<void> go;
-    int rendered = 0;
-    {
-        BackgroundWriter writer(collect());
-        writer.write(directory_ / "a", kFormat,
-                     [gate = go.get_future().share()] { return gate.wait(), "a"; });
-        for (const char* text : {"1", "2", "3"}) {
-            writer.write(directory_ / "b", kFormat, [&, text] { return ++rendered, text; });
-        }
-        go.set_value();
-        ASSERT_TRUE(writer.drain(kPatience));
+    std::string done;
+    Worker worker("test", collect());
+    worker.post("a", [gate = go.get_future().share()] { return gate.wait(), ""; });
+    for (const char* text : {"1", "2", "3"}) {
+        worker.post("b", [&done, text] { return done += text, ""; });
     }
-    EXPECT_EQ(rendered, 1);
-    EXPECT_EQ(read_file(directory_ / "b", kFormat).payload, "3");
+    go.set_value();
+    ASSERT_TRUE(worker.drain(kPatience));
+    EXPECT_EQ(done, "3");
 }
 
 TEST_F(Store, AHangingTaskHoldsUpNeitherCallerNorShutdown) {
