@@ -128,15 +128,15 @@ TEST_F(Store, OnlyTheLatestWaitingTaskOfAKeyIsRun) {
 
 TEST_F(Store, AHangingTaskHoldsUpNeitherCallerNorShutdown) {
     std::promise<void> go;
+    // Broken when the worker drops the task, which is after any warning about it.
     auto ended = std::make_shared<std::promise<void>>();
     auto end = ended->get_future();
     std::promise<void> begun;
     {
         Worker worker("test", collect());
-        worker.post("hang", [&begun, ended, hang = go.get_future().share()] {
+        worker.post("hang", [&begun, ended = std::move(ended), hang = go.get_future().share()] {
             begun.set_value();
             hang.wait();
-            ended->set_value();
             return "too late to tell";
         });
         begun.get_future().wait();
