@@ -176,7 +176,7 @@ int Controller::start(job_record_t& job) noexcept {
 int Controller::finish(job_record_t& job) noexcept {
     return insist("release a job", job, [&] {
         books_.leave(job);
-        health_.on_job_end(&job);
+        health_.on_job_end(job);
         return SLURM_SUCCESS;
     });
 }

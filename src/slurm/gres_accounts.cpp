@@ -81,11 +81,6 @@ void shrink_asked(gres_job_state_t& state, uint32_t offset) {
     --state.node_cnt;
 }
 
-bool is_in(compat::SlurmList* list, void* item) {
-    const auto is_same = [](void* one, void* other) { return one == other ? 1 : 0; };
-    return list_find_first(list, is_same, item) != nullptr;
-}
-
 // Gives a step's devices back to its job. Their count stays in use until the step ends.
 void forget_devices(const job_record_t& job, const gres_state_t& held) {
     auto& step = *static_cast<gres_step_state_t*>(held.gres_data);
@@ -164,7 +159,8 @@ void shrink_gres(job_record_t& job, node_record_t& node, int offset) {
     auto granted = items_of<gres_state_t>(job.gres_list_alloc);
     compat::release_gres(job, node, offset, true);
     // That has freed each grant that lay on no other node. A new list could fail to be allocated.
-    std::erase_if(granted, [&](gres_state_t* gres) { return !is_in(job.gres_list_alloc, gres); });
+    std::erase_if(granted,
+                  [&](gres_state_t* gres) { return !contains(job.gres_list_alloc, gres); });
     for (const gres_state_t* gres : granted) {
         gres_job_state_t& state = job_state_of(*gres);
         // Slurm has closed the gap in the other arrays, and counted the node off.

@@ -3,11 +3,6 @@
 namespace ledger::ctld {
 namespace {
 
-bool contains(compat::SlurmList* list, const void* item) {
-    const auto is_item = [](void* candidate, void* key) { return candidate == key ? 1 : 0; };
-    return list != nullptr && list_find_first(list, is_item, const_cast<void*>(item)) != nullptr;
-}
-
 bool lists(std::string_view names, std::string_view name) {
     for (size_t first = 0; first <= names.size();) {
         const size_t end = std::min(names.find(',', first), names.size());
@@ -31,7 +26,7 @@ part_record_t* live_partition(const job_record_t& job) {
 }
 
 std::string first_partition(const job_record_t& job) {
-    const std::string names = job.partition != nullptr ? job.partition : "";
+    const std::string names = text_of(job.partition);
     return names.substr(0, names.find(','));
 }
 

@@ -16,10 +16,12 @@ T* allocate(size_t count = 1) {
     return static_cast<T*>(xcalloc(count, sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
 }
 
+inline std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+
 inline std::string take_string(char* text) {
     const auto release = [](char* owned) { xfree(owned); };
     const std::unique_ptr<char, decltype(release)> owner(text, release);
-    return text == nullptr ? "" : text;
+    return text_of(text);
 }
 
 inline bool mentions(const char* setting, const char* word) {
@@ -49,6 +51,12 @@ std::vector<T*> items_of(compat::SlurmList* list) {
     };
     list_for_each(list, append, &items);
     return items;
+}
+
+// Allocates nothing.
+inline bool contains(compat::SlurmList* list, const void* item) {
+    const auto is_item = [](void* candidate, void* key) { return candidate == key ? 1 : 0; };
+    return list != nullptr && list_find_first(list, is_item, const_cast<void*>(item)) != nullptr;
 }
 
 template <typename T, typename Visit>

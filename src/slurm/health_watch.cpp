@@ -8,11 +8,12 @@
 #include "core/health/boots.h"
 #include "core/health/lost_run.h"
 #include "slurm/control.h"
+#include "slurm/handles.h"
 
 // Clients load this code too, and only slurmctld has these.
 #pragma weak last_job_update
 
-namespace ledger {
+namespace ledger::ctld {
 namespace {
 
 using health::Event;
@@ -51,16 +52,13 @@ struct GresReport {
 
 std::vector<GresReport> gres_reports(const node_record_t& node) {
     std::vector<GresReport> reports;
-    if (!node.gres_list) return reports;
-    auto* iterator = list_iterator_create(node.gres_list);
-    const std::unique_ptr<std::remove_pointer_t<decltype(iterator)>, void (*)(decltype(iterator))>
-        items(iterator, list_iterator_destroy);
-    while (const auto* state = static_cast<gres_state_t*>(list_next(items.get()))) {
-        const auto* gres = static_cast<const gres_node_state_t*>(state->gres_data);
-        if (!gres || !state->gres_name || gres->node_feature) continue;
-        if (gres->gres_cnt_found == NO_VAL64 || gres->gres_cnt_config == NO_VAL64) continue;
-        reports.push_back({state->gres_name, gres->gres_cnt_found, gres->gres_cnt_config});
-    }
+    for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {
+        if (!gres.gres_data || !gres.gres_name) return;
+        const gres_node_state_t& state = node_state_of(gres);
+        if (state.node_feature) return;
+        if (state.gres_cnt_found == NO_VAL64 || state.gres_cnt_config == NO_VAL64) return;
+        reports.push_back({gres.gres_name, state.gres_cnt_found, state.gres_cnt_config});
+    });
     return reports;
 }
 
@@ -259,33 +257,31 @@ HealthWatch::HealthWatch()
 
 void HealthWatch::configure(const Options& options) {
     observer_->set_half_life(options.suspicion_half_life);
-    const char* location = slurm_conf.state_save_location;
-    keeper_.keep_in(state_directory(options, location ? location : ""));
+    keeper_.keep_in(state_directory(options, text_of(slurm_conf.state_save_location)));
     timer_.repeat("observe", kLookEvery, [observer = observer_] {
-        if (!ctld::is_in_control()) return std::string();
-        const ctld::ControllerLock lock({.nodes = READ_LOCK});
-        if (ctld::is_in_control()) observer->observe(std::time(nullptr));
+        if (!is_in_control()) return std::string();
+        const ControllerLock lock({.nodes = READ_LOCK});
+        if (is_in_control()) observer->observe(std::time(nullptr));
         return std::string();
     });
 }
 
 void HealthWatch::observe_nodes(time_t now) { observer_->observe(now); }
 
-void HealthWatch::on_job_end(job_record_t* job) {
-    forget_unknown_addresses(*job);
+void HealthWatch::on_job_end(job_record_t& job) {
+    forget_unknown_addresses(job);
     const health::Time now = std::time(nullptr);
-    const auto lost = lost_run_of(*job, now);
+    const auto lost = lost_run_of(job, now);
     if (!lost) return;
-    const std::string comment =
-        health::with_lost_run(job->system_comment ? job->system_comment : "", *lost);
-    xfree(job->system_comment);
-    job->system_comment = xstrdup(comment.c_str());
-    job->details->open_mode = OPEN_MODE_APPEND;
+    const std::string comment = health::with_lost_run(text_of(job.system_comment), *lost);
+    xfree(job.system_comment);
+    job.system_comment = xstrdup(comment.c_str());
+    job.details->open_mode = OPEN_MODE_APPEND;
     last_job_update = now;
     log_var(LOG_LEVEL_INFO,
             "ledger health: the batch step of JobId=%u vanished from node %s; see sledger lost",
-            job->job_id, job->batch_host);
-    observer_->record(lost->node, {now, Kind::kLostStep, job->job_id});
+            job.job_id, job.batch_host);
+    observer_->record(lost->node, {now, Kind::kLostStep, job.job_id});
 }
 
 uint64_t HealthWatch::generation() const { return observer_->generation(); }
@@ -296,4 +292,4 @@ std::vector<size_t> HealthWatch::nodes_to_avoid(uint32_t job_id) const {
     return observer_->nodes_to_avoid(job_id);
 }
 
-}  // namespace ledger
+}  // namespace ledger::ctld

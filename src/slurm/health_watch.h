@@ -10,7 +10,7 @@
 #include "slurm/compat.h"
 #include "store/health_keeper.h"
 
-namespace ledger {
+namespace ledger::ctld {
 
 // For slurmctld only. Make one and keep it until fini(): it lives through a reconfigure. No method
 // waits for a disk. Destroy it without slurmctld's locks, or that takes a second.
@@ -27,7 +27,7 @@ public:
 
     // Call from select_p_job_fini(), which holds the job write lock. If the job's batch step
     // vanished, says so in its SystemComment, makes a rerun append, and records it.
-    void on_job_end(job_record_t* job);
+    void on_job_end(job_record_t& job);
 
     // Changes whenever an answer below does. It takes no lock.
     [[nodiscard]] uint64_t generation() const;
@@ -44,4 +44,4 @@ private:
     store::Worker timer_;
 };
 
-}  // namespace ledger
+}  // namespace ledger::ctld

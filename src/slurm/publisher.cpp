@@ -135,8 +135,8 @@ Publisher::Publisher(std::shared_ptr<BooksLink> books)
              [](const std::string& problem) { log_error("snapshot: " + problem); }) {}
 
 void Publisher::configure(const Options& options) {
-    const char* location = slurm_conf.state_save_location;
-    const std::string directory = snapshot_directory(options, location != nullptr ? location : "");
+    const std::string directory =
+        snapshot_directory(options, text_of(slurm_conf.state_save_location));
     const std::chrono::seconds pause(options.snapshot_interval != 0 ? options.snapshot_interval
                                                                     : 3600);
     timer_.repeat("publish", pause,

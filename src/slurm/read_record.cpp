@@ -1,5 +1,7 @@
 #include "slurm/read_record.h"
 
+#include "slurm/guard.h"
+
 namespace ledger::ctld {
 namespace {
 
@@ -108,11 +110,9 @@ Record read_record(const job_record_t& job, time_t now) {
 
 Time expected_end(const job_record_t& job, time_t now) {
     if (job.end_time > now) return {compat::planned_end(job, now)};
-    const auto partitions = items_of<part_record_t>(part_list);
-    const bool known =
-        std::find(partitions.begin(), partitions.end(), job.part_ptr) != partitions.end();
-    const uint16_t grace_minutes = known && job.part_ptr->over_time_limit != NO_VAL16
-                                       ? job.part_ptr->over_time_limit
+    const part_record_t* partition = live_partition(job);
+    const uint16_t grace_minutes = partition != nullptr && partition->over_time_limit != NO_VAL16
+                                       ? partition->over_time_limit
                                        : slurm_conf.over_time_limit;
     if (grace_minutes == INFINITE16) {
         // Nothing will end it, so it is given as long again as it asked for.

@@ -10,8 +10,6 @@ namespace {
 
 using snapshot::Snapshot;
 
-std::string text_of(const char* text) { return text != nullptr ? text : ""; }
-
 const char* state_of(const node_record_t* node) {
     if (IS_NODE_DOWN(node)) return "down";
     if (IS_NODE_DRAIN(node) || IS_NODE_FAIL(node)) return "drain";
