@@ -51,21 +51,28 @@ bool is_feature_probe(const job_record_t& job) {
     return job.details->req_node_bitmap == nullptr && has_feature_counts(job);
 }
 
-Claim claim_of(const job_record_t& job) {
-    const uint16_t max_share = job.part_ptr != nullptr ? job.part_ptr->max_share : 1;
+Claim claim_of(const part_record_t* partition, bool offers_to_share) {
+    const uint16_t max_share = partition != nullptr ? partition->max_share : 1;
     if (max_share == 0) return Claim::kNode;
-    const bool shares =
-        (max_share & SHARED_FORCE) != 0 || (max_share > 1 && job.details->share_res == 1);
+    const bool shares = (max_share & SHARED_FORCE) != 0 || (max_share > 1 && offers_to_share);
     return shares ? Claim::kShared : Claim::kPrivate;
+}
+
+Grain grain_of(const part_record_t* partition) {
+    const uint16_t flags = consumable_flags(partition);
+    if ((flags & CR_SOCKET) != 0) return Grain::kSocket;
+    return (flags & CR_CORE) != 0 ? Grain::kCore : Grain::kCpu;
+}
+
+bool prefers_least_loaded(const part_record_t* partition) {
+    return (consumable_flags(partition) & CR_LLN) != 0 ||
+           (partition != nullptr && (partition->flags & PART_FLAG_LLN) != 0);
 }
 
 NodeOrder order_of(const compat::JobTest& test) {
     const job_record_t& job = *test.job;
     if ((job.bit_flags & SPREAD_JOB) != 0) return NodeOrder::kSpread;
-    if ((consumable_flags(job.part_ptr) & CR_LLN) != 0 ||
-        (job.part_ptr != nullptr && (job.part_ptr->flags & PART_FLAG_LLN) != 0)) {
-        return NodeOrder::kLeastLoaded;
-    }
+    if (prefers_least_loaded(job.part_ptr)) return NodeOrder::kLeastLoaded;
     const bool serial = job.details->min_cpus == 1 && test.wanted_nodes == 1;
     return serial && mentions(slurm_conf.sched_params, "pack_serial_at_end") ? NodeOrder::kFromEnd
                                                                              : NodeOrder::kBestFit;
@@ -274,6 +281,24 @@ uint16_t consumable_flags(const part_record_t* partition) {
     return (cluster & ~(kGrains | CR_MEMORY)) | partition->cr_type;
 }
 
+Request defaults_of(const part_record_t& partition) {
+    const uint16_t flags = consumable_flags(&partition);
+    Request request{.partition = partition.name,
+                    .claim = claim_of(&partition, false),
+                    .grain = grain_of(&partition)};
+    request.whole_node = request.claim == Claim::kNode;
+    if (prefers_least_loaded(&partition)) request.order = NodeOrder::kLeastLoaded;
+    if ((flags & CR_ONE_TASK_PER_CORE) != 0) request.tasks_per_core = 1;
+    if ((flags & CR_MEMORY) == 0) return request;
+    const uint64_t memory =
+        partition.def_mem_per_cpu != 0 ? partition.def_mem_per_cpu : slurm_conf.def_mem_per_cpu;
+    request.memory = {memory & ~MEM_PER_CPU};
+    request.memory_basis =
+        (memory & MEM_PER_CPU) != 0 ? MemoryBasis::kPerCpu : MemoryBasis::kPerNode;
+    if (request.memory.count == 0) request.memory_basis = MemoryBasis::kWholeNode;
+    return request;
+}
+
 void apply_defaults(job_record_t& job, bool is_test_only) {
     compat::JobDetails& details = *job.details;
     if (!compat::jobs_may_use_specialized_cores()) details.core_spec = NO_VAL16;
@@ -294,15 +319,12 @@ void apply_defaults(job_record_t& job, bool is_test_only) {
 
 Request read_request(const compat::JobTest& test) {
     const job_record_t& job = *test.job;
-    const uint16_t flags = consumable_flags(job.part_ptr);
     const bool is_probe =
         job.job_id != 0 && test.mode != SELECT_MODE_WILL_RUN && is_feature_probe(job);
     Request request;
     if (job.part_ptr != nullptr) request.partition = job.part_ptr->name;
-    request.claim = claim_of(job);
-    request.grain = (flags & CR_SOCKET) != 0 ? Grain::kSocket
-                    : (flags & CR_CORE) != 0 ? Grain::kCore
-                                             : Grain::kCpu;
+    request.claim = claim_of(job.part_ptr, job.details->share_res == 1);
+    request.grain = grain_of(job.part_ptr);
     request.whole_node =
         request.claim == Claim::kNode || compat::holds_whole_nodes(job.details->whole_node);
     request.whole_block = compat::holds_whole_blocks(job);

@@ -11,6 +11,9 @@ void apply_defaults(job_record_t& job, bool is_test_only);
 
 Request read_request(const compat::JobTest& test);
 
+// What a job with no options would ask of the partition.
+Request defaults_of(const part_record_t& partition);
+
 // A JOB_DEF_* default of a partition, or else of the cluster; 0 if neither has one.
 uint64_t default_of(uint16_t type, const part_record_t* partition);
 

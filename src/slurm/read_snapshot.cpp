@@ -49,27 +49,6 @@ void read_nodes(const Cluster& cluster, Snapshot& snapshot) {
     }
 }
 
-Request defaults_of(const part_record_t& partition) {
-    const uint16_t flags = consumable_flags(&partition);
-    Request request{.partition = partition.name, .whole_node = partition.max_share == 0};
-    if ((partition.max_share & SHARED_FORCE) != 0) request.claim = Claim::kShared;
-    if (request.whole_node) request.claim = Claim::kNode;
-    if ((flags & CR_CORE) == 0) request.grain = Grain::kCpu;
-    if ((flags & CR_SOCKET) != 0) request.grain = Grain::kSocket;
-    if ((flags & CR_LLN) != 0 || (partition.flags & PART_FLAG_LLN) != 0) {
-        request.order = NodeOrder::kLeastLoaded;
-    }
-    if ((flags & CR_ONE_TASK_PER_CORE) != 0) request.tasks_per_core = 1;
-    if ((flags & CR_MEMORY) == 0) return request;
-    const uint64_t memory =
-        partition.def_mem_per_cpu != 0 ? partition.def_mem_per_cpu : slurm_conf.def_mem_per_cpu;
-    request.memory = {memory & ~MEM_PER_CPU};
-    request.memory_basis =
-        (memory & MEM_PER_CPU) != 0 ? MemoryBasis::kPerCpu : MemoryBasis::kPerNode;
-    if (request.memory.count == 0) request.memory_basis = MemoryBasis::kWholeNode;
-    return request;
-}
-
 void read_queues(const Cluster& cluster, Snapshot& snapshot) {
     for_each_in<part_record_t>(part_list, [&](const part_record_t& partition) {
         const Partition* known = cluster.find_partition(partition.name);
