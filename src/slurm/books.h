@@ -9,7 +9,7 @@
 
 namespace ledger::ctld {
 
-// Every method needs slurmctld's job and node write locks.
+// Unless it says otherwise, a method needs the slurmctld locks that a callback comes with.
 class Books {
 public:
     const Ledger& ledger() const { return ledger_; }

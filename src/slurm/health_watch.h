@@ -26,7 +26,8 @@ public:
     void observe_nodes(time_t now);
 
     // Call from select_p_job_fini(), which holds the job write lock. If the job's batch step
-    // vanished, says so in its SystemComment, makes a rerun append, and records it.
+    // vanished, says so in its SystemComment, makes a rerun append, and records it. Of any job, it
+    // drops node addresses that never became known.
     void on_job_end(job_record_t& job);
 
     // Changes whenever an answer below does. It takes no lock.

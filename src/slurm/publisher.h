@@ -1,5 +1,5 @@
 // Writes snapshots for sledger, and the reason for waiting into SystemComment, from a thread of its
-// own. It holds slurmctld's locks only to copy values.
+// own. It holds slurmctld's locks only to copy values out and to set the comments.
 #pragma once
 
 #include <memory>

@@ -8,8 +8,8 @@ namespace ledger::ctld {
 
 bool has_resources(const job_record_t& job);
 
-// Visits the nodes that a job holds, with each one's place in the job's resources and the
-// position of its first core in the job's core bitmap.
+// A node that a job holds, with its place in the job's resources and the position of its first
+// core in the job's core bitmap.
 struct HeldNode {
     node_record_t* node;
     int offset;
