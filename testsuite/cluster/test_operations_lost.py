@@ -58,6 +58,10 @@ class Run:
         wait_for(lambda: self.cluster.run(f"pgrep --runstates=R,S,D,T,t --pgroup {self.script}",
                                           check=False).returncode, "the script to end")
 
+    def wait_for_watcher_to_go(self):
+        wait_for(lambda: self.cluster.run("pgrep --runstates=R,S,D -x ledger_receipt",
+                                          check=False).returncode, "the watcher to go")
+
     def be_missed(self):
         """Restarts slurmd, whose registration shows slurmctld that the step is gone."""
         due = max(self.started + GRACE, time.time()) + 1
@@ -204,8 +208,21 @@ def test_the_receipt_says_how_the_script_ended(make_cluster, stepd):
     assert run.receipt.read_text().splitlines()[1].startswith(f"{run.id} 65534 n1 ")
     for change in (f"rm -f {run.receipt}", f"touch {run.receipt}", f"touch {run.receipt}000"):
         assert cluster.run(change, check=False, user="65534").returncode != 0
-    wait_for(lambda: cluster.run("pgrep --runstates=R,S,D -x ledger_receipt",
-                                 check=False).returncode, "the watcher to go")
+    run.wait_for_watcher_to_go()
+
+
+@pytest.mark.ours
+def test_a_script_has_not_finished_when_only_its_main_thread_has(make_cluster):
+    cluster = with_receipts(make_cluster, Select.CONS_TRES)
+    run = Run(cluster, "exec python3 -c 'import ctypes, threading, time; "
+                       "threading.Thread(target=time.sleep, args=[3600]).start(); "
+                       "ctypes.CDLL(None).pthread_exit(None)'")
+    (run.files / "go").touch()
+    wait_for(lambda: "zombie" in cluster.run(f"cat /proc/{run.script}/status").stdout,
+             "the main thread to end")
+    run.kill_stepd()
+    run.wait_for_watcher_to_go()
+    assert not run.receipt.exists()
 
 
 @pytest.mark.ours

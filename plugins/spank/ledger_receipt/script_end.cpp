@@ -38,11 +38,8 @@ public:
 
     // Known only until its parent collects it.
     [[nodiscard]] std::optional<int> status_as_zombie() const {
-        const std::string line = stat_line();
-        // Its name, which a user chooses, ends at the last bracket. Field 52 is the status.
-        const auto fields = config::split(line.substr(line.rfind(')') + 1), ' ');
-        constexpr size_t kStatus = 52 - 3;
-        if (fields.size() <= kStatus || fields[0] != "Z") return std::nullopt;
+        const auto fields = fields_as_zombie();
+        if (fields.empty() || fields[kThreads] != "1") return std::nullopt;
         return to_status(fields[kStatus]);
     }
 
@@ -66,14 +63,29 @@ public:
     }
 
 private:
+    // Fields 20 and 52 of the stat file, of which the state is the third.
+    static constexpr size_t kThreads = 20 - 3;
+    static constexpr size_t kStatus = 52 - 3;
+
     [[nodiscard]] std::string stat_line() const {
         std::array<char, 2048> buffer{};
         const ssize_t size = pread(stat_.get(), buffer.data(), buffer.size(), 0);
         return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
     }
 
+    // From the state on, or none. A process is a zombie as soon as its main thread has ended.
+    [[nodiscard]] std::vector<std::string> fields_as_zombie() const {
+        const std::string line = stat_line();
+        // Its name, which a user chooses, ends at the last bracket.
+        auto fields = config::split(line.substr(line.rfind(')') + 1), ' ');
+        if (fields.size() <= kStatus || fields[0] != "Z") fields.clear();
+        return fields;
+    }
+
     // Where tracing is forbidden, this is a race against init.
     [[nodiscard]] std::optional<int> catch_as_zombie() const {
+        // Of a process that outlives its main thread, older kernels show only that thread's status.
+        if (!fields_as_zombie().empty()) return status_as_zombie();
         pollfd ended{handle(), POLLIN, 0};
         if (handle_) poll(&ended, 1, -1);
         return status_as_zombie();
