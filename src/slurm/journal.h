@@ -37,7 +37,7 @@ private:
 
     std::unordered_map<JobId, std::vector<Entry>> jobs_;  // one entry for each partition
     snapshot::Statistics statistics_;
-    std::array<uint64_t, static_cast<size_t>(Failure::kSearchLimit) + 1> refusals_{};
+    std::array<uint64_t, kFailureKinds> refusals_{};
     uint64_t revision_ = 0;
     bool keeps_requests_ = false;
 };

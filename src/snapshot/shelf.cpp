@@ -31,10 +31,17 @@ std::string make_directory(const std::string& path, mode_t mode) {
     const store::Descriptor opened(
         open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
-    if (!opened || fstat(opened.get(), &status) != 0 || fchmod(opened.get(), mode) != 0) {
-        return store::system_problem("cannot protect", path);
-    }
-    return status.st_uid == geteuid() ? "" : path + " does not belong to SlurmUser";
+    const bool known = opened && fstat(opened.get(), &status) == 0;
+    if (known && status.st_uid != geteuid()) return path + " does not belong to SlurmUser";
+    if (known && fchmod(opened.get(), mode) == 0) return {};
+    return store::system_problem("cannot protect", path);
+}
+
+// Nothing is written in any other, so nothing is removed from one.
+bool is_own_directory(const std::string& path) {
+    struct stat status {};
+    return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid();
 }
 
 // The kernel's own form of an ACL, since the plugin may link no library for it.
@@ -59,8 +66,13 @@ std::string remove_file(const std::string& path) {
     return store::system_problem("cannot remove", path);
 }
 
+std::string remove_file_in_own(const std::string& directory) {
+    return is_own_directory(directory) ? remove_file(file_in(directory)) : "";
+}
+
 std::vector<std::string> subdirectories_of(const std::string& path) {
     std::vector<std::string> paths;
+    if (!is_own_directory(path)) return paths;
     const auto close_listing = [](DIR* open) { closedir(open); };
     const std::unique_ptr<DIR, decltype(close_listing)> listing(opendir(path.c_str()));
     while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
@@ -141,7 +153,7 @@ std::string Shelf::publish(const std::string& directory, const Snapshot& snapsho
     };
     if (privacy == Privacy::kNothing) {
         note(store::write_file(file_in(directory), kFormat, encode(snapshot)));
-        note(remove_file(file_in(closed)));
+        note(remove_file_in_own(closed));
         note(publish_for_users(directory, {}));
         return problem;
     }
@@ -159,7 +171,7 @@ std::string Shelf::publish(const std::string& directory, const Snapshot& snapsho
 
 std::string Shelf::withdraw(const std::string& directory) {
     publish_for_users(directory, {});
-    const std::string problem = remove_file(file_in(directory + "/private"));
+    const std::string problem = remove_file_in_own(directory + "/private");
     const std::string public_problem = remove_file(file_in(directory));
     return public_problem.empty() ? problem : public_problem;
 }
@@ -191,7 +203,7 @@ std::string Shelf::publish_for_users(const std::string& directory,
     // would show whose jobs wait.
     const bool changed = current != written_;
     for (const std::string& path : subdirectories_of(users)) {
-        if (!current.contains(path)) unlink(file_in(path).c_str());
+        if (!current.contains(path)) remove_file_in_own(path);
     }
     for (const std::string& path : changed ? subdirectories_of(users) : std::vector<std::string>())
         utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);

@@ -1,6 +1,7 @@
 // Why a node, or the whole cluster, cannot take a job.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -33,6 +34,7 @@ enum class Failure : uint8_t {
     kNoCombination,
     kSearchLimit,
 };
+constexpr size_t kFailureKinds = static_cast<size_t>(Failure::kSearchLimit) + 1;
 
 // Stable names, for JSON and metrics.
 std::string_view name_of(Refusal refusal);

@@ -100,7 +100,9 @@ bool is_gone(pid_t process) {
     std::string skipped;
     for (int field = 0; field < kFieldsBeforeFlags; ++field) fields >> skipped;
     unsigned long flags = 0;
-    return fields >> flags && (flags & kExitingFlag) != 0;
+    if (fields >> flags) return (flags & kExitingFlag) != 0;
+    // It can be reaped between the opening and the reading.
+    return kill(process, 0) != 0 && errno == ESRCH;
 }
 
 }  // namespace ledger::node

@@ -54,6 +54,7 @@ class Result:
     tested: Optional[int] = None
     planned: Optional[int] = None
     mean_wait_minutes: Optional[float] = None
+    wait_minutes: list[Optional[float]] = field(default_factory=list)  # in order of submission
     switches_per_job: Optional[float] = None
     switches_per_planned_job: Optional[float] = None
     victim_cpus: Optional[int] = None
@@ -152,8 +153,11 @@ class _Trial:
         thread = wait_for(lambda: meters.threads_named(self._pid, "bckfl"), "backfill's thread")
         with self._metered(thread):
             self.result.tested = self._wait_for_backfill(thread)
-        queue = self.controller.listed("--name=queued").values()
-        waits = [(job.start - self.filled_at).total_seconds() / 60 for job in queue if job.start]
+        queue = self.controller.listed("--name=queued --sort=i").values()
+        self.result.wait_minutes = [
+            (job.start - self.filled_at).total_seconds() / 60 if job.start else None
+            for job in queue]
+        waits = [wait for wait in self.result.wait_minutes if wait is not None]
         self.result.started = sum(job.running for job in queue)
         self.result.planned = sum(bool(job.nodes) and not job.running for job in queue)
         self.result.mean_wait_minutes = statistics.mean(waits) if waits else None

@@ -1,5 +1,6 @@
 """The tables: each cost beside its target, and the quality of the answers."""
 
+import statistics
 from dataclasses import dataclass
 from typing import Iterator, Optional, Sequence
 
@@ -67,10 +68,20 @@ def cost_table(rows: Sequence[Comparison]) -> str:
                     row.target and f"{row.target}x", row.verdict] for row in rows])
 
 
+def _common_wait(result: Result, results: Sequence[Result]) -> Optional[float]:
+    """The mean over the jobs that every side planned, since those left out wait longest."""
+    sides = [other.wait_minutes for other in results
+             if (other.workload, other.nodes) == (result.workload, result.nodes)]
+    waits = [wait for wait, *others in zip(result.wait_minutes, *sides)
+             if wait is not None and None not in others]
+    return statistics.mean(waits) if waits else None
+
+
 def quality_table(results: Sequence[Result]) -> str:
-    return _table(["Workload", "nodes", "side", "filled by", *_QUALITY.values()],
+    return _table(["Workload", "nodes", "side", "filled by", *_QUALITY.values(), "common wait"],
                   [[result.workload, result.nodes, result.side, result.filled_by,
-                    *(getattr(result, name) for name in _QUALITY)] for result in results])
+                    *(getattr(result, name) for name in _QUALITY), _common_wait(result, results)]
+                   for result in results])
 
 
 def _cell(value: object) -> str:
