@@ -62,6 +62,11 @@ public:
     explicit Given(const std::vector<std::string>& words) {
         for (size_t i = 0; i < words.size(); ++i) {
             const std::string& word = words[i];
+            if (!word.starts_with('-')) {
+                throw Misuse(quote(word) +
+                             " is not an option; sledger try reads no script, so give its #SBATCH "
+                             "options here");
+            }
             const bool is_long = word.starts_with("--");
             const size_t end = std::min(is_long ? word.find('=') : 2, word.size());
             const Option option = find(word.substr(0, end));

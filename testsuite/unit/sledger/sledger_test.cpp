@@ -4,6 +4,7 @@
 #include "sledger/check/plugin_version.h"
 #include "sledger/output.h"
 #include "sledger/rescue_plan.h"
+#include "sledger/sbatch_options.h"
 #include "unit/store/scratch_directory.h"
 
 namespace ledger::sledger {
@@ -17,6 +18,15 @@ TEST(Output, TextFromUsersStaysText) {
     EXPECT_EQ(
         Json::object({{"a\"", "\x1b\xff\xc2\x9b"}, {"b", std::vector{1, 2}}, {"c", Json()}}).text(),
         R"({"a\"":"\u001b\ufffd\u009b","b":[1,2],"c":null})");
+}
+
+TEST(Try, AScriptIsNamedInFull) {
+    try {
+        imagine_job(Scene(snapshot::Snapshot{}), {"-c1", "job.sh"});
+        FAIL();
+    } catch (const Misuse& misuse) {
+        EXPECT_TRUE(std::string(misuse.what()).starts_with("'job.sh' is not an option"));
+    }
 }
 
 RescueNode asleep(const char* name, uint64_t weight = 1) {
