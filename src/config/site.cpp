@@ -1,6 +1,9 @@
 #include "config/site.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <iterator>
 #include <map>
 #include <numeric>
 #include <set>
@@ -12,11 +15,68 @@ namespace ledger::config {
 namespace {
 
 using Names = std::vector<std::string>;
+using Keys = std::span<const std::string_view>;
+
+constexpr std::string_view kNodeKeys[] = {
+    "NodeName", "BcastAddr",      "Boards",       "CoresPerSocket", "CoreSpecCount",
+    "CPUs",     "CpuBind",        "CpuSpecList",  "Feature",        "Features",
+    "Gres",     "RealMemory",     "MemSpecLimit", "NodeAddr",       "NodeHostname",
+    "Port",     "Procs",          "Reason",       "Sockets",        "SocketsPerBoard",
+    "State",    "ThreadsPerCore", "TmpDisk",      "Weight"};
+constexpr std::string_view kPartitionKeys[] = {"PartitionName", "Default",       "LLN",
+                                               "Nodes",         "OverSubscribe", "Priority",
+                                               "PriorityTier",  "Shared"};
+constexpr std::string_view kGresKeys[] = {"Name",          "AutoDetect", "Cores", "Count", "CPUs",
+                                          "File",          "Files",      "Flags", "Link",  "Links",
+                                          "MultipleFiles", "NodeName",   "Type"};
+
+bool is_among(const Pair& pair, Keys keys) {
+    return std::ranges::any_of(keys, [&](std::string_view key) { return pair.is(key); });
+}
 
 // These functions throw an Error for a bad value, and SiteReader then leaves the line out.
 [[noreturn]] void reject(const Pair& pair, std::string_view expected) {
     throw Error{pair.where,
                 pair.key + " must be " + std::string(expected) + ", not " + quote(pair.value)};
+}
+
+// A key that resembles none of these passes, as another release of Slurm may have it.
+void require_spelling(const Pair& pair, Keys keys) {
+    if (is_among(pair, keys)) return;
+    std::vector<std::string_view> alike;
+    std::ranges::copy_if(keys, std::back_inserter(alike),
+                         [&](std::string_view key) { return resembles(pair.key, key); });
+    if (alike.empty()) return;
+    throw Error{pair.where, "unknown key " + quote(pair.key) + "; the nearest valid key is " +
+                                std::string(nearest_word(pair.key, alike))};
+}
+
+// An empty value, or a quote that closes too late, swallows the next pair.
+void require_own_value(const Pair& pair, Keys keys) {
+    if (pair.is("Reason") || !is_among(pair, keys)) return;
+    for (const std::string& word : split(pair.value, ' ')) {
+        const size_t equals = word.find('=');
+        if (equals == std::string::npos || std::ranges::count(keys, word.substr(0, equals)) == 0)
+            continue;
+        throw Error{pair.where, quote(word) + " counts as the value of " + pair.key +
+                                    "; give that its own value, and quote each value apart"};
+    }
+}
+
+void require_keys(const Line& line, Keys keys) {
+    for (const Pair& pair : line.pairs) {
+        require_spelling(pair, keys);
+        require_own_value(pair, keys);
+    }
+}
+
+void require_none_of(const Line& line, Keys keys) {
+    for (const Pair& pair : line.pairs) {
+        if (!is_among(pair, keys)) continue;
+        throw Error{pair.where, pair.key + " belongs on a line that begins with " +
+                                    std::string(keys.front()) +
+                                    "; to continue one, end it with a backslash"};
+    }
 }
 
 const Pair* either(const Line& line, std::string_view key, std::string_view alias) {
@@ -27,10 +87,23 @@ const Pair* either(const Line& line, std::string_view key, std::string_view alia
 
 std::string text_of(const Pair* pair) { return pair ? pair->value : std::string(); }
 
+// As Slurm reads it: 010 is octal, and K is the only suffix, for the wider numbers.
+std::optional<uint64_t> parse_slurm_number(const std::string& text, bool wide) {
+    char* end = nullptr;
+    errno = 0;
+    const uint64_t number = std::strtoull(text.c_str(), &end, 0);
+    if (errno != 0 || end == text.c_str() || text.find('-') != std::string::npos)
+        return std::nullopt;
+    if (*end == '\0') return number;
+    if (!wide || !same_word(end, "k") || number > UINT64_MAX / 1024) return std::nullopt;
+    return number * 1024;
+}
+
 uint64_t number_of(const Pair* pair, uint64_t otherwise, uint64_t most = UINT16_MAX) {
     if (!pair) return otherwise;
     if (list_has("unlimited,infinite", pair->value)) return most;
-    const auto number = parse_scaled_number(pair->value);
+    const auto number = parse_slurm_number(pair->value, most > UINT16_MAX);
+    if (!number && parse_number(pair->value)) reject(*pair, "written with no leading zero");
     if (!number || *number > most) reject(*pair, "a whole number up to " + std::to_string(most));
     return *number;
 }
@@ -39,7 +112,9 @@ uint64_t number_of(const Pair* pair, uint64_t otherwise, uint64_t most = UINT16_
 uint32_t count_of(const Pair* pair) { return std::max<uint64_t>(number_of(pair, 1), 1); }
 
 uint64_t megabytes_of(const Pair* pair, uint64_t otherwise) {
-    if (pair && !parse_number(pair->value)) reject(*pair, "a number of megabytes, with no unit");
+    if (pair && !parse_number(pair->value) && !parse_slurm_number(pair->value, true)) {
+        reject(*pair, "a number of megabytes, with no unit");
+    }
     return number_of(pair, otherwise, UINT64_MAX);
 }
 
@@ -103,7 +178,11 @@ GresLine read_gres_line(const Line& line) {
         gres.files = names_of(either(line, "File", "Files"));
         gres.count = std::max<size_t>(gres.files.size(), 1);
     }
-    gres.count = number_of(line.find("Count"), gres.count, UINT64_MAX);
+    if (const Pair* count = line.find("Count")) {
+        const auto number = parse_scaled_number(count->value);
+        if (!number) reject(*count, "a whole number, which may end in K, M, G, T or P");
+        gres.count = *number;
+    }
     gres.cores = numbers_of(either(line, "Cores", "CPUs"));
     return gres;
 }
@@ -141,6 +220,7 @@ private:
     Document open(const std::string& path) {
         Document document = read_document(path, lower(site_.setting("ClusterName")));
         site_.errors.insert(site_.errors.end(), document.errors.begin(), document.errors.end());
+        std::ranges::copy(document.liberties, std::back_inserter(site_.liberties));
         return document;
     }
 
@@ -157,11 +237,14 @@ private:
     void add_node_or_setting(const Line& line) {
         if (line.head().is("NodeName")) return add_nodes(line);
         if (list_has("PartitionName,NodeSet,DownNodes,FrontendName", line.head().key)) return;
+        require_none_of(line, kNodeKeys);
+        require_none_of(line, kPartitionKeys);
         auto& settings = site_.settings.pairs;
         settings.insert(settings.end(), line.pairs.begin(), line.pairs.end());
     }
 
     void add_nodes(const Line& line) {
+        require_keys(line, kNodeKeys);
         const Line merged = over_defaults(node_defaults_, line);
         Node node = read_node_shape(merged);
         if (same_word(line.head().value, "DEFAULT")) {
@@ -194,10 +277,16 @@ private:
 
     void add_partition(const Line& line) {
         if (!line.head().is("PartitionName")) return;
+        require_keys(line, kPartitionKeys);
         Line merged = over_defaults(partition_defaults_, line);
         if (same_word(line.head().value, "DEFAULT")) {
             partition_defaults_ = std::move(merged);
             return;
+        }
+        // The older names. Slurm prefers Priority to PriorityTier, but OverSubscribe to Shared.
+        if (const Pair* tier = merged.find("Priority")) merged.set("PriorityTier", tier->value);
+        if (const Pair* shared = merged.find("Shared"); shared && !merged.find("OverSubscribe")) {
+            merged.set("OverSubscribe", shared->value);
         }
         site_.partitions.push_back({line.head().value, places_of(merged.find("Nodes")), merged});
     }
@@ -228,6 +317,7 @@ private:
     }
 
     void add_gres(const Line& line) {
+        require_keys(line, kGresKeys);
         const Pair* nodes = line.find("NodeName");
         const Pair* autodetect = line.find("AutoDetect");
         const bool named = line.find("Name") != nullptr;
@@ -272,7 +362,7 @@ std::optional<std::vector<GresCount>> parse_gres_counts(std::string_view text) {
     std::vector<GresCount> counts;
     for (const auto& item : split(text)) {
         Names words = split(item.substr(0, item.find('(')), ':');
-        if (words.empty()) return std::nullopt;
+        if (words.empty() || item.find_first_of("='") != std::string::npos) return std::nullopt;
         GresCount gres{words.front(), {}};
         if (const auto count = parse_scaled_number(words.back()); count && words.size() > 1) {
             gres.count = *count;

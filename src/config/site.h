@@ -77,6 +77,8 @@ struct Site {
     std::vector<NodeGroup> blocks;
     std::vector<uint32_t> block_sizes;
     std::vector<Error> errors;  // What was wrong is left out of the above.
+    // What was read as it was meant, but would not be by Slurm.
+    std::vector<Error> liberties;
 
     // A setting's value, or nothing.
     [[nodiscard]] std::string_view setting(std::string_view key) const;

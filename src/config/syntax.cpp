@@ -51,15 +51,33 @@ std::string_view take_line(std::string_view& text) {
     return line;
 }
 
+// The first line that ends in CR alone and has another after it, or 0.
+int first_line_ended_by_cr(std::string_view text) {
+    for (int number = 1; !text.empty(); ++number) {
+        const auto start = text;
+        const auto ending = start.substr(take_line(text).size(), 2);
+        if (ending.size() == 2 && ending[0] == '\r' && ending[1] != '\r' && ending[1] != '\n') {
+            return number;
+        }
+    }
+    return 0;
+}
+
 // A logical line, without comments and escapes, that remembers where its parts came from.
 struct JoinedLine {
     std::string text;
     int first_line = 0;
     std::vector<size_t> starts;  // The offset in `text` of each physical line.
+    int no_break_space = 0;      // A line that has one outside quotes and comments, or 0.
 
     // Returns whether the next physical line continues this one.
     bool append(std::string_view physical) {
         starts.push_back(text.size());
+        const auto before = physical.substr(0, physical.find(kNoBreakSpace));
+        if (before.size() < physical.size() && before.find('#') == std::string_view::npos &&
+            std::ranges::count(before, '"') % 2 == 0) {
+            no_break_space = first_line + static_cast<int>(starts.size()) - 1;
+        }
         std::string line(physical);
         replace_all(line, kNoBreakSpace, " ");  // As pasted from a web page.
         for (size_t i = 0; i < line.size() && line[i] != '#'; ++i) {
@@ -125,7 +143,13 @@ public:
         if (text.find('\0') != std::string_view::npos) {
             return fail({path}, "the file is UTF-16 or not text at all; save it as UTF-8");
         }
-        if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+        if (text.starts_with(kByteOrderMark)) {
+            text.remove_prefix(kByteOrderMark.size());
+            allow({path, 1}, "Slurm refuses a byte-order mark; save the file without one");
+        }
+        if (const int line = first_line_ended_by_cr(text)) {
+            allow({path, line}, "Slurm does not end a line at CR alone; save the file with LF");
+        }
         open_files_.push_back(path);
         for (int number = 1; !text.empty();) {
             JoinedLine joined{{}, number, {}};
@@ -142,9 +166,20 @@ private:
         document_.errors.push_back({std::move(where), std::move(message)});
     }
 
+    void allow(Location where, std::string message) {
+        document_.liberties.push_back({std::move(where), std::move(message)});
+    }
+
     void parse_line(const JoinedLine& joined, const std::string& path) {
+        if (joined.no_break_space != 0) {
+            allow({path, joined.no_break_space},
+                  "Slurm does not take a no-break space for a space; type the spaces again");
+        }
         auto rest = trim(joined.text);
         if (auto words = rest; same_word(take_word(words), "include")) {
+            if (is_space(joined.text.front())) {
+                allow({path, joined.first_line}, "Slurm refuses an Include that is indented");
+            }
             return include(trim(words), {path, joined.first_line});
         }
         Line line;
@@ -153,6 +188,11 @@ private:
             if (auto wrong = take_pair(rest, pair); !wrong.empty()) return fail(pair.where, wrong);
             if (pair.is("ClusterName")) cluster_name_ = lower(pair.value);
             line.pairs.push_back(std::move(pair));
+        }
+        if (!line.pairs.empty() && line.pairs.back().value.empty() &&
+            trim(joined.text).ends_with('=')) {
+            const Pair& last = line.pairs.back();
+            allow(last.where, "Slurm refuses " + last.key + " with no value; take it out");
         }
         if (!line.pairs.empty()) document_.lines.push_back(std::move(line));
     }

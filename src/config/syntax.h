@@ -51,6 +51,8 @@ struct Document {
     std::vector<Line> lines;
     std::vector<Error> errors;
     bool missing = false;  // The file itself does not exist, which is not listed as an error.
+    // What was read as it was meant, but would not be by Slurm.
+    std::vector<Error> liberties = {};
 };
 
 // `cluster_name` stands for %c in Include lines, until the file sets ClusterName itself.

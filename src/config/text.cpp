@@ -95,6 +95,12 @@ std::string_view nearest_word(std::string_view word, std::span<const std::string
     return nearest == candidates.end() ? std::string_view() : *nearest;
 }
 
+bool resembles(std::string_view word, std::string_view candidate) {
+    constexpr size_t kMostSlips = 2;
+    return edit_distance(word, candidate) <= kMostSlips ||
+           lower(candidate).find(lower(word)) != std::string::npos;
+}
+
 std::string quote(std::string_view text) {
     constexpr size_t kLongest = 80;
     constexpr std::string_view kHex = "0123456789abcdef";

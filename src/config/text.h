@@ -31,6 +31,9 @@ std::optional<bool> parse_boolean(std::string_view text);
 // The candidate that takes the fewest edits to reach, ignoring case.
 std::string_view nearest_word(std::string_view word, std::span<const std::string_view> candidates);
 
+// Whether the word is the candidate but for a slip or two, or is a part of it, ignoring case.
+bool resembles(std::string_view word, std::string_view candidate);
+
 // The text in single quotes, cut short and with unprintable bytes escaped, for a message.
 std::string quote(std::string_view text);
 

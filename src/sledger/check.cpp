@@ -86,9 +86,8 @@ public:
         const config::Site site = config::read_site(context.slurm_conf);
         if (site.lines.empty() && !site.errors.empty()) throw Failure(site.errors.front().text());
         Findings findings;
-        for (const auto& error : site.errors) {
-            findings.push_back({Severity::kError, "syntax", error.where, error.message});
-        }
+        add_syntax_errors(site.errors, findings);
+        add_syntax_errors(site.liberties, findings);
         check_ledger_conf(context.slurm_conf, root_.empty(), findings);
         if (const config::Node* node = find_node(site)) {
             const Machine machine = probe_machine(root_, site.setting("SlurmdParameters"));

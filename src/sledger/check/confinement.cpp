@@ -38,9 +38,8 @@ int try_device_program() {
 
 config::Line cgroup_settings(const std::string& path, Findings& findings) {
     const config::Document document = config::read_document(path);
-    for (const auto& error : document.errors) {
-        findings.push_back({Severity::kError, "syntax", error.where, error.message});
-    }
+    add_syntax_errors(document.errors, findings);
+    add_syntax_errors(document.liberties, findings);
     config::Line all;
     for (const auto& line : document.lines) {
         all.pairs.insert(all.pairs.end(), line.pairs.begin(), line.pairs.end());

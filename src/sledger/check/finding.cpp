@@ -21,6 +21,12 @@ Names each_value(const config::Line& line, const char* key, size_t count) {
 
 }  // namespace
 
+void add_syntax_errors(const std::vector<config::Error>& errors, Findings& findings) {
+    for (const auto& error : errors) {
+        findings.push_back({Severity::kError, "syntax", error.where, error.message});
+    }
+}
+
 config::Location Subject::where(std::string_view key) const {
     for (size_t i = node.line + 1; i-- > 0;) {
         const config::Line& line = site.lines[i];

@@ -21,6 +21,8 @@ struct Finding {
 };
 using Findings = std::vector<Finding>;
 
+void add_syntax_errors(const std::vector<config::Error>& errors, Findings& findings);
+
 struct Subject {
     const config::Site& site;
     const config::Node& node;

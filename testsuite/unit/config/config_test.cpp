@@ -136,5 +136,93 @@ TEST(Site, ReadsNodesPartitionsGresAndSwitches) {
     EXPECT_EQ(lines, (std::vector{9, 10, 12}));
 }
 
+Site site_of(const std::string& slurm_conf, const std::string& gres_conf = "") {
+    const ScratchDirectory directory;
+    directory.write("gres.conf", gres_conf);
+    return read_site(directory.write("slurm.conf", slurm_conf));
+}
+
+// Each as "line: message".
+std::string listed(const std::vector<Error>& errors) {
+    std::string text;
+    for (const auto& error : errors)
+        text += std::to_string(error.where.line) + ": " + error.message;
+    return text;
+}
+
+std::string mistakes(const std::string& slurm_conf, const std::string& gres_conf = "") {
+    return listed(site_of(slurm_conf, gres_conf).errors);
+}
+
+TEST(Site, NumbersAreReadAsSlurmReadsThem) {
+    const Site site =
+        site_of("NodeName=a CPUs=0x10 RealMemory=16k Weight=010", "Name=bw Count=010");
+    ASSERT_EQ(listed(site.errors), "");
+    EXPECT_EQ(site.nodes[0].cpus, 16U);
+    EXPECT_EQ(site.nodes[0].memory_mb, 16384U);
+    EXPECT_EQ(site.nodes[0].weight, 8U);
+    EXPECT_EQ(site.gres_lines[0].count, 10U);
+    EXPECT_EQ(mistakes("NodeName=a CPUs=08"),
+              "1: CPUs must be written with no leading zero, not '08'");
+    for (const std::string pair :
+         {"CPUs=1k", "Weight=1M", "RealMemory=-1", "Sockets=\"\"", "Gres=gpu=2"}) {
+        EXPECT_NE(mistakes("NodeName=a " + pair), "") << pair;
+    }
+}
+
+TEST(Site, AMisspeltKeyIsAnErrorButANewOneIsNot) {
+    EXPECT_EQ(mistakes("NodeName=a \\\n CoresPerSockets=4"),
+              "2: unknown key 'CoresPerSockets'; the nearest valid key is CoresPerSocket");
+    EXPECT_EQ(mistakes("NodeName=a Memory=4"),
+              "1: unknown key 'Memory'; the nearest valid key is RealMemory");
+    EXPECT_EQ(mistakes("PartitionName=p Node=a"),
+              "1: unknown key 'Node'; the nearest valid key is Nodes");
+    EXPECT_EQ(mistakes("", "Name=gpu Tpye=a100"),
+              "1: unknown key 'Tpye'; the nearest valid key is Type");
+    EXPECT_EQ(
+        mistakes("NodeName=a RestrictedCoresPerGPU=1 Topology=t:s TRESWeights=cpu=1 Parameters=x\n"
+                 "PartitionName=p State=UP MaxNodes=1 MinNodes=1 QOS=q DefaultTime=1 "
+                 "AllocNodes=a PriorityJobFactor=1 Hidden=no"),
+        "");
+}
+
+TEST(Site, NoPairIsLostToABrokenLineOrAnotherValue) {
+    EXPECT_EQ(mistakes("NodeName=a\n Gres=gpu:2"),
+              "2: Gres belongs on a line that begins with NodeName; to continue one, end it with a "
+              "backslash");
+    EXPECT_TRUE(mistakes("PartitionName=p\n MaxTime=1 Nodes=ALL").starts_with("2: Nodes belongs"));
+    EXPECT_TRUE(mistakes("NodeName=a Feature= Gres=gpu:2")
+                    .starts_with("1: 'Gres=gpu:2' counts as the value of Feature"));
+    EXPECT_TRUE(mistakes("NodeName=\"a CPUs=2\"").starts_with("1: 'CPUs=2' counts"));
+    EXPECT_EQ(mistakes("NodeName=a Feature=mig=on Reason=\"was CPUs=2\""), "");
+}
+
+TEST(Site, PartitionsHaveTheirOlderKeysToo) {
+    const Site site = site_of(
+        "PartitionName=p Shared=EXCLUSIVE Priority=7\nPartitionName=q OverSubscribe=NO "
+        "Shared=EXCLUSIVE");
+    EXPECT_EQ(site.partitions.at(0).settings.find("OverSubscribe")->value, "EXCLUSIVE");
+    EXPECT_EQ(site.partitions.at(0).settings.find("PriorityTier")->value, "7");
+    EXPECT_EQ(site.partitions.at(1).settings.find("OverSubscribe")->value, "NO");
+}
+
+TEST(Site, WhatOnlySlurmRefusesIsReadAndNoted) {
+    for (const auto& [text, note] : std::initializer_list<std::pair<const char*, const char*>>{
+             {"\xef\xbb\xbfNodeName=a CPUs=2", "1: Slurm refuses a byte-order mark"},
+             {"\nNodeName=a \\\n\xc2\xa0 CPUs=2", "3: Slurm does not take a no-break space"},
+             {"\r\n# c\rNodeName=a CPUs=2\r", "2: Slurm does not end a line at CR"},
+             {"NodeName=a CPUs=2\nProlog= # none", "2: Slurm refuses Prolog with no value"},
+             {"NodeName=a CPUs=2\n Include gres.conf", "2: Slurm refuses an Include"},
+         }) {
+        const Site site = site_of(text);
+        EXPECT_EQ(site.nodes.at(0).cpus, 2U) << text;
+        EXPECT_EQ(listed(site.errors), "");
+        EXPECT_TRUE(listed(site.liberties).starts_with(note)) << listed(site.liberties);
+    }
+    EXPECT_EQ(
+        listed(site_of("# \xc2\xa0\r\nNodeName=a Reason=\"\xc2\xa0\" Gres=\"\"\r\n").liberties),
+        "");
+}
+
 }  // namespace
 }  // namespace ledger::config
