@@ -13,8 +13,8 @@ AC_DEFUN([X_AC_LIBRARIES], [
   X_AC_HEADER([fmt/format.h], [libfmt-dev])
   X_AC_HEADER([nlohmann/json.hpp], [nlohmann-json3-dev])
   X_AC_HEADER([CLI/CLI.hpp], [libcli11-dev])
-  PKG_CHECK_MODULES([LIBBPF], [libbpf], [],
-    [AC_MSG_ERROR([libbpf is missing: apt-get install libbpf-dev])])
+  PKG_CHECK_MODULES([LIBBPF], [libbpf >= 0.7], [],
+    [AC_MSG_ERROR([libbpf 0.7 or later is missing: apt-get install libbpf-dev])])
   PKG_CHECK_MODULES([HWLOC], [hwloc], [],
     [AC_MSG_ERROR([hwloc is missing: apt-get install libhwloc-dev])])
 ])

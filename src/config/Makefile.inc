@@ -4,6 +4,7 @@ nodist_libconfig_la_SOURCES = unity/config.cpp
 EXTRA_libconfig_la_SOURCES = $(UNITY_config)
 UNITY_config = \
 	src/config/hostlist.cpp src/config/hostlist.h \
+	src/config/keys.cpp src/config/keys.h \
 	src/config/options.cpp src/config/options.h \
 	src/config/site.cpp src/config/site.h \
 	src/config/syntax.cpp src/config/syntax.h \

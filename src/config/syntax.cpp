@@ -143,10 +143,7 @@ public:
         if (text.find('\0') != std::string_view::npos) {
             return fail({path}, "the file is UTF-16 or not text at all; save it as UTF-8");
         }
-        if (text.starts_with(kByteOrderMark)) {
-            text.remove_prefix(kByteOrderMark.size());
-            allow({path, 1}, "Slurm refuses a byte-order mark; save the file without one");
-        }
+        if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
         if (const int line = first_line_ended_by_cr(text)) {
             allow({path, line}, "Slurm does not end a line at CR alone; save the file with LF");
         }

@@ -1,4 +1,6 @@
 // Reads the output of sacct -P.
+#include <set>
+
 #include "config/text.h"
 #include "replay/history.h"
 
@@ -63,15 +65,20 @@ public:
     }
 
     History read() && {
-        bool only_steps = true;
+        std::set<std::string> jobs;
+        std::set<std::string> owners_of_steps;
         std::optional<Table> first_step;
         while (table_.next_row()) {
             const bool is_step = table_.cell(id_).find('.') != std::string_view::npos;
             if (!is_step) read_job();
-            only_steps = only_steps && is_step;
-            if (only_steps && !first_step) first_step.emplace(table_);
+            const std::string_view id = table_.cell(id_);
+            (is_step ? owners_of_steps : jobs).emplace(id.substr(0, id.find('.')));
+            if (jobs.empty() && !first_step) first_step.emplace(table_);
         }
-        if (only_steps && first_step) first_step->reject(*id_, "a job's id; no line has one");
+        if (jobs.empty() && first_step) first_step->reject(*id_, "a job's id; no line has one");
+        for (const std::string& owner : owners_of_steps) {
+            if (!jobs.contains(owner)) ++history_.notes["left out, as only their steps are listed"];
+        }
         if (!allocated_ && !requested_) {
             history_.notes["replayed without GPUs, as the header lacks AllocTRES"] =
                 history_.jobs.size();

@@ -25,7 +25,7 @@ constexpr milliseconds kPollEvery{500};
 constexpr seconds kFreshFor{5};
 constexpr seconds kLeavingTakes{30};
 
-// Holds back SIGINT and SIGTERM, so that no job is left half moved.
+// Holds back SIGINT, SIGTERM and SIGHUP, so that no job is left half moved.
 class Interruption {
 public:
     Interruption() {
@@ -91,13 +91,18 @@ void await_leaving(uint32_t id) {
     }
 }
 
-void release(const std::string& id) {
+// For a step that puts a job back as it was: if that fails, somebody must take it by hand.
+void restore(const Names& command) {
     try {
-        run_slurm({"scontrol", "release", id});
+        run_slurm(command);
     } catch (const Failure& failure) {
-        throw Failure(std::string(failure.what()) + "; run 'scontrol release " + id + "'");
+        std::string line;
+        for (const std::string& word : command) line += (line.empty() ? "" : " ") + word;
+        throw Failure(std::string(failure.what()) + "; run '" + line + "'");
     }
 }
+
+void release(const std::string& id) { restore({"scontrol", "release", id}); }
 
 // Without the hold, the scheduler could give the job the same nodes before they are excluded.
 void requeue_elsewhere(const std::string& id, const Rescue& plan) {
@@ -125,8 +130,8 @@ void move(Attempt& attempt) {
     const std::string id = exact_id(*job);
     requeue_elsewhere(id, attempt.plan);
     // A node refuses a launch from the second in which it ended the job.
-    run_slurm({"scontrol", "update", "JobId=" + id, "Priority=" + job->text("PriorityLong"),
-               "StartTime=now+1"});
+    restore({"scontrol", "update", "JobId=" + id, "Priority=" + job->text("PriorityLong"),
+             "StartTime=now+1"});
     attempt.outcome = "requeued";
 }
 
@@ -137,8 +142,8 @@ void follow(Attempt& attempt, bool last_look) {
         attempt.plan.free = config::expand_hosts(job.text("NodeList")).value_or(Names());
     } else if (last_look) {
         if (job.text("State") == "PENDING") {
-            run_slurm({"scontrol", "update", "JobId=" + exact_id(job),
-                       "ExcNodeList=" + attempt.old_exclusions});
+            restore({"scontrol", "update", "JobId=" + exact_id(job),
+                     "ExcNodeList=" + attempt.old_exclusions});
         }
         attempt.detail = "it has not started yet, and may have any node again";
     }

@@ -1,6 +1,7 @@
 #include "slurm/node/step_filter.h"
 
 #include <cerrno>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <sstream>

@@ -208,7 +208,6 @@ TEST(Site, PartitionsHaveTheirOlderKeysToo) {
 
 TEST(Site, WhatOnlySlurmRefusesIsReadAndNoted) {
     for (const auto& [text, note] : std::initializer_list<std::pair<const char*, const char*>>{
-             {"\xef\xbb\xbfNodeName=a CPUs=2", "1: Slurm refuses a byte-order mark"},
              {"\nNodeName=a \\\n\xc2\xa0 CPUs=2", "3: Slurm does not take a no-break space"},
              {"\r\n# c\rNodeName=a CPUs=2\r", "2: Slurm does not end a line at CR"},
              {"NodeName=a CPUs=2\nProlog= # none", "2: Slurm refuses Prolog with no value"},

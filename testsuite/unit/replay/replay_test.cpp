@@ -66,6 +66,15 @@ TEST(Sacct, GivesTheSameJobsHoweverItWasSaved) {
               expected);
 }
 
+TEST(Sacct, CountsJobsThatHaveOnlySteps) {
+    std::string text = "JobID|Submit|Elapsed|AllocTRES\n";
+    for (const char* id : {"1.0", "1", "2.0", "2.batch", "3_1", "3_1.0", "4.0"}) {
+        text += std::string(id) + "|2024-03-25T14:30:00|00:01:00|cpu=4\n";
+    }
+    EXPECT_EQ(history_of(text).jobs.size(), 2U);
+    EXPECT_EQ(history_of(text).notes.at("left out, as only their steps are listed"), 2U);
+}
+
 TEST(Sacct, ErrorsNameTheLine) {
     const std::string header = "JobID|Submit|Elapsed|NCPUS\n\n";
     EXPECT_EQ(read(header + "1|2024-03-25T14:30:00|00:01:00|four\n"),

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <random>
 
 #include "core/explain/shrink.h"
@@ -211,6 +212,19 @@ TEST(Privacy, ClustersThatAreEquallyBusyLookTheSame) {
     other.statistics = sample().statistics;
     EXPECT_EQ(encode(anonymized(one)), encode(anonymized(other)));
     EXPECT_EQ(tally(anonymized(busy_cluster()), kBound), kBoundTally);
+}
+
+TEST(Privacy, CleaningUpFollowsNoLink) {
+    const testing::ScratchDirectory shelf;
+    const testing::ScratchDirectory other;
+    std::filesystem::create_directory(other / "7");
+    const auto kept = {other.write("snapshot", "kept"), other.write("7/snapshot", "kept")};
+    for (const char* name : {"private", "users"}) {
+        std::filesystem::create_directory_symlink(other.path(), shelf / name);
+    }
+    EXPECT_EQ(Shelf().publish(shelf.path(), sample(), Privacy::kNothing), "");
+    EXPECT_EQ(Shelf().withdraw(shelf.path()), "");
+    for (const auto& path : kept) EXPECT_TRUE(std::filesystem::exists(path)) << path;
 }
 
 TEST(Pace, KeepsCostlySnapshotsUnderOnePercent) {
