@@ -9,7 +9,16 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr size_t kMostNames = size_t{1} << 20;
+// A short list can stand for gigabytes, by the number of its names or by their length.
+bool is_too_much(size_t names, size_t longest) {
+    constexpr size_t kMostNames = size_t{1} << 20;
+    constexpr size_t kMostBytes = size_t{32} << 20;
+    return names > kMostNames || names * longest > kMostBytes;
+}
+
+size_t longest_of(const Names& names) {
+    return names.empty() ? 0 : std::ranges::max_element(names, {}, &std::string::size)->size();
+}
 
 std::string padded(uint64_t number, size_t width) {
     const std::string digits = std::to_string(number);
@@ -19,13 +28,15 @@ std::string padded(uint64_t number, size_t width) {
 // "08-10,3" gives 08, 09, 10 and 3.
 std::optional<Names> expand_ranges(std::string_view text) {
     Names numbers;
+    size_t widest = 0;
     for (const auto& range : split(text)) {
         const size_t dash = range.find('-');
         const std::string first = range.substr(0, dash);
         const auto low = parse_number(first);
         const auto high = dash == std::string::npos ? low : parse_number(range.substr(dash + 1));
         if (!low || !high || *low > *high || *high > UINT32_MAX) return std::nullopt;
-        if (*high - *low + numbers.size() >= kMostNames) return std::nullopt;
+        widest = std::max(widest, first.size());
+        if (is_too_much(numbers.size() + *high - *low + 1, widest)) return std::nullopt;
         for (uint64_t n = *low; n <= *high; ++n) numbers.push_back(padded(n, first.size()));
     }
     if (numbers.empty()) return std::nullopt;
@@ -38,7 +49,9 @@ std::optional<Names> expand_pattern(std::string_view pattern) {
         const size_t close = pattern.find(']');
         if (close == std::string_view::npos || close == open) return std::nullopt;
         const auto numbers = expand_ranges(pattern.substr(open + 1, close - open - 1));
-        if (!numbers || names.size() * numbers->size() > kMostNames) return std::nullopt;
+        if (!numbers) return std::nullopt;
+        const size_t longest = longest_of(names) + open + longest_of(*numbers);
+        if (is_too_much(names.size() * numbers->size(), longest)) return std::nullopt;
         Names longer;
         for (auto& name : names) {
             name += pattern.substr(0, open);
@@ -47,6 +60,7 @@ std::optional<Names> expand_pattern(std::string_view pattern) {
         names = std::move(longer);
         pattern.remove_prefix(close + 1);
     }
+    if (is_too_much(names.size(), longest_of(names) + pattern.size())) return std::nullopt;
     for (auto& name : names) name += pattern;
     return names;
 }
@@ -79,9 +93,12 @@ std::optional<Names> expand_hosts(std::string_view text) {
     std::string commas(text);
     std::ranges::replace_if(commas, is_space, ',');
     Names names;
+    size_t longest = 0;
     for (const auto& pattern : split(commas)) {
         const auto more = expand_pattern(pattern);
-        if (!more || names.size() + more->size() > kMostNames) return std::nullopt;
+        if (!more) return std::nullopt;
+        longest = std::max(longest, longest_of(*more));
+        if (is_too_much(names.size() + more->size(), longest)) return std::nullopt;
         names.insert(names.end(), more->begin(), more->end());
     }
     return names;

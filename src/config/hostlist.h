@@ -9,7 +9,8 @@
 
 namespace ledger::config {
 
-// The names in the order written. Nothing if the text is malformed or holds over a million.
+// The names in the order written. Nothing if the text is malformed, or if they are over a million
+// or could take over 32 MiB.
 std::optional<std::vector<std::string>> expand_hosts(std::string_view text);
 // The reverse, which keeps the order.
 std::string compress_hosts(const std::vector<std::string>& names);

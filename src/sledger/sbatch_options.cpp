@@ -1,5 +1,7 @@
 #include "sledger/sbatch_options.h"
 
+#include <map>
+
 #include "config/hostlist.h"
 #include "config/text.h"
 
@@ -217,11 +219,13 @@ NodeSet nodes_named(const Scene& scene, const Given& given, std::string_view opt
     if (!given.has(option)) return nodes;
     const auto names = config::expand_hosts(given.text(option));
     if (!names) given.reject(option, "a list of nodes");
-    const auto& all = scene.snapshot().nodes;
+    std::map<std::string_view, NodeIndex> indexes;
+    NodeIndex index = 0;
+    for (const snapshot::Node& node : scene.snapshot().nodes) indexes.emplace(node.name, index++);
     for (const std::string& name : *names) {
-        const auto node = std::ranges::find(all, name, &snapshot::Node::name);
-        if (node == all.end()) throw Misuse("there is no node " + quote(name));
-        nodes.set(node - all.begin());
+        const auto node = indexes.find(name);
+        if (node == indexes.end()) throw Misuse("there is no node " + quote(name));
+        nodes.set(node->second);
     }
     return nodes;
 }

@@ -97,6 +97,17 @@ TEST(Hostlist, ExpandsAndCompresses) {
     EXPECT_EQ(expand_numbers("[4,0-1,1]"), (std::vector<uint32_t>{0, 1, 4}));
 }
 
+TEST(Hostlist, RefusesWhatWouldFillTheMemory) {
+    const std::string name(400, 'n');
+    const std::string half = name + "[1-50000],";
+    EXPECT_EQ(expand_hosts(half).value_or(Names()).size(), 50'000U);
+    for (const std::string& text :
+         {name + "[1-100000]", "[1-100000]" + name, half + half, "[1-1000]" + name + "[1-100]"}) {
+        EXPECT_FALSE(expand_hosts(text));
+    }
+    EXPECT_FALSE(expand_numbers(std::string(400, '0') + "-100000"));
+}
+
 TEST(Site, ReadsNodesPartitionsGresAndSwitches) {
     const ScratchDirectory directory;
     directory.write("gres.conf",
