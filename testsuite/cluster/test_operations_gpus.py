@@ -106,6 +106,11 @@ def slept_through_a_restart(make_cluster, gpus, shard=0):
     cluster.scontrol("update nodename=n1 state=power_down")
     wait_for(lambda: "POWERED_DOWN" in cluster.nodes()["n1"].fields["State"], "n1 to sleep")
     restart_without_slurmd(cluster)
+    # 26.05 forgets that it was idle, and then offers it to no select plugin.
+    if "UNKNOWN" in cluster.nodes()["n1"].fields["State"]:
+        cluster.scontrol("update nodename=n1 state=down reason=test")
+        cluster.scontrol("update nodename=n1 state=resume")
+    assert "POWERED_DOWN" in cluster.nodes()["n1"].fields["State"]
     return cluster
 
 
