@@ -6,6 +6,9 @@
 namespace ledger {
 namespace {
 
+// Reading a large cluster can spend the whole allowance, and a small job may still need a search.
+constexpr uint64_t kLastSteps = 500;
+
 // It keeps its own stack, because slurmctld's threads have small ones.
 class Search {
 public:
@@ -112,7 +115,7 @@ private:
     // Moves to the next untried choice at the deepest node that has one.
     bool advance(State& state) {
         for (; !path_.empty() && budget_ > 0; --budget_) {
-            if (survey_.is_spent()) budget_ = 1;
+            if (survey_.is_spent()) budget_ = std::min(budget_, kLastSteps);
             Step& step = path_.back();
             const Candidate& node = *nodes_[step.from.next];
             state = step.from;

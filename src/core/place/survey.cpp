@@ -31,12 +31,12 @@ bool Survey::follows_topology() const {
            !scope_.ledger.cluster().policy().topology_optional;
 }
 
-bool Survey::is_spent() const {
+uint64_t Survey::allowance() const {
     // Some 30 ms; more on clusters so large that a few looks at every node would use that up.
     constexpr uint64_t kStepsPerNode = 30;
     constexpr uint64_t kLeastNodes = 10'000;
     const uint64_t nodes = std::max<uint64_t>(kLeastNodes, scope_.ledger.cluster().node_count());
-    return effort() > kStepsPerNode * nodes;
+    return kStepsPerNode * nodes;
 }
 
 void Survey::look(const View& view) {
@@ -89,6 +89,12 @@ Time Survey::first_chance(NodeIndex node) const {
     return std::max(
         block_free_from(node),
         ledger::first_chance(scope_.ledger, needs_, node, touched ? view_.departures : nullptr));
+}
+
+bool Survey::fits(NodeIndex node, const Share& share) {
+    return ledger::first_chance(scope_.ledger, needs_of(share), node, view_.departures) <=
+               view_.time &&
+           block_free_from(node) <= view_.time && fit(node).check(share) == Refusal::kNone;
 }
 
 Time Survey::first_joint_chance() const {

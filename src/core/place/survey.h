@@ -60,12 +60,16 @@ public:
     Time first_chance(NodeIndex node) const;
     // Nor does the whole job fit between the view's time and this.
     Time first_joint_chance() const;
+    // Reads the node only if its counters allow the share.
+    bool fits(NodeIndex node, const Share& share);
 
     // A decision may spend only so much on bettering an answer, or on searching for a rare one.
     // The allowance is counted in steps, not time, so that a decision can be repeated exactly.
     void spend(uint64_t steps) { effort_ += steps; }
     uint64_t effort() const { return effort_ + fit_.effort(); }
-    bool is_spent() const;
+    bool is_spent(uint64_t steps_ahead = 0) const { return effort() + steps_ahead > allowance(); }
+    // Far beyond the allowance, any answer will do.
+    bool is_overdrawn() const { return effort() > allowance() * 3 / 2; }
 
     // These stay valid until the next call for another node.
     NodeFit& fit(NodeIndex node);
@@ -75,6 +79,7 @@ public:
 private:
     static constexpr NodeIndex kNoNode = kUnlimited;
 
+    uint64_t allowance() const;
     Needs needs_of(const Share& share) const;
     bool load(NodeIndex node, bool with_gres);
     Offer make_offer(NodeIndex node, bool node_is_idle);

@@ -11,7 +11,7 @@ public:
         : placer_(placer), survey_(placer.survey()), horizon_(horizon), time_(horizon.first) {}
 
     std::optional<Placement> run() {
-        start();
+        if (!start()) return std::nullopt;
         // The totals can be enough long before a pick succeeds. Then ever more times are passed
         // over between tries, and the ones passed over are bisected.
         do {
@@ -23,7 +23,8 @@ public:
             if (auto placement = pick_at(time_)) return earliest_of(passed_, *std::move(placement));
             passed_.clear();
             changes_.clear();
-            to_pass_ = (survey_.is_spent() ? 8 : 2) * to_pass_ + 1;
+            to_pass_ = 2 * to_pass_ + 1;
+            if (survey_.is_spent()) return stride_on();
             keeps_changes_ = true;
         } while (advance());
         return std::nullopt;
@@ -46,9 +47,11 @@ private:
     };
     static constexpr auto is_later = [](const Event& a, const Event& b) { return a.time > b.time; };
 
-    void start() {
+    bool start() {
         const Scope& scope = survey_.scope();
         const NodeSet sure = sieve(scope.ledger, survey_.needs(), scope.nodes);
+        // These offers are the costliest, and their totals say the least.
+        if (survey_.demand().coupled && is_most_of_the_nodes(sure.count()) && !leap()) return false;
         const auto& next_release = scope.ledger.counters().next_release;
         const Departures* departures = survey_.view().departures;
         events_.reserve(scope.nodes.count() + 1);
@@ -64,7 +67,10 @@ private:
             events_.push_back({request.switch_wait_ends, kNoNode, kNoOffer});
         }
         std::make_heap(events_.begin(), events_.end(), is_later);
+        return true;
     }
+
+    bool is_most_of_the_nodes(size_t count) const { return 2 * count > node_count_; }
 
     bool has_next() const {
         return !events_.empty() && events_.front().time <= horizon_.last &&
@@ -75,7 +81,12 @@ private:
         if (!has_next()) return false;
         time_ = events_.front().time;
         survey_.look_at(time_);
-        if (!has_leapt_ && 2 * offers_made_ > node_count_ && !leap()) return false;
+        if (!has_leapt_ && is_most_of_the_nodes(offers_made_) && !leap()) return false;
+        catch_up();
+        return true;
+    }
+
+    void catch_up() {
         while (!events_.empty() && events_.front().time <= time_) {
             std::pop_heap(events_.begin(), events_.end(), is_later);
             Event& event = events_.back();
@@ -86,7 +97,44 @@ private:
                 std::push_heap(events_.begin(), events_.end(), is_later);
             }
         }
-        return true;
+    }
+
+    // With the allowance spent nothing is bisected, so no offer is needed between two tries.
+    std::optional<Placement> stride_on() {
+        keeps_changes_ = false;
+        for (size_t stride = 4 * to_pass_; has_next(); stride = times(stride, 8)) {
+            time_ = survey_.is_overdrawn() ? last_change() : change_after(stride);
+            survey_.look_at(time_);
+            catch_up();
+            if (!supply_.covers(survey_.demand())) continue;
+            if (auto placement = pick_at(time_)) return placement;
+        }
+        return std::nullopt;
+    }
+
+    // The time by which so many nodes have changed.
+    Time change_after(size_t count) const {
+        std::vector<Time> changes;
+        for (const Event& event : events_) {
+            if (event.time <= horizon_.last) changes.push_back(event.time);
+        }
+        if (count >= changes.size()) return last_change();
+        std::ranges::nth_element(changes, changes.begin() + static_cast<ptrdiff_t>(count));
+        return changes[count];
+    }
+
+    Time last_change() const {
+        Time last = time_;
+        const auto note = [&](Time time) {
+            if (time <= horizon_.last && time != kNever) last = std::max(last, time);
+        };
+        for (const Event& event : events_) {
+            note(event.time);
+            if (event.node == kNoNode) continue;
+            for (const Tenant& tenant : survey_.scope().ledger.tenants(event.node))
+                note(tenant.end);
+        }
+        return last;
     }
 
     // A wide job would have each node read again for every job that ends on it. Once the sweep is

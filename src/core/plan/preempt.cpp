@@ -91,7 +91,9 @@ private:
         if (ranks.empty()) return false;
         // If the bisection is cut short, the highest ranks are still the first to be put back.
         size_t enough = ranks.size() - 1;
-        for (size_t low = 0; low < enough && !survey_.is_spent();) {
+        uint64_t try_cost = 0;
+        for (size_t low = 0; low < enough && !survey_.is_spent(try_cost / 2);) {
+            const uint64_t effort_before = survey_.effort();
             const size_t middle = low + (enough - low) / 2;
             take_up_to(ranks[middle]);
             std::vector<Candidate> nodes = offers();
@@ -102,6 +104,7 @@ private:
             } else {
                 low = middle + 1;
             }
+            try_cost = survey_.effort() - effort_before;
         }
         take_up_to(ranks[enough]);
         return true;
@@ -114,7 +117,13 @@ private:
 
     std::optional<Placement> place_on_cheapest_nodes() {
         survey_.look(view_);
+        if (known_ && survey_.is_overdrawn()) return std::move(known_);
         std::vector<Candidate> nodes = known_ ? std::move(known_offers_) : offers();
+        if (!survey_.is_overdrawn()) price(nodes);
+        return placer_.place_on(nodes);
+    }
+
+    void price(std::span<Candidate> nodes) {
         const Demand& demand = survey_.demand();
         const Share usual = demand.even_share(demand.wanted_nodes);
         for (Candidate& node : nodes) {
@@ -124,7 +133,6 @@ private:
             for (const Lodger& lodger : likely_victims({node.node, share}))
                 node.cost += lodger.cost;
         }
-        return placer_.place_on(nodes);
     }
 
     // Estimates from counts alone which jobs a seat displaces: the largest first, and last the
@@ -205,19 +213,17 @@ private:
         return victims;
     }
 
-    bool seats_still_fit(const Placement& placement, const Victim& returned) {
+    bool seats_still_fit(const Placement& placement, size_t returned) {
         const auto& seats = placement.seats;
-        const auto fits = [&](const Seat& seat) {
-            return survey_.first_chance(seat.node) <= view_.time &&
-                   survey_.fit(seat.node).check(seat.share) == Refusal::kNone;
-        };
+        const auto fits = [&](const Seat& seat) { return survey_.fits(seat.node, seat.share); };
         if (survey_.has_block_claims()) {
             survey_.look(view_);
             return std::all_of(seats.begin(), seats.end(), fits);
         }
         survey_.look_at(view_.time);
-        for (const JobId id : returned.jobs) {
-            const Record* record = ledger_.find(id);
+        for (const JobId id : candidates_[returned].jobs) {
+            const Record* record = lone_records_[returned];
+            if (record == nullptr) record = ledger_.find(id);
             if (record == nullptr) continue;
             for (const Holding& holding : record->allocation.holdings()) {
                 const auto seat = std::partition_point(
@@ -231,7 +237,7 @@ private:
     void put_back_on_same_seats(const Placement& placement) {
         for (const size_t victim : victims_by_merit(placement)) {
             set_gone(victim, false);
-            if (!seats_still_fit(placement, candidates_[victim])) set_gone(victim, true);
+            if (!seats_still_fit(placement, victim)) set_gone(victim, true);
         }
     }
 

@@ -181,6 +181,16 @@ TEST(BruteForce, FindsNothingWhereAJobIsSaidNeverToFit) {
     });
 }
 
+// With no allowance left, an answer may be worse, but there must be one and it must be sound.
+enum class Allowance : uint8_t { kWhole, kSpent };
+
+void leave(Allowance allowance, Dice& dice, Survey& survey) {
+    if (allowance == Allowance::kWhole) return;
+    while (!survey.is_spent()) survey.spend(1000);
+    if (dice.one_in(2)) survey.spend(survey.effort());
+}
+
+template <Allowance allowance>
 Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     constexpr Time kAfterEveryEnd{20};
     world.ledger.set_end(JobId{dice.between(0, world.last_id)}, {dice.between(1, 12)});
@@ -188,6 +198,7 @@ Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
                           dice.one_in(4) ? Time{dice.between(5, 9)} : kNever};
     const Scope scope = world.scope();
     Placer placer(scope, request);
+    leave(allowance, dice, placer.survey());
     const auto placement = forecast(placer, horizon);
     if (!placement) {
         return judge_refusal(world, request, {std::min(horizon.last, kAfterEveryEnd)}, "no start");
@@ -195,7 +206,7 @@ Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     const Time start = placement->view.time;
     if (start < horizon.first || start > horizon.last) return {true, "outside the horizon"};
     Verdict verdict = judge_answer(world, request, {start}, assign(placer, *placement));
-    if (start > horizon.first) {
+    if (start > horizon.first && allowance == Allowance::kWhole) {
         // Room only grows with time, so one second earlier stands for all that is earlier.
         const std::string late = "late at " + std::to_string(start.seconds);
         verdict.fault += judge_refusal(world, request, {{start.seconds - 1}}, late).fault;
@@ -203,7 +214,13 @@ Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     return verdict;
 }
 
-TEST(BruteForce, FindsNoStartBeforeTheForecast) { try_small_worlds(cases(5'000), judge_forecast); }
+TEST(BruteForce, FindsNoStartBeforeTheForecast) {
+    try_small_worlds(cases(5'000), judge_forecast<Allowance::kWhole>);
+}
+
+TEST(BruteForce, FindsNoStartThatAHurriedForecastMisses) {
+    try_small_worlds(cases(5'000), judge_forecast<Allowance::kSpent>);
+}
 
 std::vector<Victim> random_victims(Dice& dice, const World& world) {
     std::vector<Victim> victims;
@@ -228,11 +245,13 @@ Moment moment_without(const std::vector<Victim>& victims, Chosen chosen) {
     return moment;
 }
 
+template <Allowance allowance>
 Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     const std::vector<Victim> all = random_victims(dice, world);
     if (all.empty()) return {};
     const Scope scope = world.scope();
     Placer placer(scope, request);
+    leave(allowance, dice, placer.survey());
     const auto result = preempt(placer, all);
     if (!result) {
         return judge_refusal(world, request, moment_without(all, [](size_t) { return true; }),
@@ -243,6 +262,7 @@ Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     };
     Verdict verdict =
         judge_answer(world, request, moment_without(all, taken), assign(placer, result->placement));
+    if (allowance == Allowance::kSpent) return verdict;
     for (const size_t victim : result->victims) {
         const std::string job = " job " + std::to_string(static_cast<int>(all[victim].jobs[0]));
         const auto others = [&](size_t index) { return taken(index) && index != victim; };
@@ -254,7 +274,13 @@ Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     return verdict;
 }
 
-TEST(BruteForce, FindsNoVictimToSpare) { try_small_worlds(cases(5'000), judge_preemption); }
+TEST(BruteForce, FindsNoVictimToSpare) {
+    try_small_worlds(cases(5'000), judge_preemption<Allowance::kWhole>);
+}
+
+TEST(BruteForce, FindsNoVictimsThatAHurriedPreemptionMisses) {
+    try_small_worlds(cases(2'000), judge_preemption<Allowance::kSpent>);
+}
 
 }  // namespace
 }  // namespace ledger::test

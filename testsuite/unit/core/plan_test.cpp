@@ -41,6 +41,24 @@ TEST(Forecast, IsExactLongAfterTheTotalsWouldDo) {
     EXPECT_EQ(start_of(world, on_nodes(2, {.contiguous = true})), "0:0 1:0 at 101");
 }
 
+TEST(Forecast, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
+    World world = cluster_of(40, machine(1, 1));
+    for (NodeIndex node = 0; node < 40; ++node) {
+        world.occupy(node, 0, 1, {node == 0 || node == 2 ? 1 : 100 + node});
+    }
+    const Request request = on_nodes(2, {.contiguous = true});
+    const Scope scope = world.scope();
+    const auto start_after = [&](uint64_t steps, Time last) {
+        Placer placer(scope, request);
+        placer.survey().spend(steps);
+        return forecast(placer, {{0}, last}).value().view.time.seconds;
+    };
+    EXPECT_EQ(start_after(0, kNever), 101);
+    EXPECT_EQ(start_after(300'001, kNever), 106);
+    EXPECT_EQ(start_after(450'001, kNever), 139);
+    EXPECT_EQ(start_after(450'001, {120}), 120);
+}
+
 TEST(Forecast, CountsTheEndOfTheWaitForSwitches) {
     World world = cluster_of(4, machine(1, 1));
     world.topology = layered(Topology::Kind::kTree, 4, {2, 4});
