@@ -221,8 +221,8 @@ def test_power_shows_a_late_answer_and_a_good_boot_ends_the_suspicion(make_clust
 
     cluster.scontrol("update nodename=c1 state=power_down_force")
     slurmd.stop()
+    wait_for_node(cluster, "c1", "POWERED_DOWN")  # 23.02 can hang if it is stopped before that.
     cluster.restart(spec=cloud_spec(NEVER, awake=False))
-    wait_for_node(cluster, "c1", "POWERED_DOWN")
     cluster.scontrol("update nodename=c1 state=power_up")
     wait_for_node(cluster, "c1", "POWERING_UP")
     seen = time.monotonic() + 2  # A boot that is over between two looks is not timed.
