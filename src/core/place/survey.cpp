@@ -84,17 +84,16 @@ Time Survey::block_free_from(NodeIndex node) const {
     return block == Topology::kNoDomain ? kAlways : block_free_from_[block];
 }
 
-Time Survey::first_chance(NodeIndex node) const {
+Time Survey::first_chance(NodeIndex node, const Needs& needs) const {
     const bool touched = view_.departures != nullptr && view_.departures->touched().test(node);
     return std::max(
         block_free_from(node),
-        ledger::first_chance(scope_.ledger, needs_, node, touched ? view_.departures : nullptr));
+        ledger::first_chance(scope_.ledger, needs, node, touched ? view_.departures : nullptr));
 }
 
 bool Survey::fits(NodeIndex node, const Share& share) {
-    return ledger::first_chance(scope_.ledger, needs_of(share), node, view_.departures) <=
-               view_.time &&
-           block_free_from(node) <= view_.time && fit(node).check(share) == Refusal::kNone;
+    return first_chance(node, needs_of(share)) <= view_.time &&
+           fit(node).check(share) == Refusal::kNone;
 }
 
 Time Survey::first_joint_chance() const {

@@ -57,7 +57,7 @@ public:
     Candidate candidate(NodeIndex node, const Offer& offer) const;
     std::vector<Candidate> candidates();
     // No offer comes from the node before this time.
-    Time first_chance(NodeIndex node) const;
+    Time first_chance(NodeIndex node) const { return first_chance(node, needs_); }
     // Nor does the whole job fit between the view's time and this.
     Time first_joint_chance() const;
     // Reads the node only if its counters allow the share.
@@ -81,6 +81,7 @@ private:
 
     uint64_t allowance() const;
     Needs needs_of(const Share& share) const;
+    Time first_chance(NodeIndex node, const Needs& needs) const;
     bool load(NodeIndex node, bool with_gres);
     Offer make_offer(NodeIndex node, bool node_is_idle);
     uint64_t largest_fitting(size_t dimension, Share share, const Share& most);
