@@ -2,10 +2,12 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -iquote $(top_srcdir) -I$(top_srcdir)/src -DFMT_HEADER_ONLY
-AM_CFLAGS = $(WARNING_FLAGS) $(SANITIZER_FLAGS) -fvisibility=hidden
+AM_CFLAGS = $(WARNING_FLAGS) $(SANITIZER_FLAGS) -fvisibility=hidden -ffunction-sections
 AM_CXXFLAGS = $(AM_CFLAGS) -fvisibility-inlines-hidden $(CXX_WARNING_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
 PLUGIN_LINK_FLAGS = $(AM_LDFLAGS) $(SANITIZER_LIBS) -module -avoid-version -shared
+# Links C++ as C, or libtool would add the shared libstdc++ whatever configure chose.
+LINK_WITHOUT_RUNTIME = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) $(CXXFLAGS) $(LDFLAGS)
 
 # What a unit test program compiles and links with.
 UNIT_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/testsuite $(GTEST_CFLAGS)

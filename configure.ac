@@ -25,7 +25,9 @@ X_AC_SLURM_NODE_FEATURES
 
 # Libraries
 X_AC_LIBRARIES
-X_AC_STEP_RUNTIME
+X_AC_STATIC_RUNTIME([task], [STEP_RUNTIME_LIBS], [-Wc,-static-libgcc])
+dnl libgcc stays shared: a thread that slurmctld cancels is unwound by that copy.
+X_AC_STATIC_RUNTIME([select], [SELECT_RUNTIME_LIBS])
 X_AC_TEST_LIBRARIES
 
 AC_CONFIG_FILES([Makefile])

@@ -1,6 +1,7 @@
 #include "snapshot/pace.h"
 #include "snapshot/shelf.h"
 #include "snapshot/words.h"
+#include "store/pages.h"
 
 #include "slurm/control.h"
 #include "slurm/publisher.h"
@@ -62,6 +63,9 @@ public:
         std::string problem = shelf_.publish(directory, *snapshot, privacy_);
         if (options.why_comment && !snapshot->waiting.empty()) {
             comment(snapshot::Scene(*std::move(snapshot)));
+        } else {
+            store::discard(snapshot->running);
+            store::discard(snapshot->nodes);
         }
         return problem;
     }

@@ -79,6 +79,7 @@ void fields(auto& io, Is<Snapshot> auto& x) {
 
 class Writer {
 public:
+    explicit Writer(size_t likely_bytes) { text_.reserve(likely_bytes); }
     void operator()(const auto&... values) { (put(values), ...); }
     std::string take() { return std::move(text_); }
 
@@ -233,7 +234,9 @@ private:
 }  // namespace
 
 std::string encode(const Snapshot& snapshot) {
-    Writer writer;
+    // Each time that the text outgrows its buffer, the old one stays resident.
+    constexpr size_t kBytesPerEntry = 160;
+    Writer writer(kBytesPerEntry * (snapshot.nodes.size() + snapshot.running.size()));
     writer(snapshot);
     return writer.take();
 }

@@ -13,6 +13,7 @@
 #include "snapshot/codec.h"
 #include "snapshot/scene.h"
 #include "store/descriptor.h"
+#include "store/pages.h"
 
 namespace ledger::snapshot {
 namespace {
@@ -110,6 +111,13 @@ Record merged_record(const Ledger& ledger, NodeIndex node) {
     return merged;
 }
 
+std::string write_in(const std::string& directory, const Snapshot& snapshot) {
+    std::string payload = encode(snapshot);
+    std::string problem = store::write_file(file_in(directory), kFormat, payload);
+    store::discard(payload);
+    return problem;
+}
+
 Snapshot decode_file(const store::Contents& contents, const std::string& path) {
     if (contents.status != store::Status::kOk) throw std::runtime_error(contents.problem);
     try {
@@ -152,18 +160,18 @@ std::string Shelf::publish(const std::string& directory, const Snapshot& snapsho
         if (problem.empty()) problem = std::move(next);
     };
     if (privacy == Privacy::kNothing) {
-        note(store::write_file(file_in(directory), kFormat, encode(snapshot)));
+        note(write_in(directory, snapshot));
         note(remove_file_in_own(closed));
         note(publish_for_users(directory, {}));
         return problem;
     }
     if (privacy == Privacy::kJobs) {
-        note(store::write_file(file_in(directory), kFormat, encode(anonymized(snapshot))));
+        note(write_in(directory, anonymized(snapshot)));
     }
     // What was public before must not stay so for want of a replacement.
     if (privacy == Privacy::kEverything || !problem.empty()) note(remove_file(file_in(directory)));
     const std::string unsafe = make_directory(closed, kClosed);
-    note(unsafe.empty() ? store::write_file(file_in(closed), kFormat, encode(snapshot)) : unsafe);
+    note(unsafe.empty() ? write_in(closed, snapshot) : unsafe);
     note(publish_for_users(directory, privacy == Privacy::kJobs ? std::span(snapshot.waiting)
                                                                 : std::span<const Waiting>()));
     return problem;

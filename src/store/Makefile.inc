@@ -7,6 +7,7 @@ UNITY_store = \
 	src/store/file.cpp src/store/file.h \
 	src/store/health_files.cpp src/store/health_files.h \
 	src/store/health_keeper.cpp src/store/health_keeper.h \
+	src/store/pages.h \
 	src/store/receipts.cpp src/store/receipts.h \
 	src/store/worker.cpp src/store/worker.h
 

@@ -1,6 +1,4 @@
-# Linked as C, or libtool would add the shared libstdc++ whatever configure chose.
-STEP_MODULE_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CC) $(CXXFLAGS) $(LDFLAGS) \
-	$(STEP_RUNTIME_LIBS) -o $@
+STEP_MODULE_LINK = $(LINK_WITHOUT_RUNTIME) $(STEP_RUNTIME_LIBS) -o $@
 
 plugin_LTLIBRARIES += task_bpf_devices.la
 task_bpf_devices_la_SOURCES = plugins/task/bpf_devices/task_bpf_devices.cpp

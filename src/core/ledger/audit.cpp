@@ -3,11 +3,6 @@
 namespace ledger {
 namespace {
 
-bool same_tenant(const Tenant& a, const Tenant& b) {
-    return a.record().id == b.record().id && a.end == b.end && a.holding == b.holding &&
-           a.cores == b.cores && a.gpus == b.gpus;
-}
-
 bool same_counters(const Counters& a, const Counters& b, NodeIndex node) {
     for (uint32_t depth = 0; depth < kCountedDepths; ++depth) {
         if (a.open_cores[depth][node] != b.open_cores[depth][node]) return false;
@@ -25,11 +20,24 @@ std::map<GresType, GpuStock> in_use(std::map<GresType, GpuStock> stocks) {
 
 }  // namespace
 
+bool Ledger::slots_are_distinct() const {
+    BySlot<bool> taken(*this);
+    const auto take = [&](Slot slot) {
+        if (slot >= Slot{slot_count_} || taken[slot]) return false;
+        taken[slot] = true;
+        return true;
+    };
+    return std::ranges::all_of(free_slots_, take) &&
+           std::ranges::all_of(bookings_, [&](auto& entry) { return take(entry.second.slot); });
+}
+
 std::vector<std::string> Ledger::audit() const {
     std::vector<std::string> differences;
-    Ledger rebuilt(cluster_);
+    if (!slots_are_distinct()) differences.emplace_back("a job has a wrong slot");
+    Ledger rebuilt(cluster_);  // borrows the bookings: a copy would double the plugin's memory
     for (const auto& [id, booking] : bookings_) {
-        rebuilt.add(booking.record);
+        rebuilt.make_room(booking.record.allocation);
+        rebuilt.enter(booking);
         if (id != booking.record.id ||
             cluster_.partition(booking.partition).name != booking.record.partition) {
             differences.push_back("job " + std::to_string(static_cast<uint32_t>(id)) +
@@ -37,9 +45,7 @@ std::vector<std::string> Ledger::audit() const {
         }
     }
     for (NodeIndex node = 0; node < cluster_.node_count(); ++node) {
-        const auto& ours = tenants_[node];
-        const auto& theirs = rebuilt.tenants_[node];
-        if (!std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), same_tenant)) {
+        if (tenants_[node] != rebuilt.tenants_[node]) {
             differences.push_back("the timeline of node " + std::to_string(node) + " is wrong");
         }
         if (loads_[node] != rebuilt.loads_[node] ||

@@ -31,6 +31,7 @@ Ledger::Ledger(Cluster cluster)
 
 void Ledger::add(Record record) {
     make_room(record.allocation);
+    keep_a_slot_free();
     record.allocation.shrink_to_fit();
     const auto [entry, is_new] = bookings_.try_emplace(record.id);
     PartitionId partition{};
@@ -43,7 +44,8 @@ void Ledger::add(Record record) {
     // Nothing below can throw.
     Booking& booking = entry->second;
     if (!is_new) leave(booking);
-    booking = {std::move(record), partition};
+    booking = {is_new ? free_slots_.back() : booking.slot, partition, std::move(record)};
+    if (is_new) free_slots_.pop_back();
     enter(booking);
 }
 
@@ -51,6 +53,7 @@ bool Ledger::release(JobId id) noexcept {
     const auto found = bookings_.find(id);
     if (found == bookings_.end()) return false;
     leave(found->second);
+    free_slots_.push_back(found->second.slot);
     bookings_.erase(found);
     return true;
 }
@@ -90,8 +93,19 @@ void Ledger::set_hardware(NodeIndex node, const Hardware& hardware) {
 }
 
 const Record* Ledger::find(JobId id) const {
+    const Booking* booking = find_booking(id);
+    return booking == nullptr ? nullptr : &booking->record;
+}
+
+const Booking* Ledger::find_booking(JobId id) const {
     const auto found = bookings_.find(id);
-    return found == bookings_.end() ? nullptr : &found->second.record;
+    return found == bookings_.end() ? nullptr : &found->second;
+}
+
+void Ledger::keep_a_slot_free() {
+    if (!free_slots_.empty()) return;
+    free_slots_.reserve(std::bit_ceil(slot_count_ + 1));
+    free_slots_.push_back(Slot{slot_count_++});
 }
 
 void Ledger::make_room(const Allocation& allocation) {
@@ -115,8 +129,12 @@ Tenant Ledger::tenant_of(const Booking& booking, uint32_t holding) const noexcep
         const Pool* pool = shape.find_pool(hold.kind);
         if (pool != nullptr && pool->is_gpu && pool->consumable) gpus = plus(gpus, hold.total());
     }
-    return {record.end, &booking, holding, static_cast<uint16_t>(record.suspended ? 0 : cores),
-            static_cast<uint16_t>(std::min<uint64_t>(gpus, UINT16_MAX))};
+    return {record.end,
+            &booking,
+            holding,
+            static_cast<uint16_t>(record.suspended ? 0 : cores),
+            static_cast<uint16_t>(std::min<uint64_t>(gpus, UINT16_MAX)),
+            booking.slot};
 }
 
 void Ledger::enter(const Booking& booking) noexcept {

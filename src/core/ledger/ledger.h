@@ -57,6 +57,8 @@ public:
 
     const Cluster& cluster() const { return cluster_; }
     const Record* find(JobId id) const;
+    const Booking* find_booking(JobId id) const;
+    size_t slot_count() const { return slot_count_; }
     size_t job_count() const { return bookings_.size(); }
     template <typename Visit>
     void for_each_record(Visit visit) const {
@@ -82,6 +84,8 @@ private:
     friend struct LedgerSaboteur;  // tests damage the derived state to prove the audit
 
     void make_room(const Allocation& allocation);
+    void keep_a_slot_free();
+    bool slots_are_distinct() const;
     void enter(const Booking& booking) noexcept;
     void leave(const Booking& booking) noexcept;
     // Adds to the cluster-wide totals, or with a sign of -1 takes from them.
@@ -93,6 +97,8 @@ private:
 
     Cluster cluster_;
     std::unordered_map<JobId, Booking> bookings_;
+    uint32_t slot_count_ = 0;
+    std::vector<Slot> free_slots_;  // has room for them all, so that releasing needs no memory
     std::vector<std::vector<Tenant>> tenants_;
     std::vector<NodeLoad> loads_;
     Counters counters_;
@@ -101,6 +107,18 @@ private:
     uint32_t whole_block_jobs_ = 0;
     uint64_t generation_ = 0;
     std::vector<uint64_t> node_generation_;
+};
+
+// A note on each job, for as long as the ledger gains none.
+template <typename T>
+class BySlot {
+public:
+    explicit BySlot(const Ledger& ledger) : notes_(ledger.slot_count()) {}
+    decltype(auto) operator[](Slot slot) { return notes_[static_cast<uint32_t>(slot)]; }
+    T operator[](Slot slot) const { return notes_[static_cast<uint32_t>(slot)]; }
+
+private:
+    std::vector<T> notes_;
 };
 
 }  // namespace ledger

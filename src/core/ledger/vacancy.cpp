@@ -139,8 +139,9 @@ void VacancyReader::read(NodeIndex node, const View& view, bool with_gres, Vacan
 
 // Reading a job misses the cache, and in the usual case it does not matter which job holds what.
 bool VacancyReader::sums_will_do(NodeIndex node, const View& view) const {
-    const bool some_leave = ledger_.counters().next_release[node] <= view.time ||
-                            (view.departures != nullptr && view.departures->touched().test(node));
+    const bool some_leave =
+        ledger_.counters().next_release[node] <= view.time ||
+        (view.departures != nullptr && view.departures->any_from(node, ledger_));
     if (some_leave || partition_.limits_cpus()) return false;
     const NodeLoad& load = ledger_.load(node);
     if (request_.claim == Claim::kShared) return partition_id_ && load.all_share_in(*partition_id_);

@@ -1,9 +1,7 @@
 // The ledger as it would be later, or without some jobs. A view copies nothing.
 #pragma once
 
-#include <functional>
-#include <utility>
-#include <vector>
+#include <algorithm>
 
 #include "core/ledger/ledger.h"
 
@@ -11,43 +9,31 @@ namespace ledger {
 
 enum class Departure : uint8_t { kStays, kSuspended, kGone };
 
-// The jobs that a view treats as preempted. They are known by the address of their records in the
-// ledger, so that telling whether a tenant departs does not read its record.
+// The jobs that a view treats as preempted.
 class Departures {
 public:
-    Departures(size_t node_count, size_t most_jobs)
-        : slots_(std::bit_ceil(2 * most_jobs + 1)), touched_(node_count) {}
+    // With a job for each node, it costs less to suspect every node than to read every job.
+    Departures(const Ledger& ledger, size_t most_jobs)
+        : departures_(ledger),
+          touches_all_(most_jobs >= ledger.cluster().node_count()),
+          touched_(touches_all_ ? NodeSet::all(ledger.cluster().node_count())
+                                : NodeSet(ledger.cluster().node_count())) {}
 
-    void set(const Record& record, Departure departure) {
-        Slot& slot = slots_[position_of(record)];
-        slot.departure = departure;
-        if (std::exchange(slot.record, &record) != nullptr) return;
-        for (const Holding& holding : record.allocation.holdings()) touched_.set(holding.node);
+    void set(const Booking& booking, Departure departure) {
+        departures_[booking.slot] = departure;
+        if (touches_all_ || departure == Departure::kStays) return;
+        for (const Holding& held : booking.record.allocation.holdings()) touched_.set(held.node);
     }
-    Departure of(const Tenant& tenant) const {
-        return slots_[position_of(tenant.record())].departure;
+    Departure of(const Tenant& tenant) const { return departures_[tenant.slot]; }
+    bool any_from(NodeIndex node, const Ledger& ledger) const {
+        const auto departs = [&](const Tenant& tenant) { return of(tenant) != Departure::kStays; };
+        return touched_.test(node) && std::ranges::any_of(ledger.tenants(node), departs);
     }
-    // Includes every node of a job that departs.
-    const NodeSet& touched() const { return touched_; }
 
 private:
-    struct Slot {
-        const Record* record = nullptr;
-        Departure departure = Departure::kStays;
-    };
-
-    // Open addressing: backfill fills one of these with thousands of jobs for every call.
-    size_t position_of(const Record& record) const {
-        const size_t mask = slots_.size() - 1;
-        size_t position = (std::hash<const Record*>{}(&record) * 0x9e3779b97f4a7c15 >> 32) & mask;
-        while (slots_[position].record != nullptr && slots_[position].record != &record) {
-            position = (position + 1) & mask;
-        }
-        return position;
-    }
-
-    std::vector<Slot> slots_;
-    NodeSet touched_;
+    BySlot<Departure> departures_;
+    bool touches_all_;
+    NodeSet touched_;  // includes every node of a job that departs
 };
 
 // How far a job may go onto cores that others hold.

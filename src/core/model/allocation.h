@@ -1,6 +1,7 @@
 // The resources that one job holds, packed so that a node costs a few dozen bytes.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <vector>
 
@@ -24,12 +25,15 @@ struct Holding {
     NodeIndex node = 0;
     uint32_t cpus = 0;
     Mebibytes memory{};
-    uint32_t words_end = 0;
-    uint32_t gres_end = 0;
+    // Where they begin, in bytes before the end of the Allocation's block.
+    uint32_t words_at = 0;
+    uint32_t gres_at = 0;
 
     bool operator==(const Holding&) const = default;
 };
 
+// One block of memory holds it all, because a decision reads thousands of jobs and each block
+// misses the cache. Holdings fill it from the front, and their cores and GRES from the back.
 class Allocation {
 public:
     // Nodes are added in ascending order.
@@ -37,28 +41,37 @@ public:
              std::span<const GresHold> gres);
     void shrink_to_fit();
 
-    size_t size() const { return holdings_.size(); }
-    const Holding& operator[](size_t index) const { return holdings_[index]; }
-    std::span<const Holding> holdings() const { return holdings_; }
+    size_t size() const { return block_.empty() ? 0 : size_; }  // also once it is moved from
+    const Holding& operator[](size_t index) const { return holdings()[index]; }
+    std::span<const Holding> holdings() const {
+        return {reinterpret_cast<const Holding*>(block_.data()), size()};
+    }
 
     // Trailing empty words are left out.
     std::span<const uint64_t> core_words(size_t index) const {
-        return {words_.data() + (index == 0 ? 0 : holdings_[index - 1].words_end),
-                words_.data() + holdings_[index].words_end};
+        return from_back<uint64_t>((*this)[index].words_at, back_bytes(index));
     }
     CoreMask cores(size_t index) const { return CoreMask(core_words(index)); }
     std::span<const GresHold> gres(size_t index) const {
-        return {gres_.data() + (index == 0 ? 0 : holdings_[index - 1].gres_end),
-                gres_.data() + holdings_[index].gres_end};
+        return from_back<GresHold>((*this)[index].gres_at, (*this)[index].words_at);
     }
 
     uint64_t total_cpus() const;
-    bool operator==(const Allocation&) const = default;
+    bool operator==(const Allocation& other) const;
 
 private:
-    std::vector<Holding> holdings_;
-    std::vector<uint64_t> words_;
-    std::vector<GresHold> gres_;
+    // What the first so many holdings take at the back.
+    uint32_t back_bytes(size_t count) const { return count == 0 ? 0 : (*this)[count - 1].gres_at; }
+    size_t used_bytes() const { return holdings().size_bytes() + back_bytes(size()); }
+    template <typename T>
+    std::span<const T> from_back(uint32_t begin, uint32_t end) const {
+        const std::byte* back = block_.data() + block_.size();
+        return {reinterpret_cast<const T*>(back - begin), reinterpret_cast<const T*>(back - end)};
+    }
+    void move_to_block_of(size_t bytes);
+
+    std::vector<std::byte> block_;
+    uint32_t size_ = 0;
 };
 
 }  // namespace ledger

@@ -84,11 +84,14 @@ Time Survey::block_free_from(NodeIndex node) const {
     return block == Topology::kNoDomain ? kAlways : block_free_from_[block];
 }
 
+bool Survey::loses_jobs(NodeIndex node) const {
+    return view_.departures != nullptr && view_.departures->any_from(node, scope_.ledger);
+}
+
 Time Survey::first_chance(NodeIndex node, const Needs& needs) const {
-    const bool touched = view_.departures != nullptr && view_.departures->touched().test(node);
-    return std::max(
-        block_free_from(node),
-        ledger::first_chance(scope_.ledger, needs, node, touched ? view_.departures : nullptr));
+    return std::max(block_free_from(node),
+                    ledger::first_chance(scope_.ledger, needs, node,
+                                         loses_jobs(node) ? view_.departures : nullptr));
 }
 
 bool Survey::fits(NodeIndex node, const Share& share) {
@@ -207,9 +210,7 @@ std::vector<Candidate> Survey::candidates() {
     const auto& next_release = scope_.ledger.counters().next_release;
     const auto might_serve = [&](NodeIndex node) {
         if (sure.test(node)) return true;
-        const bool changes =
-            next_release[node] <= view_.time ||
-            (view_.departures != nullptr && view_.departures->touched().test(node));
+        const bool changes = next_release[node] <= view_.time || loses_jobs(node);
         return changes && first_chance(node) <= view_.time;
     };
     const NodeSet& nodes = as_it_is ? sure : scope_.nodes;

@@ -56,6 +56,8 @@ public:
     Offer offer(NodeIndex node);
     Candidate candidate(NodeIndex node, const Offer& offer) const;
     std::vector<Candidate> candidates();
+    // Whether one of the view's departures is from this node.
+    bool loses_jobs(NodeIndex node) const;
     // No offer comes from the node before this time.
     Time first_chance(NodeIndex node) const { return first_chance(node, needs_); }
     // Nor does the whole job fit between the view's time and this.

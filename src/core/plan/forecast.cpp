@@ -53,13 +53,13 @@ private:
         // These offers are the costliest, and their totals say the least.
         if (survey_.demand().coupled && is_most_of_the_nodes(sure.count()) && !leap()) return false;
         const auto& next_release = scope.ledger.counters().next_release;
-        const Departures* departures = survey_.view().departures;
         events_.reserve(scope.nodes.count() + 1);
         scope.nodes.for_each([&](NodeIndex node) {
-            const bool touched = departures != nullptr && departures->touched().test(node);
             // For most nodes this bound is all that is ever read.
             Event event{next_release[node], node, kNoOffer};
-            if (sure.test(node) || touched || event.time <= time_) event.time = update(event);
+            if (sure.test(node) || event.time <= time_ || survey_.loses_jobs(node)) {
+                event.time = update(event);
+            }
             if (event.time != kNever) events_.push_back(event);
         });
         const Request& request = survey_.request();

@@ -5,17 +5,31 @@
 namespace ledger {
 namespace {
 
-size_t job_count(std::span<const Victim> victims) {
-    size_t count = 0;
-    for (const Victim& victim : victims) count += victim.jobs.size();
-    return count;
-}
-
-void mark(const Ledger& ledger, const Victim& victim, Departure departure, Departures& departures) {
-    for (const JobId id : victim.jobs) {
-        if (const Record* record = ledger.find(id)) departures.set(*record, departure);
+// The victims' jobs in the ledger, looked up once.
+class VictimBookings {
+public:
+    VictimBookings(const Ledger& ledger, std::span<const Victim> victims) {
+        bookings_.reserve(victims.size());
+        firsts_.reserve(victims.size() + 1);
+        for (const Victim& victim : victims) {
+            for (const JobId id : victim.jobs) {
+                if (const Booking* booking = ledger.find_booking(id)) bookings_.push_back(booking);
+            }
+            firsts_.push_back(bookings_.size());
+        }
     }
-}
+
+    std::span<const Booking* const> of(size_t victim) const {
+        return std::span(bookings_).subspan(firsts_[victim], firsts_[victim + 1] - firsts_[victim]);
+    }
+    bool any_is(size_t victim, const BySlot<bool>& marked) const {
+        return std::ranges::any_of(of(victim), [&](auto* job) { return marked[job->slot]; });
+    }
+
+private:
+    std::vector<const Booking*> bookings_;
+    std::vector<uint32_t> firsts_{0};
+};
 
 // What preempting costs: jobs first, then their CPUs.
 constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
@@ -28,16 +42,10 @@ public:
           survey_(placer.survey()),
           ledger_(survey_.scope().ledger),
           candidates_(candidates),
-          departures_(
-              std::make_unique<Departures>(ledger_.cluster().node_count(), job_count(candidates))),
+          bookings_(ledger_, candidates),
+          departures_(std::make_unique<Departures>(ledger_, candidates.size())),
           view_{time, departures_.get(), survey_.deepest_overlap()},
-          gone_(candidates.size()) {
-        lone_records_.reserve(candidates.size());
-        for (const Victim& victim : candidates) {
-            lone_records_.push_back(victim.jobs.size() == 1 ? ledger_.find(victim.jobs.front())
-                                                            : nullptr);
-        }
-    }
+          gone_(candidates.size()) {}
 
     std::optional<Preemption> run() {
         if (survey_.demand().failure != Failure::kNone || !take_lowest_ranks()) return std::nullopt;
@@ -61,7 +69,7 @@ private:
     // A departing job on one node.
     struct Lodger {
         uint64_t cost;
-        JobId id;
+        Slot slot;
         uint64_t cores;
         uint64_t memory;
         uint64_t gpus;
@@ -72,11 +80,7 @@ private:
         survey_.spend(1);
         gone_[victim] = gone;
         const Departure departure = gone ? candidates_[victim].departure : Departure::kStays;
-        if (const Record* record = lone_records_[victim]) {
-            departures_->set(*record, departure);
-        } else {
-            mark(ledger_, candidates_[victim], departure, *departures_);
-        }
+        for (const Booking* booking : bookings_.of(victim)) departures_->set(*booking, departure);
     }
 
     void take_up_to(uint64_t rank) {
@@ -166,7 +170,7 @@ private:
     // Lists the departing jobs of the node that was just fitted; returns what it lacks with them.
     Lodger list_lodgers(NodeIndex node, const Footprint& need) {
         lodgers_.clear();
-        Lodger held{0, JobId{}, need.cores, need.memory.count, need.gpus};
+        Lodger held{0, Slot{}, need.cores, need.memory.count, need.gpus};
         for (const Tenant& tenant : ledger_.tenants(node)) {
             const Departure departure = view_.departure_of(tenant);
             if (tenant.end <= view_.time || departure == Departure::kStays) continue;
@@ -177,8 +181,8 @@ private:
             const uint64_t cpus = uint64_t{allocation[tenant.holding].cpus} * allocation.size();
             const bool gone = departure == Departure::kGone;
             const Lodger& lodger = lodgers_.emplace_back(
-                Lodger{(kCostOfJob + cpus * kCostOfCpu) / shared_by, tenant.record().id,
-                       tenant.cores, gone ? tenant.memory().count : 0, gone ? tenant.gpus : 0U});
+                Lodger{(kCostOfJob + cpus * kCostOfCpu) / shared_by, tenant.slot, tenant.cores,
+                       gone ? tenant.memory().count : 0, gone ? tenant.gpus : 0U});
             held.cores += lodger.cores;
             held.memory += lodger.memory;
             held.gpus += lodger.gpus;
@@ -192,19 +196,14 @@ private:
 
     // The victims still gone, those most worth sparing first.
     std::vector<size_t> victims_by_merit(const Placement& placement) {
-        std::vector<JobId> likely;
+        BySlot<bool> likely(ledger_);
         for (const Seat& seat : placement.seats) {
-            for (const Lodger& lodger : likely_victims(seat)) likely.push_back(lodger.id);
+            for (const Lodger& lodger : likely_victims(seat)) likely[lodger.slot] = true;
         }
-        std::sort(likely.begin(), likely.end());
         std::vector<std::tuple<uint64_t, bool, size_t>> order;
         for (size_t victim = 0; victim < gone_.size(); ++victim) {
             if (!gone_[victim]) continue;
-            const auto& jobs = candidates_[victim].jobs;
-            const bool needed = std::any_of(jobs.begin(), jobs.end(), [&](JobId id) {
-                return std::binary_search(likely.begin(), likely.end(), id);
-            });
-            order.emplace_back(candidates_[victim].rank, !needed, victim);
+            order.emplace_back(candidates_[victim].rank, !bookings_.any_is(victim, likely), victim);
         }
         std::sort(order.rbegin(), order.rend());
         std::vector<size_t> victims;
@@ -221,20 +220,18 @@ private:
             return std::all_of(seats.begin(), seats.end(), fits);
         }
         survey_.look_at(view_.time);
-        for (const JobId id : candidates_[returned].jobs) {
-            const Record* record = lone_records_[returned];
-            if (record == nullptr) record = ledger_.find(id);
-            if (record == nullptr) continue;
-            for (const Holding& holding : record->allocation.holdings()) {
-                const auto seat = std::partition_point(
-                    seats.begin(), seats.end(), [&](auto& s) { return s.node < holding.node; });
-                if (seat != seats.end() && seat->node == holding.node && !fits(*seat)) return false;
+        for (const Booking* booking : bookings_.of(returned)) {
+            for (const Holding& holding : booking->record.allocation.holdings()) {
+                const Seat* seat = seat_on_[holding.node];
+                if (seat != nullptr && !fits(*seat)) return false;
             }
         }
         return true;
     }
 
     void put_back_on_same_seats(const Placement& placement) {
+        seat_on_.assign(ledger_.cluster().node_count(), nullptr);
+        for (const Seat& seat : placement.seats) seat_on_[seat.node] = &seat;
         for (const size_t victim : victims_by_merit(placement)) {
             set_gone(victim, false);
             if (!seats_still_fit(placement, victim)) set_gone(victim, true);
@@ -244,10 +241,13 @@ private:
     // Each try is a whole decision, so with very many victims only the first get one.
     void put_back_by_moving(Placement& placement) {
         if (survey_.is_spent()) return;
-        std::vector<size_t> victims = victims_by_merit(placement);
-        Departures few(ledger_.cluster().node_count(), job_count(candidates_));
-        for (const size_t victim : victims)
-            mark(ledger_, candidates_[victim], candidates_[victim].departure, few);
+        const std::vector<size_t> victims = victims_by_merit(placement);
+        Departures few(ledger_, victims.size());
+        for (const size_t victim : victims) {
+            for (const Booking* booking : bookings_.of(victim)) {
+                few.set(*booking, candidates_[victim].departure);
+            }
+        }
         *departures_ = std::move(few);
         for (const size_t victim : victims) {
             if (survey_.is_spent()) break;
@@ -264,20 +264,27 @@ private:
     Survey& survey_;
     const Ledger& ledger_;
     std::span<const Victim> candidates_;
+    const VictimBookings bookings_;
     std::unique_ptr<Departures> departures_;
     View view_;
     std::vector<bool> gone_;
-    std::vector<const Record*> lone_records_;  // of the victims that are one job, looked up once
-    std::optional<Placement> known_;           // at the lowest rank that was found to do
-    std::vector<Candidate> known_offers_;      // that it was picked from
+    std::vector<const Seat*> seat_on_;     // by node, while victims are put back on the same seats
+    std::optional<Placement> known_;       // at the lowest rank that was found to do
+    std::vector<Candidate> known_offers_;  // that it was picked from
     std::vector<Lodger> lodgers_;
 };
 
 }  // namespace
 
 Departures without(const Ledger& ledger, std::span<const Victim> candidates) {
-    Departures departures(ledger.cluster().node_count(), job_count(candidates));
-    for (const Victim& victim : candidates) mark(ledger, victim, victim.departure, departures);
+    Departures departures(ledger, candidates.size());
+    for (const Victim& victim : candidates) {
+        for (const JobId id : victim.jobs) {
+            if (const Booking* booking = ledger.find_booking(id)) {
+                departures.set(*booking, victim.departure);
+            }
+        }
+    }
     return departures;
 }
 

@@ -1,6 +1,7 @@
 // Preloaded into slurmctld by tests, to fail the allocations of a select plugin's callbacks.
-// slurmctld is C, so every `new` is the plugin's. Slurm finds the callbacks with dlsym(), and this
-// hands it wrapped ones. STARVER_FILE names an existing file that holds a Plan.
+// slurmctld is C, so every `new` is the plugin's; with a libstdc++ of its own, the plugin calls
+// malloc() instead. Slurm finds the callbacks with dlsym(), and this hands it wrapped ones.
+// STARVER_FILE names an existing file that holds a Plan.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -34,6 +35,7 @@ struct Slot {
 constexpr size_t kSlots = 64;
 std::array<Slot, kSlots> slots;
 size_t slots_used;
+dl_find_object plugin;
 thread_local bool starved;
 
 Plan& plan() {
@@ -59,6 +61,7 @@ void* wrapper_of(size_t slot, std::index_sequence<kSlot...>) {
 }
 
 void* wrap(const char* name, void* callback) {
+    _dl_find_object(callback, &plugin);
     Slot& slot = slots.at(slots_used);
     std::strncpy(slot.name.data(), name, slot.name.size() - 1);
     slot.callback = reinterpret_cast<Callback*>(callback);
@@ -80,6 +83,15 @@ extern "C" void* dlsym(void* handle, const char* name) noexcept {
     if (symbol == nullptr || std::strncmp(name, "select_p_", 9) != 0) return symbol;
     const auto* type = static_cast<const char*>(find(handle, "plugin_type"));
     return std::strstr(type, "_ledger") != nullptr ? wrap(name, symbol) : symbol;
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" void* __libc_malloc(size_t size);
+
+extern "C" void* malloc(size_t size) noexcept {
+    const void* caller = __builtin_return_address(0);
+    const bool by_plugin = caller >= plugin.dlfo_map_start && caller < plugin.dlfo_map_end;
+    return by_plugin && must_fail() ? nullptr : __libc_malloc(size);
 }
 
 void* operator new(size_t size) {

@@ -37,6 +37,46 @@ std::string counters_of(const Ledger& ledger, NodeIndex node) {
     return out.str();
 }
 
+CoreMask cores_on(NodeIndex node) { return CoreMask::range(node, node % 3 * 70); }
+std::vector<GresHold> gres_on(NodeIndex node) {
+    return std::vector<GresHold>(node % 4, {kGpu, GresType::kAny, node});
+}
+
+Allocation of_unlike_nodes(NodeIndex count) {
+    Allocation allocation;
+    for (NodeIndex node = 0; node < count; ++node) {
+        allocation.add(node, 1, {node}, cores_on(node), gres_on(node));
+    }
+    return allocation;
+}
+
+TEST(Allocation, KeepsEachNodeAsItGrowsAndShrinks) {
+    const Allocation grown = of_unlike_nodes(50);
+    Allocation shrunk = grown;
+    shrunk.shrink_to_fit();
+    EXPECT_EQ(shrunk, grown);
+    ASSERT_EQ(shrunk.size(), 50U);
+    for (NodeIndex node = 0; node < 50; ++node) {
+        EXPECT_EQ(shrunk[node].memory.count, node);
+        EXPECT_EQ(shrunk.cores(node), cores_on(node));
+        EXPECT_TRUE(std::ranges::equal(shrunk.gres(node), gres_on(node)));
+    }
+}
+
+TEST(Allocation, DiffersByOneNodeCoreOrDevice) {
+    const auto with_last = [](uint32_t core, uint64_t devices) {
+        Allocation allocation = of_unlike_nodes(5);
+        const GresHold gpu{kGpu, GresType::kAny, devices};
+        allocation.add(5, 1, {}, CoreMask::range(core, 1), {&gpu, 1});
+        return allocation;
+    };
+    EXPECT_EQ(with_last(0, 1), with_last(0, 1));
+    EXPECT_NE(with_last(0, 1), with_last(1, 1));
+    EXPECT_NE(with_last(0, 1), with_last(0, 2));
+    EXPECT_NE(with_last(0, 1), of_unlike_nodes(5));
+    EXPECT_NE(of_unlike_nodes(5), Allocation{});
+}
+
 TEST(Ledger, CountersFollowEveryChange) {
     Ledger ledger = two_jobs().ledger;
     EXPECT_EQ(counters_of(ledger, 1), "1 cores, 700 MiB, 1 GPUs, 2 jobs");
@@ -109,6 +149,27 @@ TEST(Audit, FindsWrongTimelines) {
     EXPECT_EQ(audit_after([](auto s) { s.tenants(1)[1].booking = &s.booking(2); }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.tenants(1)[1].cores; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.tenants(1)[1].gpus; }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.tenants(1)[1].slot = s.tenants(1)[0].slot; }), found);
+}
+
+TEST(Audit, FindsWrongSlots) {
+    const auto found = [](const Lines& lines) {
+        return !lines.empty() && lines.front() == "a job has a wrong slot";
+    };
+    EXPECT_TRUE(found(audit_after([](auto s) { s.booking(1).slot = s.booking(2).slot; })));
+    EXPECT_TRUE(found(audit_after([](auto s) { s.booking(1).slot = Slot{2}; })));
+}
+
+TEST(Ledger, ReusesTheSlotsOfReleasedJobs) {
+    World world = two_jobs();
+    Record record = *world.ledger.find(JobId{2});
+    for (uint32_t id = 2; id < 10; ++id) {
+        ASSERT_TRUE(world.ledger.release(JobId{id}));
+        record.id = JobId{id + 1};
+        world.ledger.add(record);
+        EXPECT_EQ(world.ledger.audit(), Lines{});
+    }
+    EXPECT_EQ(world.ledger.slot_count(), 2U);
 }
 
 TEST(Audit, FindsWrongFilingAndTotals) {

@@ -2,12 +2,14 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <csignal>
 #include <future>
 #include <mutex>
 
 #include "store/health_files.h"
 #include "store/health_keeper.h"
+#include "store/pages.h"
 #include "store/receipts.h"
 #include "store/worker.h"
 #include "unit/store/scratch_directory.h"
@@ -225,6 +227,27 @@ TEST_F(Store, OldReceiptsAreSweptAway) {
     EXPECT_TRUE(receipts.read(1));
     ASSERT_TRUE(receipts.write({2001, 0, "n", 0, later}));
     EXPECT_FALSE(receipts.read(1));
+}
+
+TEST(Pages, ADiscardedBufferIsNoLongerResident) {
+    constexpr size_t kPages = 8;
+    const size_t page = sysconf(_SC_PAGESIZE);
+    const std::vector<char> before(100, 'a');
+    std::vector<char> buffer((kPages + 1) * page, 'b');
+    const std::vector<char> after(100, 'a');
+    void* first = buffer.data();
+    size_t bytes = buffer.size();
+    std::align(page, page, first, bytes);
+    const auto resident_pages = [&] {
+        std::array<unsigned char, kPages> pages{};
+        EXPECT_EQ(mincore(first, kPages * page, pages.data()), 0);
+        return std::ranges::count_if(pages, [](unsigned char state) { return (state & 1) != 0; });
+    };
+    EXPECT_EQ(resident_pages(), kPages);
+    discard(buffer);
+    EXPECT_EQ(resident_pages(), 0);
+    EXPECT_TRUE(buffer.empty());
+    EXPECT_EQ(before, after);
 }
 
 }  // namespace
