@@ -3,6 +3,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "store/pages.h"
+
 #include "slurm/control.h"
 #include "slurm/gres_accounts.h"
 #include "slurm/read_cluster.h"
@@ -21,10 +25,25 @@ Books::LockTenure Books::LockTenure::current(time_t now) {
     return {gettid(), usage.ru_nvcsw, now};
 }
 
-void Books::start_ledger() {
+void Books::remember_records() {
+    std::vector<Memory> memories;
+    memories.reserve(ledger_.job_count() + memories_.size());
     ledger_.for_each_record([&](const Record& record) {
-        memories_.insert_or_assign(record.id, Memory{record.partition, record.suspended});
+        memories.push_back({record.id, record.partition, record.suspended});
     });
+    std::ranges::copy_if(memories_, std::back_inserter(memories),
+                         [&](const Memory& older) { return ledger_.find(older.id) == nullptr; });
+    std::ranges::sort(memories, {}, &Memory::id);
+    memories_ = std::move(memories);
+}
+
+const Books::Memory* Books::memory_of(JobId id) const {
+    const auto found = std::ranges::lower_bound(memories_, id, {}, &Memory::id);
+    return found != memories_.end() && found->id == id ? &*found : nullptr;
+}
+
+void Books::start_ledger() {
+    remember_records();
     distrusted_ = true;
     ++edition_;
     cr_init_global_core_data(node_record_table_ptr, node_record_count);
@@ -54,7 +73,7 @@ void Books::rebuild() {
         if (is_bookable(job)) book(job);
     });
     compat::mark_blocked_nodes();
-    memories_.clear();
+    store::discard(memories_);
     distrusted_ = loading_ = false;
 }
 
@@ -95,8 +114,7 @@ void Books::enter(job_record_t& job) {
 void Books::book(job_record_t& job) {
     enter_gres(job);
     journal_.forget(JobId{job.job_id});
-    const auto memory = memories_.find(JobId{job.job_id});
-    ledger_.add(record_of(job, memory == memories_.end() ? nullptr : &memory->second));
+    ledger_.add(record_of(job, memory_of(JobId{job.job_id})));
     guard_.check(job, *ledger_.find(JobId{job.job_id}));
     // Backfill sets a job's time limit after it has started it.
     constexpr size_t kMostJustEntered = 64;

@@ -63,10 +63,13 @@ private:
 
     // What only the ledger knows of a job, and a rebuild must keep.
     struct Memory {
+        JobId id;
         std::string partition;
         bool suspended;
     };
 
+    void remember_records();
+    const Memory* memory_of(JobId id) const;
     void start_ledger();
     void book(job_record_t& job);
     bool knows_every_node() const;
@@ -81,8 +84,8 @@ private:
     Networks networks_;
     PartitionGuard guard_;
     Journal journal_;
-    // Keyed by job ID; filled between a reset and the rebuild that follows it.
-    std::unordered_map<JobId, Memory> memories_;
+    // In order of job ID; filled between a reset and the rebuild that follows it.
+    std::vector<Memory> memories_;
     std::vector<uint64_t> fingerprints_;
     std::vector<JobId> just_entered_;
     LockTenure nodes_read_;

@@ -1,7 +1,9 @@
 // The resources that one job holds, packed so that a node costs a few dozen bytes.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -36,15 +38,23 @@ struct Holding {
 // misses the cache. Holdings fill it from the front, and their cores and GRES from the back.
 class Allocation {
 public:
+    Allocation() = default;
+    Allocation(const Allocation& other);
+    Allocation(Allocation&& other) noexcept { swap(other); }
+    Allocation& operator=(Allocation other) noexcept {
+        swap(other);
+        return *this;
+    }
+
     // Nodes are added in ascending order.
     void add(NodeIndex node, uint32_t cpus, Mebibytes memory, const CoreMask& cores,
              std::span<const GresHold> gres);
     void shrink_to_fit();
 
-    size_t size() const { return block_.empty() ? 0 : size_; }  // also once it is moved from
+    size_t size() const { return size_; }
     const Holding& operator[](size_t index) const { return holdings()[index]; }
     std::span<const Holding> holdings() const {
-        return {reinterpret_cast<const Holding*>(block_.data()), size()};
+        return {reinterpret_cast<const Holding*>(block()), size_};
     }
 
     // Trailing empty words are left out.
@@ -60,18 +70,26 @@ public:
     bool operator==(const Allocation& other) const;
 
 private:
+    // Most jobs have one node, with at most 128 cores. Theirs needs no block on the heap.
+    static constexpr uint32_t kOwnBytes = sizeof(Holding) + 2 * sizeof(uint64_t);
+
+    const std::byte* block() const { return heap_ ? heap_.get() : own_.data(); }
+    std::byte* block() { return heap_ ? heap_.get() : own_.data(); }
     // What the first so many holdings take at the back.
     uint32_t back_bytes(size_t count) const { return count == 0 ? 0 : (*this)[count - 1].gres_at; }
     size_t used_bytes() const { return holdings().size_bytes() + back_bytes(size()); }
     template <typename T>
     std::span<const T> from_back(uint32_t begin, uint32_t end) const {
-        const std::byte* back = block_.data() + block_.size();
+        const std::byte* back = block() + block_bytes_;
         return {reinterpret_cast<const T*>(back - begin), reinterpret_cast<const T*>(back - end)};
     }
-    void move_to_block_of(size_t bytes);
+    void copy_to_block_of(uint32_t bytes, const Allocation& from);
+    void swap(Allocation& other) noexcept;
 
-    std::vector<std::byte> block_;
     uint32_t size_ = 0;
+    uint32_t block_bytes_ = kOwnBytes;
+    std::unique_ptr<std::byte[]> heap_;
+    alignas(uint64_t) std::array<std::byte, kOwnBytes> own_{};
 };
 
 }  // namespace ledger

@@ -51,15 +51,19 @@ Allocation of_unlike_nodes(NodeIndex count) {
 }
 
 TEST(Allocation, KeepsEachNodeAsItGrowsAndShrinks) {
-    const Allocation grown = of_unlike_nodes(50);
-    Allocation shrunk = grown;
-    shrunk.shrink_to_fit();
-    EXPECT_EQ(shrunk, grown);
-    ASSERT_EQ(shrunk.size(), 50U);
-    for (NodeIndex node = 0; node < 50; ++node) {
-        EXPECT_EQ(shrunk[node].memory.count, node);
-        EXPECT_EQ(shrunk.cores(node), cores_on(node));
-        EXPECT_TRUE(std::ranges::equal(shrunk.gres(node), gres_on(node)));
+    for (const NodeIndex count : {0, 1, 2, 50}) {
+        Allocation shrunk = of_unlike_nodes(count);
+        Allocation copy = shrunk;
+        shrunk.shrink_to_fit();
+        EXPECT_EQ(shrunk, copy);
+        copy.add(count, 1, {count}, cores_on(count), gres_on(count));
+        EXPECT_EQ(copy, of_unlike_nodes(count + 1));
+        ASSERT_EQ(shrunk.size(), count);
+        for (NodeIndex node = 0; node < count; ++node) {
+            EXPECT_EQ(shrunk[node].memory.count, node);
+            EXPECT_EQ(shrunk.cores(node), cores_on(node));
+            EXPECT_TRUE(std::ranges::equal(shrunk.gres(node), gres_on(node)));
+        }
     }
 }
 
