@@ -30,6 +30,7 @@ BuildRequires:  gcc-c++ >= 11
 BuildRequires:  hwloc-devel
 BuildRequires:  json-devel
 BuildRequires:  libbpf-devel
+BuildRequires:  libstdc++-static
 BuildRequires:  make
 BuildRequires:  pkgconfig
 BuildRequires:  slurm-devel = %{slurm_version}

@@ -9,6 +9,7 @@
 
 #include <cerrno>
 #include <stdexcept>
+#include <utility>
 
 #include "snapshot/codec.h"
 #include "snapshot/scene.h"
@@ -118,6 +119,19 @@ std::string write_in(const std::string& directory, const Snapshot& snapshot) {
     return problem;
 }
 
+// Of the files that an earlier slurmctld left. None is kept aside, as it holds nothing that the
+// next snapshot lacks, and could outlast PrivateData.
+std::string damage_in(const std::string& directory) {
+    std::vector<std::string> places = subdirectories_of(directory + "/users");
+    places.insert(places.begin(), {directory, directory + "/private"});
+    for (const std::string& place : places) {
+        store::Contents old = store::read_file(file_in(place), kFormat);
+        store::discard(old.payload);
+        if (old.status == store::Status::kDamaged) return old.problem + "; it is replaced";
+    }
+    return {};
+}
+
 Snapshot decode_file(const store::Contents& contents, const std::string& path) {
     if (contents.status != store::Status::kOk) throw std::runtime_error(contents.problem);
     try {
@@ -152,6 +166,14 @@ Snapshot anonymized(const Snapshot& snapshot) {
 
 std::string Shelf::publish(const std::string& directory, const Snapshot& snapshot,
                            Privacy privacy) {
+    const bool is_first = std::exchange(inherited_from_, directory) != directory;
+    const std::string damage = is_first ? damage_in(directory) : "";
+    const std::string problem = publish_files(directory, snapshot, privacy);
+    return problem.empty() ? damage : problem;
+}
+
+std::string Shelf::publish_files(const std::string& directory, const Snapshot& snapshot,
+                                 Privacy privacy) {
     // The directory itself is the site's to protect, once it exists.
     if (mkdir(directory.c_str(), kOpen) == 0) chmod(directory.c_str(), kOpen);
     const std::string closed = directory + "/private";

@@ -26,10 +26,13 @@ public:
     std::string withdraw(const std::string& directory);
 
 private:
+    std::string publish_files(const std::string& directory, const Snapshot& snapshot,
+                              Privacy privacy);
     std::string publish_for_users(const std::string& directory, std::span<const Waiting> waiting);
 
     // A hash of what each user's file holds, by its directory.
     std::map<std::string, size_t> written_;
+    std::string inherited_from_;  // the directory whose earlier files have been read
 };
 
 // The most that this process may read. Throws std::runtime_error, which names the file.

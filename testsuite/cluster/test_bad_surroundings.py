@@ -91,6 +91,21 @@ def test_file_of_a_newer_format_is_left_alone(make_cluster, name):
     cluster.resume()
 
 
+def test_a_truncated_snapshot_is_reported_once_and_replaced(make_cluster):
+    cluster = make_cluster(SPEC)
+    wait_for_snapshot(cluster)
+    cluster.stop()
+    path = cluster.directory / "state/ledger/snapshot"
+    path.write_bytes(path.read_bytes()[:-20])
+    cluster.resume()
+    message = f"{path} is damaged: its checksum does not match; it is replaced"
+    wait_for(lambda: message in cluster.log(), "a warning")
+
+    assert_schedules(cluster)
+    assert "n2" in cluster.run("sledger map").stdout
+    assert cluster.log().count(message) == 1
+
+
 def test_each_damaged_health_file_is_kept(make_cluster):
     cluster = make_cluster(SPEC)
     wait_for_snapshot(cluster)

@@ -151,6 +151,21 @@ def test_expanding_a_job(starving, starver, installation):
         assert outcome == expected
 
 
+@pytest.mark.since("26.05")
+def test_reducing_a_job_s_memory(starving, starver):
+    cluster = starving(dataclasses.replace(SPEC, settings={"PrologFlags": "Contain"}))
+
+    def reduced():
+        job = cluster.wait_for_state(cluster.submit("-w n1 --mem=600"), "RUNNING")
+        cluster.scontrol(f"update JobId={job.id} MinMemoryNode=300")
+        wait_for(lambda: in_use(cluster)["n1"][1] == "300", "the memory to be released")
+        return job
+
+    for job in starver.each_allocation("job_mem_reduce", reduced):
+        cluster.verify()
+        cluster.cancel(job)
+
+
 @pytest.mark.parametrize("verb, cpus", [("suspend", "0"), ("resume", "1")])
 def test_suspending_and_resuming_need_no_memory(starving, starver, verb, cpus):
     cluster = starving()

@@ -24,6 +24,8 @@ _MOST_PENDING = 40
 _TIME_TO_COMPLETE = 15  # seconds
 # Slurm's own pools and tables grow to a high-water mark.
 _HEAP_SLACK = 2 * 1024 * 1024
+# A shorter run can miss a rare upset by chance.
+_JOBS_THAT_MEET_EVERYTHING = 50_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Soak:
         self._run_with_restarts()
         self._empty()
         self._check_nothing_is_held()
+        if self._plan.jobs >= _JOBS_THAT_MEET_EVERYTHING:
+            self._check_everything_happened()
 
     def _run_with_restarts(self) -> None:
         standby = Standby(self._site)
@@ -147,6 +151,11 @@ class Soak:
         self._empty()
         wait_for(lambda: not self._site.run("squeue -a -h -t all").stdout, "the jobs to be purged")
         return min(self._meddler.heap_bytes() for _ in range(3))
+
+    def _check_everything_happened(self) -> None:
+        missed = [upset.__name__ for upset in upsets.ALL if not self.done[upset.__name__]]
+        missed += [end for end in ("COMPLETED", "PREEMPTED", "RESIZING") if not self.roll.ends[end]]
+        assert not missed, f"these never took effect: {', '.join(missed)}"
 
     def _check_nothing_is_held(self) -> None:
         for name, node in self._site.nodes().items():
