@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "slurm/control.h"
 #include "slurm/handles.h"
 
 #if SLURM_HAS_STEPMGR
@@ -18,7 +19,6 @@
 #pragma weak gres_ctld_job_dealloc
 #pragma weak gres_ctld_set_node_tres_cnt
 #endif
-#pragma weak slurmctld_config
 
 namespace ledger::compat {
 
@@ -40,10 +40,10 @@ void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrin
             state.gres_per_node = std::max<uint64_t>(1, state.gres_cnt_node_alloc[offset]);
     });
 #endif
-    const bool from_before_restart = job.start_time < slurmctld_config.boot_time;
+    // Slurm's counts by type can lack a job that it loaded before the node had registered.
+    const bool was_loaded = job.start_time <= ctld::in_control_since();
     GRES_FUNCTION(job_dealloc)
-    (job.gres_list_alloc, node.gres_list, offset, job.job_id, node.name, from_before_restart,
-     shrinks);
+    (job.gres_list_alloc, node.gres_list, offset, job.job_id, node.name, was_loaded, shrinks);
 }
 
 void describe_gres(job_record_t& job) {

@@ -1,5 +1,7 @@
 #include "slurm/control.h"
 
+#include <algorithm>
+
 // When this controller took charge, or 0. No header declares it.
 extern "C" time_t control_time;
 
@@ -15,6 +17,8 @@ namespace ledger::ctld {
 bool is_in_control() {
     return slurmctld_config.shutdown_time == 0 && (slurmctld_primary || control_time != 0);
 }
+
+time_t in_control_since() { return std::max(slurmctld_config.boot_time, control_time); }
 
 ControllerLock::ControllerLock(Levels levels) {
     levels_.conf = READ_LOCK;

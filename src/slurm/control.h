@@ -8,6 +8,8 @@ namespace ledger::ctld {
 // False while slurmctld shuts down, and on a backup that stands by or is still taking over. The
 // plugin and its threads outlive a hand-back, with records that are then another controller's.
 bool is_in_control();
+// When this controller started, or took over.
+time_t in_control_since();
 
 // Holds these of slurmctld's locks, and the configuration's for reading.
 class ControllerLock {

@@ -48,3 +48,18 @@ def test_a_backup_that_has_handed_back_writes_no_snapshot(make_cluster):
     assert standby.daemon.alive
     assert not (cluster.directory / "state/ledger/snapshot").exists()
     cluster.start_controller()
+
+
+def test_inherited_shards_are_given_back_without_an_error(make_cluster):
+    """A backup of 22.05 learns the types of shards only after it has loaded the jobs."""
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(2, "a")], shard=4)]))
+    standby = Standby(cluster)
+    booted = int(time.time())
+    wait_for(lambda: int(time.time()) > booted, "the next second")
+    job = cluster.start("--gres=shard:3")
+    cluster.stop_controller()
+    standby.take_over()
+    wait_for(lambda: cluster.nodes()["n1"]["SlurmdStartTime"] != "None", "n1 to register")
+    cluster.cancel(job)
+    assert "underflow" not in cluster.log()
+    standby.hand_back()
