@@ -54,6 +54,7 @@ class Result:
     tested: Optional[int] = None
     planned: Optional[int] = None
     mean_wait_minutes: Optional[float] = None
+    mean_cpu_wait_minutes: Optional[float] = None  # each job weighted by its CPUs
     wait_minutes: list[Optional[float]] = field(default_factory=list)  # in order of submission
     switches_per_job: Optional[float] = None
     switches_per_planned_job: Optional[float] = None
@@ -160,7 +161,10 @@ class _Trial:
         waits = [wait for wait in self.result.wait_minutes if wait is not None]
         self.result.started = sum(job.running for job in queue)
         self.result.planned = sum(bool(job.nodes) and not job.running for job in queue)
-        self.result.mean_wait_minutes = statistics.mean(waits) if waits else None
+        if waits:
+            self.result.mean_wait_minutes = statistics.mean(waits)
+            self.result.mean_cpu_wait_minutes = statistics.fmean(
+                waits, [job.cpus for job in queue if job.start])
         jobs = self.controller.listed().values()
         self.result.running = sum(job.running for job in jobs)
         if self.case.workload.tree:

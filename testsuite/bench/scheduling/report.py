@@ -8,7 +8,8 @@ from .measure import Result
 from .workloads import WORKLOADS, Kind
 
 _QUALITY = {"running": "running", "started": "started", "tested": "tested", "planned": "planned",
-            "mean_wait_minutes": "wait (min)", "switches_per_job": "switches",
+            "mean_wait_minutes": "wait (min)", "mean_cpu_wait_minutes": "by CPU",
+            "switches_per_job": "switches",
             "switches_per_planned_job": "planned switches",
             "victim_cpus": "victim CPUs", "ms_per_job": "ms/job",
             "process_ms_per_job": "process ms/job", "resident_mib": "RSS MiB"}
