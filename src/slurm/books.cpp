@@ -151,6 +151,18 @@ void Books::reread(const job_record_t& job) {
     ledger_.add(std::move(changed));
 }
 
+void Books::recount_gres_of(NodeIndex node) {
+    if (loading_ || distrusted_ || !knows_every_node()) return;  // a rebuild is due
+    node_record_t* record = node_record_table_ptr[node];
+    if (record == nullptr || record->gres_list == nullptr) return;
+    std::vector<job_record_t*> jobs;
+    for (const Tenant& tenant : ledger_.tenants(node)) {
+        if (job_record_t* job = find_job_record(static_cast<uint32_t>(tenant.record().id)))
+            jobs.push_back(job);
+    }
+    recount_gres(*record, jobs);
+}
+
 void Books::prepare_decision(time_t now, bool needs_end_times) {
     if (distrusted_ || !knows_every_node()) rebuild();
     const LockTenure tenure = LockTenure::current(now);

@@ -43,7 +43,10 @@ public:
     void reread(const job_record_t& job);
     bool has(const job_record_t& job) const { return ledger_.find(JobId{job.job_id}) != nullptr; }
 
-    // No callback reports a node's registration or a new time limit; these catch up with both.
+    // Slurm could not count by type the jobs that it loaded before their node had registered.
+    void recount_gres_of(NodeIndex node);
+
+    // Few releases report a node's registration, and none a new time limit; these catch up.
     void prepare_decision(time_t now, bool needs_end_times);
     // The same for a reader, with read locks alone. Returns false if the books cannot be read now.
     bool catch_up(time_t now);

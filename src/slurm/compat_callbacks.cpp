@@ -91,10 +91,16 @@ LEDGER_EXPORT bitstr_t* select_p_resv_test(resv_desc_msg_t* reservation, uint32_
 }
 #endif
 
-// The callbacks that tell this plugin nothing new, and the per-job data that it has none of.
 #if SLURM_HAS_UPDATE_NODE_CONFIG
-LEDGER_EXPORT int select_p_update_node_config(int) { return SLURM_SUCCESS; }
+LEDGER_EXPORT int select_p_update_node_config(int node) {
+    if (node < 0 || node >= node_record_count) return SLURM_ERROR;
+    return with_controller([&](Controller& controller) {
+        return controller.register_node(static_cast<NodeIndex>(node));
+    });
+}
 #endif
+
+// The callbacks that tell this plugin nothing new, and the per-job data that it has none of.
 #if SLURM_HAS_JOB_SIGNAL
 LEDGER_EXPORT int select_p_job_signal(job_record_t*, int) { return SLURM_SUCCESS; }
 #endif

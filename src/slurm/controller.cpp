@@ -213,6 +213,13 @@ int Controller::merge(job_record_t& from, job_record_t& to) noexcept {
     });
 }
 
+int Controller::register_node(NodeIndex node) noexcept {
+    return insist("recount a node's GRES", [&](Books& books) {
+        books.recount_gres_of(node);
+        return SLURM_SUCCESS;
+    });
+}
+
 int Controller::update_node_info() noexcept {
     return guarded("report on the nodes", [&](Books& books) {
         figures_.update(books.ledger(), books.edition());

@@ -32,6 +32,7 @@ public:
     int shrink(job_record_t& job, node_record_t& node) noexcept;
     int reduce_memory(job_record_t& job) noexcept;
     int merge(job_record_t& from, job_record_t& to) noexcept;
+    int register_node(NodeIndex node) noexcept;
     int update_node_info() noexcept;
 
     // Runs a step that reads or changes the books, for callbacks that only some releases have.

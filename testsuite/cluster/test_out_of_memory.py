@@ -219,6 +219,15 @@ def test_loading_the_saved_jobs(starving, starver, callback):
         assert in_use(cluster) == before
 
 
+@pytest.mark.before("23.02")
+def test_a_node_s_registration(starving, starver):
+    cluster = starving()
+    cluster.start(GPU_JOB)
+    before = in_use(cluster)
+    for _ in starver.each_allocation("update_node_config", cluster.restart):
+        assert in_use(cluster) == before
+
+
 def test_a_job_outlasts_a_spell_with_no_memory_at_all(starving, starver):
     cluster = starving()
     holder = cluster.start("-N2 --exclusive")
