@@ -27,6 +27,8 @@ UNITY_select = \
 	src/slurm/exports.h \
 	src/slurm/gres_accounts.cpp \
 	src/slurm/gres_accounts.h \
+	src/slurm/gres_counts.cpp \
+	src/slurm/gres_counts.h \
 	src/slurm/guard.cpp \
 	src/slurm/guard.h \
 	src/slurm/handles.h \

@@ -9,6 +9,7 @@
 
 #include "slurm/control.h"
 #include "slurm/gres_accounts.h"
+#include "slurm/gres_counts.h"
 #include "slurm/read_cluster.h"
 #include "slurm/read_record.h"
 
@@ -16,6 +17,14 @@ namespace ledger::ctld {
 namespace {
 
 bool is_bookable(const job_record_t& job) { return holds_resources(job) && has_resources(job); }
+
+void recount_all_gres() {
+    for_each_node(clear_gres_counts);
+    for_each_in<job_record_t>(job_list, [](const job_record_t& job) {
+        if (!is_bookable(job) || job.gres_list_alloc == nullptr) return;
+        for (const HeldNode& held : held_nodes(job)) count_grants(job, held);
+    });
+}
 
 }  // namespace
 
@@ -54,7 +63,7 @@ void Books::start_ledger() {
         [&](const node_record_t& node) { fingerprints_[node.index] = fingerprint_of(node); });
     nodes_read_ = {.second = time(nullptr)};
     ends_read_ = {};
-    clear_gres_accounts();
+    for_each_node(clear_gres_counts);
     distrusted_ = false;
 }
 
@@ -72,6 +81,7 @@ void Books::rebuild() {
     for_each_in<job_record_t>(job_list, [&](job_record_t& job) {
         if (is_bookable(job)) book(job);
     });
+    recount_all_gres();
     compat::mark_blocked_nodes();
     store::discard(memories_);
     distrusted_ = loading_ = false;
@@ -153,14 +163,16 @@ void Books::reread(const job_record_t& job) {
 
 void Books::recount_gres_of(NodeIndex node) {
     if (loading_ || distrusted_ || !knows_every_node()) return;  // a rebuild is due
-    node_record_t* record = node_record_table_ptr[node];
+    const node_record_t* record = node_record_table_ptr[node];
     if (record == nullptr || record->gres_list == nullptr) return;
-    std::vector<job_record_t*> jobs;
+    clear_gres_counts(*record);
     for (const Tenant& tenant : ledger_.tenants(node)) {
-        if (job_record_t* job = find_job_record(static_cast<uint32_t>(tenant.record().id)))
-            jobs.push_back(job);
+        const job_record_t* job = find_job_record(static_cast<uint32_t>(tenant.record().id));
+        if (job == nullptr || job->gres_list_alloc == nullptr) continue;
+        for (const HeldNode& held : held_nodes(*job)) {
+            if (held.node == record) count_grants(*job, held);
+        }
     }
-    recount_gres(*record, jobs);
 }
 
 void Books::prepare_decision(time_t now, bool needs_end_times) {

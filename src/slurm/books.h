@@ -43,7 +43,7 @@ public:
     void reread(const job_record_t& job);
     bool has(const job_record_t& job) const { return ledger_.find(JobId{job.job_id}) != nullptr; }
 
-    // Slurm could not count by type the jobs that it loaded before their node had registered.
+    // For a node that has just told slurmctld which device is of which type.
     void recount_gres_of(NodeIndex node);
 
     // Few releases report a node's registration, and none a new time limit; these catch up.

@@ -118,42 +118,26 @@ void drop_emptied_grants(job_record_t& job) {
         FREE_NULL_LIST(job.gres_list_alloc);
 }
 
-void enter_on(std::span<const HeldNode> nodes, job_record_t& job, bool is_new) {
+}  // namespace
+
+void enter_gres(job_record_t& job) {
+    drop_emptied_grants(job);
+    const bool is_new = job.gres_list_alloc == nullptr;
     const bool whole = job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
     auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
     auto untyped = wants;
     std::erase_if(wants, [](auto* gres) { return job_state_of(*gres).gres_per_node != 0; });
     std::erase_if(untyped, [&](auto* gres) { return !is_new || job_state_of(*gres).type_id != 0; });
-    for (const HeldNode& held : nodes) {
-        if (held.node->gres_list == nullptr) continue;
-        const LentCounts counts(wants, held);
-        const LentTypes types(untyped, *held.node);
-        compat::allocate_gres(job, *held.node, held.offset, is_new);
+    if (job.gres_list_req != nullptr) {
+        for (const HeldNode& held : held_nodes(job)) {
+            if (held.node->gres_list == nullptr) continue;
+            const LentCounts counts(wants, held);
+            const LentTypes types(untyped, *held.node);
+            compat::allocate_gres(job, *held.node, held.offset, is_new);
+        }
     }
-}
-
-}  // namespace
-
-void clear_gres_accounts() {
-    for_each_node([](node_record_t& node) { gres_node_state_dealloc_all(node.gres_list); });
-}
-
-void enter_gres(job_record_t& job) {
-    drop_emptied_grants(job);
-    const bool is_new = job.gres_list_alloc == nullptr;
-    if (job.gres_list_req != nullptr) enter_on(held_nodes(job), job, is_new);
     // A rebuild can come with only the job read lock, while another thread sends this text.
     if (is_new) compat::describe_gres(job);
-}
-
-void recount_gres(node_record_t& node, std::span<job_record_t* const> jobs) {
-    gres_node_state_dealloc_all(node.gres_list);
-    for (job_record_t* job : jobs) {
-        if (job->gres_list_req == nullptr || job->gres_list_alloc == nullptr) continue;
-        std::vector<HeldNode> here = held_nodes(*job);
-        std::erase_if(here, [&](const HeldNode& held) { return held.node != &node; });
-        enter_on(here, *job, false);
-    }
 }
 
 void leave_gres(job_record_t& job) {

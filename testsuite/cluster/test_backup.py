@@ -6,6 +6,7 @@ import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
 from harness.standby import Standby
+from harness.waiting import wait_for_next_second
 
 pytestmark = pytest.mark.ours
 
@@ -54,8 +55,7 @@ def test_inherited_shards_are_given_back_without_an_error(make_cluster):
     """A backup of 22.05 learns the types of shards only after it has loaded the jobs."""
     cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(2, "a")], shard=4)]))
     standby = Standby(cluster)
-    booted = int(time.time())
-    wait_for(lambda: int(time.time()) > booted, "the next second")
+    wait_for_next_second()
     job = cluster.start("--gres=shard:3")
     cluster.stop_controller()
     standby.take_over()

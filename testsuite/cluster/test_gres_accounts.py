@@ -1,10 +1,11 @@
 """Slurm's own counts of the GRES in use, which the select plugin has to keep right."""
 
-import time
-
 import pytest
 
-from harness import ClusterSpec, Gpus, Nodes, wait_for
+from harness import Cluster, ClusterSpec, Gpus, Nodes, wait_for
+from harness.waiting import wait_for_next_second
+from probing import before
+from test_operations_gpus import slept_through_a_restart
 
 pytestmark = pytest.mark.ours
 
@@ -24,13 +25,65 @@ def test_a_restart_leaves_the_counts_as_they_were(make_cluster, loaded, later):
     cluster = make_cluster(SPEC)
     idle = shown(cluster)
     old = [cluster.start(f"-w n2 {loaded}") for _ in range(2)]
-    before = shown(cluster)
+    busy = shown(cluster)
     cluster.restart()
-    assert shown(cluster) == before
-    booted = int(time.time())
-    wait_for(lambda: int(time.time()) > booted, "the next second")
+    assert shown(cluster) == busy
+    wait_for_next_second()
     new = cluster.start(f"-w n2 {later}")
     for job in [*old, new]:
         cluster.cancel(job)
     assert "underflow" not in cluster.log()
     assert shown(cluster) == idle
+
+
+def register_again(cluster):
+    started = {name: node["SlurmdStartTime"] for name, node in cluster.nodes().items()}
+    wait_for_next_second()
+    for name in started:
+        cluster.stop_slurmd(name)
+        cluster.start_slurmd(name)
+    wait_for(lambda: all(node["SlurmdStartTime"] not in ("None", started[name])
+                         for name, node in cluster.nodes().items()), "the registrations")
+
+
+each_recount = pytest.mark.parametrize(
+    "recount", [register_again, Cluster.reconfigure, Cluster.restart])
+
+
+@each_recount
+def test_a_job_that_named_no_type_keeps_the_one_it_was_given(make_cluster, recount):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gres=["seat:a:4", "seat:b:4"])]))
+    first = cluster.start("--gres=seat:a:4")
+    assert cluster.start("--gres=seat:2").holdings["n1"].count("seat:b") == 2
+    cluster.cancel(first)
+    recount(cluster)
+    assert cluster.start("--gres=seat:a:4").holdings["n1"].count("seat:a") == 4
+    assert not cluster.can_start("--gres=seat:a:1")
+
+
+@each_recount
+def test_a_type_is_counted_only_on_the_node_that_gave_it(make_cluster, recount):
+    cluster = make_cluster(ClusterSpec([Nodes("n[1-2]", gres=["seat:a:1", "seat:b:1"])]))
+    idle = shown(cluster)
+    first = cluster.start("-w n2 --gres=seat:a:1")
+    wide = cluster.start("-N2 --gres=seat:1")
+    assert [wide.holdings[node].count("seat:a") for node in ("n1", "n2")] == [1, 0]
+    cluster.cancel(first)
+    busy = shown(cluster)
+    recount(cluster)
+    assert shown(cluster) == busy
+    cluster.cancel(wide)
+    assert shown(cluster) == idle
+
+
+@before("23.02")
+@each_recount
+def test_a_job_that_woke_its_node_leaves_no_gpu_taken(make_cluster, recount):
+    """It was given a number of GPUs, since the node had not yet named them."""
+    cluster = slept_through_a_restart(make_cluster, [Gpus(2, sockets=[0])])
+    early = cluster.wait_for_state(cluster.submit("--gres=gpu:1"), "CONFIGURING")
+    cluster.start_slurmd("n1")
+    wait_for(lambda: cluster.nodes()["n1"]["SlurmdStartTime"] != "None", "n1 to register")
+    recount(cluster)
+    cluster.cancel(early)
+    assert cluster.start("--gres=gpu:2").holdings["n1"].gpus == {0, 1}

@@ -30,3 +30,9 @@ def wait_for(condition: Callable[[], Optional[T]], what: str, timeout: float = P
     if value is None:
         raise TimeoutError(f"waited {timeout:g} s for {what}")
     return value
+
+
+def wait_for_next_second() -> None:
+    """Slurm's times are whole seconds, so only then can it tell what came later."""
+    now = int(time.time())
+    wait_for(lambda: int(time.time()) > now, "the next second")
