@@ -82,8 +82,10 @@ def test_a_job_that_woke_its_node_leaves_no_gpu_taken(make_cluster, recount):
     """It was given a number of GPUs, since the node had not yet named them."""
     cluster = slept_through_a_restart(make_cluster, [Gpus(2, sockets=[0])])
     early = cluster.wait_for_state(cluster.submit("--gres=gpu:1"), "CONFIGURING")
-    cluster.start_slurmd("n1")
-    wait_for(lambda: cluster.nodes()["n1"]["SlurmdStartTime"] != "None", "n1 to register")
+    wait_for(lambda: "POWERING_UP" in cluster.nodes()["n1"]["State"], "n1 to be woken")
+    wait_for_next_second()
+    cluster.start_slurmd("n1", "-b")
+    wait_for(lambda: "POWER" not in cluster.nodes()["n1"]["State"], "n1 to register")
     recount(cluster)
     cluster.cancel(early)
     assert cluster.start("--gres=gpu:2").holdings["n1"].gpus == {0, 1}

@@ -1,4 +1,4 @@
-"""Nodes as large as the plugin allows, and larger."""
+"""Nodes and requests as large as the plugin allows, and larger."""
 
 import pytest
 
@@ -43,3 +43,20 @@ def test_more_gpus_of_no_type_or_place_are_counted_in_full(make_cluster):
             for count in (60, 9)] == [60, 9]
     assert not cluster.can_start("--gpus=2")
     assert cluster.can_start("--gpus=1")
+
+
+def test_job_of_more_gpu_types_is_refused_and_the_log_says_why(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(1, type) for type in "abcde"])]))
+    assert_refused(cluster, "--gpus=a:1,b:1,c:1,d:1,e:1")
+    assert "does not fit: too_many_gres_types" in cluster.log()
+    assert cluster.start("--gpus=a:1,b:1,c:1,d:1").holdings["n1"].gpus == {0, 1, 2, 3}
+
+
+def test_job_that_outlasts_the_search_is_refused_and_the_log_says_why(make_cluster):
+    """The nodes have enough of each type, but CPUs for only six of their eight GPUs."""
+    gpus = [Gpus(4, "a"), Gpus(4, "b")]
+    cluster = make_cluster(ClusterSpec([Nodes("n[1-60]", cores=6, gpus=gpus, cloud=True)]))
+    assert_refused(cluster, "-N40 --gpus=a:121,b:121 --cpus-per-gpu=2")
+    assert "does not fit: search_limit" in cluster.log()
+    job = cluster.submit("-N40 --gpus=a:120,b:120 --cpus-per-gpu=2")
+    assert len(cluster.wait_for_state(job, "CONFIGURING").nodes) == 40

@@ -165,12 +165,12 @@ class Daemons:
         self._wait_for_controller()
         self._wait_for_registration(list(self._slurmds))
 
-    def start_slurmd(self, node: str) -> None:
+    def start_slurmd(self, node: str, *options: str) -> None:
         group = self.spec.group_of(node)
         shape = f"package:{group.sockets} core:{group.cores} pu:{group.threads}"
         (self.directory / "spool" / node).mkdir(exist_ok=True)
         self._slurmds[node] = self.sandbox.spawn(
-            ["slurmd", "-D", "-N", node], {**self.environment, "HWLOC_SYNTHETIC": shape},
+            ["slurmd", "-D", "-N", node, *options], {**self.environment, "HWLOC_SYNTHETIC": shape},
             self.directory / f"log/slurmd-{node}.out")
 
     def stop_slurmd(self, node: str) -> None:

@@ -76,9 +76,12 @@ class Node:
     def __getitem__(self, name: str) -> str:
         return self.fields[name]
 
+    @property
+    def gres_in_use(self) -> tuple[Gres, ...]:
+        return parse_gres(self.fields.get("GresUsed", ""))
+
     def used(self, name: str) -> int:
-        return sum(gres.count for gres in parse_gres(self.fields.get("GresUsed", ""))
-                   if gres.is_a(name))
+        return sum(gres.count for gres in self.gres_in_use if gres.is_a(name))
 
 
 def parse_fields(text: str) -> dict[str, str]:

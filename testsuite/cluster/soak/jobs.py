@@ -10,11 +10,12 @@ _NARROW = (
     "-n2 --hint=nomultithread", "-n4 --ntasks-per-socket=2", "-N1 -n4 --overcommit",
     "--gres=gpu:1", "--gpus=new:1 --cpus-per-gpu=2", "--gpus=1 --mem-per-gpu=2000",
     "-n2 --gpus-per-task=1 --gres-flags=enforce-binding", "--gpus=old:1,new:1",
-    "--gpus-per-node=1 --ntasks-per-gpu=2", "-n1 -L solver")
+    "--gpus-per-node=1 --ntasks-per-gpu=2", "-n1 -L solver", "--gres=seat:2",
+    "--gres=seat:b:1,fabric:1")
 _WIDE = (
     "-N2 --ntasks-per-node=2", "-N3 -n6 -m plane=2", "-N1-3 -n6", "--exclusive", "-N2 --mem=0",
     "-N2 --contiguous", "-N2 --gres=gpu:1", "--gpus=6", "-n4 --spread-job --exclusive=user",
-    "-N1 --sockets-per-node=2 --gpus-per-socket=1")
+    "-N1 --sockets-per-node=2 --gpus-per-socket=1", "-N2 --gres=seat:1")
 _ONLY_REAL = ("--gres=shard:3", "-n2 -p shared", "-N2 -p shared", "-n1 -p real,shared")
 _SCRIPTS = ("true", "sleep 2", "srun true", "exit 1", "sleep 600", "sleep 600", "srun sleep 600")
 

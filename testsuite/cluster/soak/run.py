@@ -159,8 +159,9 @@ class Soak:
 
     def _check_nothing_is_held(self) -> None:
         for name, node in self._site.nodes().items():
-            held = (node["CPUAlloc"], node["AllocMem"], node.used("gpu"), node.used("shard"))
-            assert held == ("0", "0", 0, 0), f"{name} still has {held} in use"
+            gres = [gres for gres in node.gres_in_use if gres.count or gres.devices]
+            held = (node["CPUAlloc"], node["AllocMem"], node["AllocTRES"], gres)
+            assert held == ("0", "0", "", []), f"{name} still has {held} in use"
         assert "agree on 0 jobs" in self._site.run("sledger audit").stdout
         nodes = json.loads(self._site.run("sledger map --json").stdout)["nodes"]
         assert not [node for node in nodes if node["job_ids"]]

@@ -21,8 +21,10 @@ NOWHERE = "127.0.0.9"
 
 _GPUS = [Gpus(2, "old", [0]), Gpus(2, "new", [1])]
 _Sleepers = functools.partial(Nodes, memory=64000, cloud=True, cloud_address=NOWHERE)
-_NODES = [Nodes("r[1-4]", threads=2, gpus=_GPUS, shard=4), Nodes("r[5-6]", cores=8),
-          _Sleepers("c[01-32]", cores=16, extra="Features=wide"),
+_WITHOUT_DEVICES = ["seat:a:2", "seat:b:3", "fabric:no_consume:2"]
+_NODES = [Nodes("r[1-4]", threads=2, gpus=_GPUS, shard=4),
+          Nodes("r[5-6]", cores=8, gres=_WITHOUT_DEVICES),
+          _Sleepers("c[01-32]", cores=16, gres=_WITHOUT_DEVICES, extra="Features=wide"),
           _Sleepers("g[01-16]", cores=8, threads=2, gpus=_GPUS)]
 # It sorts before the others, so that it changes the index of every node.
 _VISITORS = _Sleepers("a[1-3]")

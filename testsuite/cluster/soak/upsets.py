@@ -123,7 +123,7 @@ def ask_all_at_once(scene: Scene) -> bool:
                  "sbatch --test-only -p urgent -N8 --exclusive --wrap=true"]
     answers = scene.site.shell([*(f"{{ {question} >/dev/null && echo yes; }} &"
                                   for question in questions * 2), "wait"])
-    return "yes" in answers
+    return answers.count("yes") > len(questions)
 
 
 def reconfigure(scene: Scene) -> bool:
