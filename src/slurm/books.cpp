@@ -18,14 +18,6 @@ namespace {
 
 bool is_bookable(const job_record_t& job) { return holds_resources(job) && has_resources(job); }
 
-void recount_all_gres() {
-    for_each_node(clear_gres_counts);
-    for_each_in<job_record_t>(job_list, [](const job_record_t& job) {
-        if (!is_bookable(job) || job.gres_list_alloc == nullptr) return;
-        for (const HeldNode& held : held_nodes(job)) count_grants(job, held);
-    });
-}
-
 }  // namespace
 
 Books::LockTenure Books::LockTenure::current(time_t now) {
@@ -81,7 +73,6 @@ void Books::rebuild() {
     for_each_in<job_record_t>(job_list, [&](job_record_t& job) {
         if (is_bookable(job)) book(job);
     });
-    recount_all_gres();
     compat::mark_blocked_nodes();
     store::discard(memories_);
     distrusted_ = loading_ = false;

@@ -176,7 +176,7 @@ int licenses_busy_code();
 void allow_preemption_for_licenses(bool allowed);
 
 // Slurm's own GRES accounts. `offset` is the node's place in the job's resources.
-void allocate_gres(job_record_t& job, node_record_t& node, int offset, bool is_new);
+void allocate_gres(job_record_t& job, node_record_t& node, int offset);
 void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks);
 void describe_gres(job_record_t& job);
 void count_node_gres(const node_record_t& node, uint64_t* tres_counts);

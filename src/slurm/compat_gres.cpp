@@ -22,13 +22,13 @@
 
 namespace ledger::compat {
 
-void allocate_gres(job_record_t& job, node_record_t& node, int offset, bool is_new) {
+void allocate_gres(job_record_t& job, node_record_t& node, int offset) {
     const ctld::Bitmap cores(copy_job_resources_node(job.job_resrcs, offset));
     const bool whole = job.details != nullptr && holds_whole_nodes(job.details->whole_node);
     const auto allocate = whole ? GRES_FUNCTION(job_alloc_whole_node) : GRES_FUNCTION(job_alloc);
     allocate(job.gres_list_req, &job.gres_list_alloc, node.gres_list,
              static_cast<int>(job.job_resrcs->nhosts), static_cast<int>(node.index), offset,
-             job.job_id, node.name, cores.get(), is_new);
+             job.job_id, node.name, cores.get(), /*new_alloc=*/true);
 }
 
 void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks) {

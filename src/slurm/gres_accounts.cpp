@@ -1,5 +1,6 @@
 #include "slurm/gres_accounts.h"
 
+#include "slurm/gres_counts.h"
 #include "slurm/read_record.h"
 
 namespace ledger::ctld {
@@ -68,7 +69,7 @@ void close_gap(T* by_node, uint32_t offset, uint32_t count) {
 }
 
 // Slurm shrinks only the list of what was granted. The list of what was asked has a copy, from
-// which the accounts are rebuilt after a restart, so it has to shrink too.
+// which a stock plugin would rebuild the accounts, so it has to shrink too.
 void shrink_asked(gres_job_state_t& state, uint32_t offset) {
     if (offset >= state.node_cnt) return;
     compat::drop_device_amounts(state, offset);
@@ -118,26 +119,30 @@ void drop_emptied_grants(job_record_t& job) {
         FREE_NULL_LIST(job.gres_list_alloc);
 }
 
-}  // namespace
-
-void enter_gres(job_record_t& job) {
-    drop_emptied_grants(job);
-    const bool is_new = job.gres_list_alloc == nullptr;
+void grant_selected(job_record_t& job) {
     const bool whole = job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
     auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
     auto untyped = wants;
     std::erase_if(wants, [](auto* gres) { return job_state_of(*gres).gres_per_node != 0; });
-    std::erase_if(untyped, [&](auto* gres) { return !is_new || job_state_of(*gres).type_id != 0; });
-    if (job.gres_list_req != nullptr) {
-        for (const HeldNode& held : held_nodes(job)) {
-            if (held.node->gres_list == nullptr) continue;
-            const LentCounts counts(wants, held);
-            const LentTypes types(untyped, *held.node);
-            compat::allocate_gres(job, *held.node, held.offset, is_new);
-        }
+    std::erase_if(untyped, [](auto* gres) { return job_state_of(*gres).type_id != 0; });
+    for (const HeldNode& held : held_nodes(job)) {
+        if (held.node->gres_list == nullptr) continue;
+        const LentCounts counts(wants, held);
+        const LentTypes types(untyped, *held.node);
+        compat::allocate_gres(job, *held.node, held.offset);
     }
-    // A rebuild can come with only the job read lock, while another thread sends this text.
-    if (is_new) compat::describe_gres(job);
+}
+
+}  // namespace
+
+void enter_gres(job_record_t& job) {
+    drop_emptied_grants(job);
+    if (job.gres_list_alloc != nullptr) {
+        for (const HeldNode& held : held_nodes(job)) count_grants(job, held);
+        return;
+    }
+    if (job.gres_list_req != nullptr) grant_selected(job);
+    compat::describe_gres(job);
 }
 
 void leave_gres(job_record_t& job) {

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Cluster, ClusterSpec, Gpus, Nodes, wait_for
+from harness.standby import Standby
 from harness.waiting import wait_for_next_second
 from probing import before
 from test_operations_gpus import slept_through_a_restart
@@ -73,6 +74,21 @@ def test_a_type_is_counted_only_on_the_node_that_gave_it(make_cluster, recount):
     recount(cluster)
     assert shown(cluster) == busy
     cluster.cancel(wide)
+    assert shown(cluster) == idle
+
+
+def test_jobs_that_hold_more_than_there_is_of_an_unconsumed_gres_load_quietly(make_cluster):
+    """While a backup of 22.05 loads the jobs, it has forgotten that the GRES is not consumed."""
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gres=["fabric:no_consume:1"], cloud=True)]))
+    standby = Standby(cluster)
+    idle = shown(cluster)
+    jobs = [cluster.wait_for_state(cluster.submit("--gres=fabric:1"), "CONFIGURING")
+            for _ in range(3)]
+    cluster.stop_controller()
+    standby.take_over()
+    assert "overallocated" not in cluster.log()
+    for job in jobs:
+        cluster.cancel(job)
     assert shown(cluster) == idle
 
 
