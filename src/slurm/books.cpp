@@ -108,6 +108,7 @@ void Books::enter(job_record_t& job) {
     if (has(job) || !knows_every_node()) {
         rebuild();
     } else {
+        complete_gres_counts(job);
         book(job);
     }
 }
@@ -131,6 +132,7 @@ void Books::leave(job_record_t& job) {
     const Record* record = ledger_.find(id);
     if (record == nullptr) return;
     guard_.check(job, *record);
+    complete_gres_counts(job);
     ledger_.release(id);
     guard_.forget(id);
     leave_gres(job);
@@ -163,6 +165,14 @@ void Books::recount_gres_of(NodeIndex node) {
         for (const HeldNode& held : held_nodes(*job)) {
             if (held.node == record) count_grants(*job, held);
         }
+    }
+}
+
+// Only 22.05 reports a registration, but its state has no devices for a later release to load.
+void Books::complete_gres_counts(const job_record_t& job) {
+    if (job.gres_list_req == nullptr) return;
+    for (const HeldNode& held : held_nodes(job)) {
+        if (lacks_counts_by_device(*held.node)) recount_gres_of(held.node->index);
     }
 }
 

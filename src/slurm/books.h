@@ -75,6 +75,7 @@ private:
     const Memory* memory_of(JobId id) const;
     void start_ledger();
     void book(job_record_t& job);
+    void complete_gres_counts(const job_record_t& job);
     bool knows_every_node() const;
     Record record_of(const job_record_t& job, const Memory* memory) const;
     std::vector<std::string> differences() const;

@@ -184,6 +184,8 @@ void count_node_gres(const node_record_t& node, uint64_t* tres_counts);
 uint64_t granted_of_device(const gres_state_t& gres, int offset, uint32_t device);
 void select_of_device(gres_job_state_t& gres, uint32_t node, uint32_t device, uint64_t amount);
 void forget_device_amounts(gres_job_state_t& gres);
+// Releases before 23.11 saved none, and a later one can neither release the job nor start a step.
+void supply_device_amounts(const gres_state_t& grant);
 void drop_device_amounts(gres_job_state_t& gres, uint32_t offset);
 
 }  // namespace ledger::compat

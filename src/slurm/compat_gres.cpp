@@ -89,6 +89,22 @@ void forget_device_amounts(gres_job_state_t& gres) {
     xfree(gres.gres_per_bit_select);
 }
 
+void supply_device_amounts(const gres_state_t& grant) {
+    gres_job_state_t& state = ctld::job_state_of(grant);
+    if (!gres_id_shared(grant.config_flags) || state.gres_bit_alloc == nullptr ||
+        state.gres_cnt_node_alloc == nullptr || state.gres_per_bit_alloc != nullptr) {
+        return;
+    }
+    state.gres_per_bit_alloc = ctld::allocate<uint64_t*>(state.node_cnt);
+    for (uint32_t offset = 0; offset < state.node_cnt; ++offset) {
+        bitstr_t* devices = state.gres_bit_alloc[offset];
+        if (devices == nullptr) continue;
+        state.gres_per_bit_alloc[offset] = ctld::allocate<uint64_t>(bit_size(devices));
+        if (const auto device = bit_ffs(devices); device >= 0)
+            state.gres_per_bit_alloc[offset][device] = state.gres_cnt_node_alloc[offset];
+    }
+}
+
 void drop_device_amounts(gres_job_state_t& gres, uint32_t offset) {
     for (uint64_t** amounts : {gres.gres_per_bit_alloc, gres.gres_per_bit_step_alloc}) {
         if (amounts == nullptr) continue;
@@ -99,6 +115,7 @@ void drop_device_amounts(gres_job_state_t& gres, uint32_t offset) {
 #else
 void select_of_device(gres_job_state_t&, uint32_t, uint32_t, uint64_t) {}
 void forget_device_amounts(gres_job_state_t&) {}
+void supply_device_amounts(const gres_state_t&) {}
 void drop_device_amounts(gres_job_state_t&, uint32_t) {}
 #endif
 

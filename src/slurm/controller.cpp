@@ -80,7 +80,8 @@ int Controller::recover(const char* what, const char* cause) noexcept {
 }
 
 // For a step that slurmctld goes on without, or dies without. Such a step allocates before it
-// changes what a rebuild does not restore, so after a fault it can be taken again, on rebuilt books.
+// changes what a rebuild does not restore, so after a fault it can be taken again, on rebuilt
+// books.
 template <typename Step>
 int Controller::insist(const char* what, Step step) noexcept {
     const std::scoped_lock lock(mutex_);

@@ -138,6 +138,7 @@ void grant_selected(job_record_t& job) {
 void enter_gres(job_record_t& job) {
     drop_emptied_grants(job);
     if (job.gres_list_alloc != nullptr) {
+        for_each_in<gres_state_t>(job.gres_list_alloc, compat::supply_device_amounts);
         for (const HeldNode& held : held_nodes(job)) count_grants(job, held);
         return;
     }

@@ -1,6 +1,7 @@
 #include "slurm/gres_counts.h"
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -66,6 +67,18 @@ void count_grants(const job_record_t& job, const HeldNode& held) {
         const auto pool = std::ranges::find(pools, grant.plugin_id, &gres_state_t::plugin_id);
         if (pool != pools.end()) count_grant(grant, held.offset, node_state_of(**pool));
     });
+}
+
+bool lacks_counts_by_device(const node_record_t& node) {
+    bool lacks = false;
+    for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {
+        const gres_node_state_t& pool = node_state_of(gres);
+        if (!knows_groups(pool) || pool.gres_bit_alloc == nullptr) return;
+        const std::span by_group(pool.topo_gres_cnt_alloc, pool.topo_cnt);
+        lacks |=
+            std::accumulate(by_group.begin(), by_group.end(), uint64_t{0}) < pool.gres_cnt_alloc;
+    });
+    return lacks;
 }
 
 }  // namespace ledger::ctld

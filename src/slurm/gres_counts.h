@@ -9,5 +9,8 @@ namespace ledger::ctld {
 
 void clear_gres_counts(const node_record_t& node);
 void count_grants(const job_record_t& job, const HeldNode& held);
+// Whether the node has GRES in use that count for none of its devices, as when it has named them
+// only after its jobs were counted.
+bool lacks_counts_by_device(const node_record_t& node);
 
 }  // namespace ledger::ctld

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import Cluster
+from harness import Cluster, ClusterSpec, Gpus, Nodes
+from harness.waiting import wait_for_next_second
 from probing import assert_holds
 from test_switching import SPEC, assert_carries_on, fill, snapshot
 
@@ -13,9 +14,9 @@ PATIENT = "echo started; until [ -e {0}/go ]; do sleep 0.2; done; echo ended"
 
 
 @pytest.fixture
-def cluster(clusters_in_use, earlier_installation, installation):
+def cluster(request, clusters_in_use, earlier_installation, installation):
     assert earlier_installation.release < installation.release
-    with Cluster(SPEC, earlier_installation) as cluster:
+    with Cluster(getattr(request, "param", SPEC), earlier_installation) as cluster:
         clusters_in_use.append(cluster)
         yield cluster
 
@@ -64,3 +65,21 @@ def test_jobs_start_on_nodes_that_are_not_yet_upgraded(cluster, earlier_installa
     assert_holds(cluster, cluster.job(job), nodes=2, gpus=2)
     assert cluster.run("srun -N3 echo ran").stdout == "ran\n" * 3
     assert slurmd_releases(cluster) == {earlier_installation.release}
+
+
+@pytest.mark.parametrize("cluster, gres", [
+    (ClusterSpec([Nodes("n1", gpus=[Gpus(1, "a")], **{gres: 100})]), gres)
+    for gres in ("shard", "mps")], indirect=["cluster"])
+def test_a_shared_gpu_is_given_back_whole_after_the_upgrade(cluster, installation, gres):
+    """22.05 saves no counts by device for a node, and 23.02 none for a job."""
+    old = cluster.start(f"--gres={gres}:30")
+    upgrade_controller(cluster, installation)
+    cluster.restart()
+    wait_for_next_second()
+    new = cluster.start(f"--gres={gres}:70")
+    assert new.holdings["n1"].count(gres) == 70
+    assert cluster.run(f"srun --jobid={old.id} echo ran").stdout == "ran\n"
+    cluster.cancel(old)
+    cluster.cancel(new)
+    assert cluster.start(f"--gres={gres}:100").holdings["n1"].count(gres) == 100
+    assert "error: gres/" not in cluster.log()
