@@ -95,9 +95,17 @@ def test_jobs_that_hold_more_than_there_is_of_an_unconsumed_gres_load_quietly(ma
 @before("23.02")
 @each_recount
 def test_a_job_that_woke_its_node_leaves_no_gpu_taken(make_cluster, recount):
-    """It was given a number of GPUs, since the node had not yet named them."""
+    """It was given a number of GPUs, since the node had never named them."""
     cluster = slept_through_a_restart(make_cluster, [Gpus(2, sockets=[0])])
+    cluster.stop_controller()
+    for saved in cluster.directory.glob("state/node_state*"):
+        saved.unlink()
+    cluster.start_controller()
+    for state in ("down reason=test", "idle", "power_down"):
+        cluster.scontrol(f"update nodename=n1 state={state}")
+    wait_for(lambda: "POWERED_DOWN" in cluster.nodes()["n1"]["State"], "n1 to sleep")
     early = cluster.wait_for_state(cluster.submit("--gres=gpu:1"), "CONFIGURING")
+    assert early.holdings["n1"].count("gpu") == 1 and not early.holdings["n1"].gpus
     wait_for(lambda: "POWERING_UP" in cluster.nodes()["n1"]["State"], "n1 to be woken")
     wait_for_next_second()
     cluster.start_slurmd("n1", "-b")
