@@ -58,10 +58,10 @@ class Roll:
             self._note_end(*match.groups(default=""))
 
     def call(self) -> None:
-        known = collections.defaultdict(set)
-        for line in self._site.run("squeue -a -r -h -o '%j %K'").stdout.splitlines():
-            name, task = line.split()
-            known[name].add(task.replace("N/A", ""))
+        known = self._listed()
+        # A controller that is stopping still ends jobs, but has closed its record of ends.
+        for name, tasks in self._listed("--states=CD,F,NF,PR").items():
+            self._ended[name] |= tasks
         self.read_ends()
         # Slurm records no end for a job that is cancelled while it is being requeued.
         for id in self._requeued.keys() & self._site.cancelled:
@@ -74,6 +74,13 @@ class Roll:
                                      f"and slurmctld knows these: {known[name]}")
             if not known[name]:
                 del self._owed[name]
+
+    def _listed(self, options: str = "") -> dict[str, set[str]]:
+        tasks = collections.defaultdict(set)
+        for line in self._site.run(f"squeue -a -r -h -o '%j %K' {options}").stdout.splitlines():
+            name, task = line.split()
+            tasks[name].add(task.replace("N/A", ""))
+        return tasks
 
     def _note_end(self, id: str, name: str, state: str, nodes: str, task: str) -> None:
         self.ends[state] += 1
