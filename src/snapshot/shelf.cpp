@@ -123,7 +123,9 @@ std::string write_in(const std::string& directory, const Snapshot& snapshot) {
 // next snapshot lacks, and could outlast PrivateData.
 std::string damage_in(const std::string& directory) {
     std::vector<std::string> places = subdirectories_of(directory + "/users");
-    places.insert(places.begin(), {directory, directory + "/private"});
+    places.insert(places.begin(), directory + "/private");
+    std::erase_if(places, [](const std::string& place) { return !is_own_directory(place); });
+    places.insert(places.begin(), directory);
     for (const std::string& place : places) {
         store::Contents old = store::read_file(file_in(place), kFormat);
         store::discard(old.payload);

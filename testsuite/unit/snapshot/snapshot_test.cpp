@@ -227,6 +227,16 @@ TEST(Privacy, CleaningUpFollowsNoLink) {
     for (const auto& path : kept) EXPECT_TRUE(std::filesystem::exists(path)) << path;
 }
 
+TEST(Privacy, LookingForDamageFollowsNoLink) {
+    const testing::ScratchDirectory shelf;
+    const testing::ScratchDirectory other;
+    const auto kept = other.write("snapshot", "kept");
+    std::filesystem::create_directory(shelf / "users");
+    std::filesystem::create_directory_symlink(other.path(), shelf / "users/7");
+    EXPECT_EQ(Shelf().publish(shelf.path(), sample(), Privacy::kNothing), "");
+    EXPECT_TRUE(std::filesystem::exists(kept));
+}
+
 TEST(Pace, KeepsCostlySnapshotsUnderOnePercent) {
     Pace pace;
     Pace::CpuTime own{};
