@@ -11,6 +11,7 @@ import pytest
 from harness import Cluster, ClusterSpec, Nodes, checker, wait_for
 from harness.hostlist import expand_names
 from harness.records import Node, parse_gres, parse_jobs
+from soak.site import without_second_launches
 
 ONE_NODE = ClusterSpec([Nodes("n1")])
 
@@ -74,6 +75,17 @@ def test_dead_controller_and_audit_lines_are_faults(installation):
         cluster.controller.stop(signal.SIGKILL)
         with pytest.raises(AssertionError, match="slurmctld died"):
             cluster.verify()
+
+
+def test_the_soak_excuses_only_the_crashes_that_a_second_launch_explains():
+    crash = ("==7==ERROR: AddressSanitizer: SEGV on unknown address 0x000000000248\n"
+             "    #0 0x130 in stepd_cleanup (/usr/sbin/slurmstepd+0x130)\n"
+             "    #1 0xcf4 in main (/usr/sbin/slurmstepd+0xcf4)\n")
+    other = crash.replace("stepd_cleanup", "select_p_job_test")
+    log = "error: couldn't open `/spool/job7/slurm_script': File exists\n"
+    assert without_second_launches([crash, other], log) == [other]
+    assert without_second_launches([crash], "") == [crash]
+    assert without_second_launches([crash, crash], log) == [crash, crash]
 
 
 def test_nothing_outlives_an_owner_that_is_killed(tmp_path):

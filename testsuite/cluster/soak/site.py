@@ -48,6 +48,19 @@ _SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS,
                                "bf_yield_interval=5000"],
                     ledger={"SnapshotInterval": "1", "WhyComment": "yes"})
 
+_FAILED_LAUNCH = re.compile(r"SEGV on unknown address 0x0{9}.*#0 \S+ in stepd_cleanup [^\n]*\n"
+                            r" *#1 \S+ in main ", re.S)
+
+
+def without_second_launches(faults: list[str], slurmd_logs: str) -> list[str]:
+    """After a SIGKILL, slurmctld can launch a job again while its first copy is being killed.
+
+    22.05's slurmstepd then finds the script in its way, and crashes on giving up.
+    """
+    crashes = list(filter(_FAILED_LAUNCH.search, faults))
+    explained = len(crashes) <= slurmd_logs.count("slurm_script': File exists")
+    return [fault for fault in faults if not (explained and fault in crashes)]
+
 
 class Site(Cluster):
     def __init__(self, installation: Installation) -> None:
@@ -89,6 +102,12 @@ class Site(Cluster):
         with self._log_path.open("rb") as file:
             file.seek(self._log_read)
             return file.read().decode(errors="replace")
+
+    def faults(self) -> list[str]:
+        faults = super().faults()
+        logs = self.directory.glob("log/slurmd-*.log") if faults else []
+        return without_second_launches(
+            faults, "".join(log.read_text(errors="replace") for log in logs))
 
     def check_log(self) -> None:
         size = self._log_path.stat().st_size
