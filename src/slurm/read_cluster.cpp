@@ -5,10 +5,9 @@
 namespace ledger::ctld {
 namespace {
 
-GresKind gpu_kind() {
-    char name[] = "gpu";
-    return GresKind{gres_build_id(name)};
-}
+GresKind kind_named(std::string name) { return GresKind{gres_build_id(name.data())}; }
+
+GresKind gpu_kind() { return kind_named("gpu"); }
 
 std::vector<uint16_t> sockets_near(const bitstr_t* cores, const node_record_t& node) {
     std::vector<uint16_t> sockets;
@@ -101,6 +100,18 @@ Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
     return pool;
 }
 
+// Jobs can still hold parts of the GPUs when the count of shards has become zero: slurm.conf has
+// changed, or a backup of 22.05 has lost those that have a type.
+void add_empty_shared_pools(std::vector<Pool>& pools) {
+    if (std::ranges::none_of(pools, &Pool::is_gpu)) return;
+    for (const char* name : {"mps", "shard"}) {
+        const GresKind kind = kind_named(name);
+        const bool present = std::ranges::find(pools, kind, &Pool::kind) != pools.end();
+        if (present || !mentions(slurm_conf.gres_plugins, name)) continue;
+        pools.push_back({.kind = kind, .style = PoolStyle::kShared, .parts_of = gpu_kind()});
+    }
+}
+
 Yield yield_of(const part_record_t& partition, const Policy& policy) {
     if (partition.preempt_mode == PREEMPT_MODE_OFF) return Yield::kRefuse;
     const uint16_t mode =
@@ -170,6 +181,7 @@ Hardware read_hardware(const node_record_t& node, std::string* complaint) {
             complain(" has more than 64 devices of one GRES; jobs can ask for the first 64");
         }
     });
+    add_empty_shared_pools(hardware.pools);
     return hardware;
 }
 

@@ -7,6 +7,7 @@ import pytest
 from harness import ClusterSpec, Gpus, Nodes, wait_for
 from harness.standby import Standby
 from harness.waiting import wait_for_next_second
+from probing import before
 
 pytestmark = pytest.mark.ours
 
@@ -62,4 +63,23 @@ def test_inherited_shards_are_given_back_without_an_error(make_cluster):
     wait_for(lambda: cluster.nodes()["n1"]["SlurmdStartTime"] != "None", "n1 to register")
     cluster.cancel(job)
     assert "underflow" not in cluster.log()
+    standby.hand_back()
+
+
+@pytest.mark.parametrize("types", [
+    [None], pytest.param(["a"], marks=before("23.02")),
+    pytest.param(["a", "b"], marks=before("23.02"))])
+@pytest.mark.parametrize("first, second", [("shard:1", "gpu:2"), ("gpu:2", "shard:1")])
+def test_a_backup_gives_no_gpu_both_whole_and_in_shards(make_cluster, types, first, second):
+    """A backup of 22.05 counts no typed shards once the node registers. 24.11 drains the node."""
+    gpus = [Gpus(2 // len(types), name) for name in types]
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=gpus, shard=4)]))
+    standby = Standby(cluster)
+    cluster.start(f"--gres={first}")
+    cluster.stop_controller()
+    standby.take_over()
+    assert not cluster.can_start(f"--gres={second}")
+    wait_for(lambda: cluster.nodes()["n1"]["SlurmdStartTime"] != "None", "n1 to register")
+    assert not cluster.can_start(f"--gres={second}")
+    assert cluster.can_start("-n1")
     standby.hand_back()

@@ -113,3 +113,18 @@ def test_a_job_that_woke_its_node_leaves_no_gpu_taken(make_cluster, recount):
     recount(cluster)
     cluster.cancel(early)
     assert cluster.start("--gres=gpu:2").holdings["n1"].gpus == {0, 1}
+
+
+@pytest.mark.parametrize("type_", [None, "a"])
+def test_a_gpu_stays_shared_when_its_shards_leave_the_configuration(make_cluster, type_):
+    def spec(shard):
+        return ClusterSpec([Nodes("n1", gpus=[Gpus(2, type_)], shard=shard),
+                            Nodes("n2", gpus=[Gpus(1, type_)], shard=4)])
+
+    cluster = make_cluster(spec(shard=4))
+    sharer = cluster.start("-w n1 --gres=shard:1")
+    cluster.restart(spec=spec(shard=0))
+    assert cluster.job(sharer.id).state == "RUNNING"
+    assert not cluster.can_start("-w n1 --gres=gpu:2")
+    cluster.cancel(sharer)
+    assert cluster.start("-w n1 --gres=gpu:2").holdings["n1"].gpus == {0, 1}

@@ -35,11 +35,25 @@ void close_units(const Pool& pool, uint64_t units, Vacancy& vacancy) {
     for_each_bit(units & low_bits(left.size()), [&](uint32_t index) { left[index] = 0; });
 }
 
+// Read from the jobs, since a pool can lose units that they still hold.
+uint64_t devices_held(const Pool& parts, std::span<const Tenant> tenants, const View& view) {
+    const uint64_t unnamed = parts.units.empty() ? ~uint64_t{0} : 0;
+    uint64_t devices = 0;
+    for (const Tenant& tenant : tenants) {
+        if (view.departure_of(tenant) == Departure::kGone) continue;
+        for (const GresHold& hold : tenant.record().allocation.gres(tenant.holding)) {
+            if (hold.kind == parts.kind) devices |= hold.devices != 0 ? hold.devices : unnamed;
+        }
+    }
+    return devices;
+}
+
 // A device is either whole or cut into parts, never both. Until a node has registered, one of the
 // two pools can be a mere count. Any part may then be of any device, so one in use closes them all.
-void separate_parts_from_whole(const Pool& parts, Vacancy& vacancy) {
+void separate_parts_from_whole(const Pool& parts, uint64_t held, Vacancy& vacancy) {
     uint64_t cut_up = units_in_use(parts, vacancy);
     if (parts.one_device_at_a_time && cut_up != 0) close_units(parts, ~cut_up, vacancy);
+    cut_up |= held;
     const Pool* whole = vacancy.shape->find_pool(parts.parts_of);
     if (whole == nullptr) return;
     uint64_t taken = units_in_use(*whole, vacancy);
@@ -255,7 +269,8 @@ void VacancyReader::take_gres(NodeIndex node, const View& view, Vacancy& vacancy
         if (!any_unnamed) break;
     }
     for (const Pool& pool : shape.pools()) {
-        if (pool.parts_of != GresKind{}) separate_parts_from_whole(pool, vacancy);
+        if (pool.parts_of == GresKind{}) continue;
+        separate_parts_from_whole(pool, devices_held(pool, ledger_.tenants(node), view), vacancy);
     }
     for (const Pool& pool : shape.pools()) close_units(pool, pool.withheld, vacancy);
 }

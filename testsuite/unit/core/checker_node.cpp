@@ -25,10 +25,12 @@ Partition partition_named(const Cluster& cluster, const std::string& name) {
 
 // The amount of each of the pool's units that a hold stands for.
 void add_hold(const Pool& pool, const GresHold& hold, std::vector<uint64_t>& amounts) {
-    amounts.resize(pool.units.size());
+    const bool counted = pool.style == PoolStyle::kCounted;
+    const size_t named = counted ? 0 : std::bit_width(hold.devices);
+    amounts.resize(std::max({amounts.size(), pool.units.size(), named}));
     for (uint32_t unit = 0; unit < amounts.size(); ++unit) {
-        const bool held = pool.style == PoolStyle::kCounted ? pool.units[unit].type == hold.type
-                                                            : (hold.devices >> unit & 1) != 0;
+        const bool held =
+            counted ? pool.units[unit].type == hold.type : (hold.devices >> unit & 1) != 0;
         if (held) amounts[unit] += hold.amount;
     }
 }
@@ -121,7 +123,7 @@ void NodeChecker::meet_neighbours(const World& world, const Moment& moment) {
 
 void NodeChecker::count_units_left(const Moment& moment) {
     const auto used = [&](GresKind kind, size_t unit) {
-        return used_.contains(kind) ? used_.at(kind)[unit] : 0;
+        return used_.contains(kind) && unit < used_.at(kind).size() ? used_.at(kind)[unit] : 0;
     };
     for (const GresWant& want : request_.gres) {
         auto& left = left_.emplace_back();

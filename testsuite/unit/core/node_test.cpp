@@ -131,6 +131,24 @@ TEST(Gres, WholeAndPartsExcludeEachOtherWhereEitherHasNoNames) {
     }
 }
 
+TEST(Gres, ADeviceStaysInPartsWhenItsPoolLosesThem) {
+    const Pool gpus = devices(kGpu, 2);
+    const Pool shards = parts(kShard, gpus, 4);
+    Pool none = shards;
+    none.units.clear();
+    Pool emptied = shards;
+    emptied.units[0].amount = 0;
+    for (const auto& [before, after, expected] :
+         {std::tuple(shards, none, "0:1/gpu=1"), std::tuple(shards, emptied, "0:1/gpu=1"),
+          std::tuple(as_a_count(shards), none, "refused")}) {
+        World world = cluster_of(1, machine(1, 8, 1, {gpus, before}));
+        world.start(with_gres({.kind = kShard, .per_node = 1}));
+        world.ledger.set_hardware(0, machine(1, 8, 1, {gpus, after}));
+        EXPECT_EQ(placed(world, with_gres({.kind = kGpu, .per_node = 1})), expected);
+        EXPECT_EQ(placed(world, with_gres({.kind = kGpu, .per_node = 2})), "refused");
+    }
+}
+
 TEST(Gres, MpsJobsKeepToOneDevice) {
     const Pool gpus = devices(kGpu, 2);
     World world = cluster_of(1, machine(1, 8, 1, {gpus, parts(kMps, gpus, 100)}));
