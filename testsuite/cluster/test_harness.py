@@ -1,6 +1,7 @@
 """The harness itself: its checks can fail, and it leaves nothing behind."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from harness import Cluster, ClusterSpec, Nodes, checker, wait_for
 from harness.hostlist import expand_names
 from harness.records import Node, parse_gres, parse_jobs
-from soak.site import without_second_launches
+from soak.site import Site, without_second_launches
 
 ONE_NODE = ClusterSpec([Nodes("n1")])
 
@@ -86,6 +87,18 @@ def test_the_soak_excuses_only_the_crashes_that_a_second_launch_explains():
     assert without_second_launches([crash, other], log) == [other]
     assert without_second_launches([crash], "") == [crash]
     assert without_second_launches([crash, crash], log) == [crash, crash]
+
+
+def test_the_soak_can_cancel_a_component_whose_leader_lost_its_script(installation):
+    with Site(installation) as site:
+        leader = site.submit("--hold -n1 : -n1")
+        site.stop_controller()
+        shutil.rmtree(site.directory / f"state/hash.{leader % 10}/job.{leader}")
+        site.start_controller()
+        left = site.listed("--states=PD")
+        assert leader + 1 in left
+        site.cancel_ids(left)
+        assert not site.listed("--states=PD")
 
 
 def test_nothing_outlives_an_owner_that_is_killed(tmp_path):

@@ -141,9 +141,9 @@ class Site(Cluster):
             self.run(["scancel", "--quiet", *names], check=False)
 
     def listed(self, options: str = "") -> list[int]:
-        """With the ids of their arrays: 22.05 does not cancel a task by the task's own id."""
-        ids = self.run(f"squeue -a -h -o '%A %F' {options}", False).stdout.split()
-        return sorted({int(id) for id in ids})
+        """With the ids of their arrays and leaders, as Slurm may not cancel a part by its own."""
+        listing = self.run(f"squeue -a -h -o '%A %F %i' {options}", False).stdout
+        return sorted({int(id) for id in re.findall(r"(?<!\S)\d+", listing)})
 
     def shell(self, commands: Iterable[str]) -> str:
         return self.run(["sh"], check=False, stdin="\n".join(commands)).stdout
