@@ -55,19 +55,19 @@ public:
         if (!is_in_control()) return {};
         if (options.snapshot_interval == 0) return shelf_.withdraw(directory);
         std::optional<Snapshot> snapshot = copy_if_due();
-        if (!snapshot) return {};
+        if (!snapshot) return problem_;
         snapshot->interval = options.snapshot_interval;
         // In a steady order, a user's file changes only when that user's jobs do.
         std::stable_sort(snapshot->waiting.begin(), snapshot->waiting.end(),
                          [](const auto& a, const auto& b) { return a.id < b.id; });
-        std::string problem = shelf_.publish(directory, *snapshot, privacy_);
+        problem_ = shelf_.publish(directory, *snapshot, privacy_);
         if (options.why_comment && !snapshot->waiting.empty()) {
             comment(snapshot::Scene(*std::move(snapshot)));
         } else {
             store::discard(snapshot->running);
             store::discard(snapshot->nodes);
         }
-        return problem;
+        return problem_;
     }
 
 private:
@@ -127,6 +127,8 @@ private:
     std::shared_ptr<BooksLink> books_;
     snapshot::Pace pace_;
     snapshot::Shelf shelf_;
+    // It stands until the next try. A round that writes nothing has not seen it mended.
+    std::string problem_;
     Privacy privacy_ = Privacy::kNothing;
     time_t taken_ = 0;
     uint64_t revision_ = 0;

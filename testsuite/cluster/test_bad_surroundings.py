@@ -46,7 +46,9 @@ def test_directory_that_takes_no_writes(make_cluster, spoil, mend, cause):
     cluster.restart(spec=with_state_in(cluster.directory / "disk"))
     wait_for(lambda: cause in cluster.log(), "a warning")
 
-    for _ in range(3):
+    # Rounds with nothing to write come between those that fail.
+    for _ in range(2):
+        time.sleep(3)
         assert_schedules(cluster)
     cluster.run(mend)
     wait_for_snapshot(cluster)
