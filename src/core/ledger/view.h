@@ -12,6 +12,13 @@ enum class Departure : uint8_t { kStays, kSuspended, kGone };
 // The jobs that a view treats as preempted.
 class Departures {
 public:
+    struct Job {
+        explicit Job(const Booking& booked) : booking(&booked), slot(booked.slot) {}
+
+        const Booking* booking;
+        Slot slot;  // the booking's, which is costly to read
+    };
+
     // With a job for each node, it costs less to suspect every node than to read every job.
     Departures(const Ledger& ledger, size_t most_jobs)
         : departures_(ledger),
@@ -19,10 +26,11 @@ public:
           touched_(touches_all_ ? NodeSet::all(ledger.cluster().node_count())
                                 : NodeSet(ledger.cluster().node_count())) {}
 
-    void set(const Booking& booking, Departure departure) {
-        departures_[booking.slot] = departure;
+    void set(Job job, Departure departure) {
+        departures_[job.slot] = departure;
         if (touches_all_ || departure == Departure::kStays) return;
-        for (const Holding& held : booking.record.allocation.holdings()) touched_.set(held.node);
+        const Allocation& allocation = job.booking->record.allocation;
+        for (const Holding& held : allocation.holdings()) touched_.set(held.node);
     }
     Departure of(const Tenant& tenant) const { return departures_[tenant.slot]; }
     bool any_from(NodeIndex node, const Ledger& ledger) const {

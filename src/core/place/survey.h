@@ -70,8 +70,10 @@ public:
     void spend(uint64_t steps) { effort_ += steps; }
     uint64_t effort() const { return effort_ + fit_.effort(); }
     bool is_spent(uint64_t steps_ahead = 0) const { return effort() + steps_ahead > allowance(); }
-    // Far beyond the allowance, any answer will do.
-    bool is_overdrawn() const { return effort() > allowance() * 3 / 2; }
+    // Well beyond the allowance, any answer will do.
+    bool is_overdrawn(uint64_t steps_ahead = 0) const {
+        return effort() + steps_ahead > allowance() * 5 / 4;
+    }
 
     // These stay valid until the next call for another node.
     NodeFit& fit(NodeIndex node);

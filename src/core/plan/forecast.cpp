@@ -102,12 +102,17 @@ private:
     // With the allowance spent nothing is bisected, so no offer is needed between two tries.
     std::optional<Placement> stride_on() {
         keeps_changes_ = false;
+        uint64_t try_cost = 0;
         for (size_t stride = 4 * to_pass_; has_next(); stride = times(stride, 8)) {
-            time_ = survey_.is_overdrawn() ? last_change() : change_after(stride);
+            // A longer stride costs more than the last, and the final try is still to pay for.
+            time_ = survey_.is_overdrawn(2 * try_cost) ? last_change() : change_after(stride);
+            const uint64_t effort_before = survey_.effort();
             survey_.look_at(time_);
             catch_up();
-            if (!supply_.covers(survey_.demand())) continue;
-            if (auto placement = pick_at(time_)) return placement;
+            if (supply_.covers(survey_.demand())) {
+                if (auto placement = pick_at(time_)) return placement;
+            }
+            try_cost = survey_.effort() - effort_before;
         }
         return std::nullopt;
     }

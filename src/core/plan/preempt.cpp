@@ -5,6 +5,8 @@
 namespace ledger {
 namespace {
 
+using Job = Departures::Job;
+
 // The victims' jobs in the ledger, looked up once.
 class VictimBookings {
 public:
@@ -13,21 +15,22 @@ public:
         firsts_.reserve(victims.size() + 1);
         for (const Victim& victim : victims) {
             for (const JobId id : victim.jobs) {
-                if (const Booking* booking = ledger.find_booking(id)) bookings_.push_back(booking);
+                if (const Booking* booking = ledger.find_booking(id))
+                    bookings_.emplace_back(*booking);
             }
             firsts_.push_back(bookings_.size());
         }
     }
 
-    std::span<const Booking* const> of(size_t victim) const {
+    std::span<const Job> of(size_t victim) const {
         return std::span(bookings_).subspan(firsts_[victim], firsts_[victim + 1] - firsts_[victim]);
     }
     bool any_is(size_t victim, const BySlot<bool>& marked) const {
-        return std::ranges::any_of(of(victim), [&](auto* job) { return marked[job->slot]; });
+        return std::ranges::any_of(of(victim), [&](Job job) { return marked[job.slot]; });
     }
 
 private:
-    std::vector<const Booking*> bookings_;
+    std::vector<Job> bookings_;
     std::vector<uint32_t> firsts_{0};
 };
 
@@ -80,7 +83,7 @@ private:
         survey_.spend(1);
         gone_[victim] = gone;
         const Departure departure = gone ? candidates_[victim].departure : Departure::kStays;
-        for (const Booking* booking : bookings_.of(victim)) departures_->set(*booking, departure);
+        for (const Job job : bookings_.of(victim)) departures_->set(job, departure);
     }
 
     void take_up_to(uint64_t rank) {
@@ -220,8 +223,8 @@ private:
             return std::all_of(seats.begin(), seats.end(), fits);
         }
         survey_.look_at(view_.time);
-        for (const Booking* booking : bookings_.of(returned)) {
-            for (const Holding& holding : booking->record.allocation.holdings()) {
+        for (const Job job : bookings_.of(returned)) {
+            for (const Holding& holding : job.booking->record.allocation.holdings()) {
                 const Seat* seat = seat_on_[holding.node];
                 if (seat != nullptr && !fits(*seat)) return false;
             }
@@ -244,9 +247,7 @@ private:
         const std::vector<size_t> victims = victims_by_merit(placement);
         Departures few(ledger_, victims.size());
         for (const size_t victim : victims) {
-            for (const Booking* booking : bookings_.of(victim)) {
-                few.set(*booking, candidates_[victim].departure);
-            }
+            for (const Job job : bookings_.of(victim)) few.set(job, candidates_[victim].departure);
         }
         *departures_ = std::move(few);
         for (const size_t victim : victims) {
@@ -281,7 +282,7 @@ Departures without(const Ledger& ledger, std::span<const Victim> candidates) {
     for (const Victim& victim : candidates) {
         for (const JobId id : victim.jobs) {
             if (const Booking* booking = ledger.find_booking(id)) {
-                departures.set(*booking, victim.departure);
+                departures.set(Job(*booking), victim.departure);
             }
         }
     }
