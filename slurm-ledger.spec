@@ -75,7 +75,7 @@ also holds the manual.
 %make_build
 
 %install
-%make_install dist_doc_DATA=
+%make_install dist_doc_DATA= manual_DATA=
 # Where rpm makes no debuginfo packages, it leaves shared objects unstripped.
 %if ! 0%{?_enable_debug_packages}
 strip --strip-unneeded %{buildroot}%{_bindir}/sledger \
