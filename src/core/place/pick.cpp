@@ -31,6 +31,8 @@ Seats Picker::pick(std::span<Candidate> candidates) {
     failure_ = supply_up_to(candidates, UINT64_MAX).shortfall(demand_);
     if (failure_ != Failure::kNone) return std::nullopt;
 
+    // A forecast or a preemption picks many times, and its last pick may be the one that can fit.
+    budget_ = std::max(budget_, least_search_budget(candidates.size()));
     const std::vector<uint64_t> tiers = precedences_in(candidates);
     auto low = std::partition_point(tiers.begin(), tiers.end() - 1, [&](uint64_t tier) {
         return !supply_up_to(candidates, tier).satisfies(demand_);

@@ -9,6 +9,8 @@ namespace {
 // Reading a large cluster can spend the whole allowance, and a small job may still need a search.
 constexpr uint64_t kLastSteps = 500;
 
+uint64_t steps_to_prepare(size_t nodes) { return nodes / 8; }
+
 // It keeps its own stack, because slurmctld's threads have small ones.
 class Search {
 public:
@@ -150,9 +152,11 @@ private:
 
 }  // namespace
 
+uint64_t least_search_budget(size_t nodes) { return steps_to_prepare(nodes) + kLastSteps; }
+
 Seats search(Survey& survey, std::span<Candidate* const> nodes, uint64_t& budget) {
     if (budget == 0) return std::nullopt;
-    budget = minus(budget, nodes.size() / 8);
+    budget = minus(budget, steps_to_prepare(nodes.size()));
     return Search(survey, nodes, budget).run();
 }
 

@@ -17,5 +17,7 @@ Seats split(Survey& survey, std::span<Candidate* const> chosen);
 // Tries every way to divide the job among any of the nodes, first nodes first. Each step costs
 // one of `budget`, and it gives up when none is left.
 Seats search(Survey& survey, std::span<Candidate* const> nodes, uint64_t& budget);
+// What a small job's search among so many nodes needs.
+uint64_t least_search_budget(size_t nodes);
 
 }  // namespace ledger

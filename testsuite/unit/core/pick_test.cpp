@@ -121,6 +121,16 @@ TEST(Deal, TasksAndGpusMayComeFromDifferentNodes) {
               "1:0/gpu=0-3 3:0-5/gpu=0");
 }
 
+TEST(Deal, TheLastOfManyTriesStillHasASearch) {
+    const World world({machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 1, 1, {devices(kGpu, 4)}),
+                       machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 6, 1, {devices(kGpu, 1)})});
+    const Request request = with_gres({.kind = kGpu, .per_job = 5}, on_nodes(2, {.tasks = 7}));
+    const Scope scope = world.scope();
+    Placer placer(scope, request);
+    placer.survey().spend(kUnlimited);
+    for (int tries = 0; tries < 1000; ++tries) ASSERT_TRUE(placer.place({})) << tries;
+}
+
 TEST(Deal, TheSearchNeverDropsARequiredNodeThatIsTooSmall) {
     World world = cluster_of(3, machine(1, 8, 1, {devices(kGpu, 2)}));
     world.occupy(0, 0, 7);

@@ -55,8 +55,8 @@ TEST(Forecast, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
     };
     EXPECT_EQ(start_after(0, kNever), 101);
     EXPECT_EQ(start_after(300'001, kNever), 106);
-    EXPECT_EQ(start_after(450'001, kNever), 139);
-    EXPECT_EQ(start_after(450'001, {120}), 120);
+    EXPECT_EQ(start_after(375'001, kNever), 139);
+    EXPECT_EQ(start_after(375'001, {120}), 120);
 }
 
 TEST(Forecast, CountsTheEndOfTheWaitForSwitches) {
