@@ -52,8 +52,11 @@ public:
     explicit Round(std::shared_ptr<BooksLink> books) : books_(std::move(books)) {}
 
     std::string run(const Options& options, const std::string& directory) {
-        if (!is_in_control()) return {};
-        if (options.snapshot_interval == 0) return shelf_.withdraw(directory);
+        const bool in_control = is_in_control();
+        if (!in_control || options.snapshot_interval == 0) {
+            problem_.clear();
+            return in_control ? shelf_.withdraw(directory) : "";
+        }
         std::optional<Snapshot> snapshot = copy_if_due();
         if (!snapshot) return problem_;
         snapshot->interval = options.snapshot_interval;

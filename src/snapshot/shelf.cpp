@@ -25,6 +25,10 @@ constexpr mode_t kClosed = 0700;
 
 std::string file_in(const std::string& directory) { return directory + "/snapshot"; }
 
+void keep_first(std::string& problem, std::string next) {
+    if (problem.empty()) problem = std::move(next);
+}
+
 // The mode is set whatever the umask, and whatever it was.
 std::string make_directory(const std::string& path, mode_t mode) {
     if (mkdir(path.c_str(), kClosed) != 0 && errno != EEXIST) {
@@ -63,13 +67,12 @@ std::string admit(UserId user, const std::string& directory) {
     return store::system_problem("cannot set a POSIX ACL on", directory);
 }
 
-std::string remove_file(const std::string& path) {
-    if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
-    return store::system_problem("cannot remove", path);
+std::string remove_file_in(const std::string& directory) {
+    return store::remove_file(file_in(directory), kFormat);
 }
 
 std::string remove_file_in_own(const std::string& directory) {
-    return is_own_directory(directory) ? remove_file(file_in(directory)) : "";
+    return is_own_directory(directory) ? remove_file_in(directory) : "";
 }
 
 std::vector<std::string> subdirectories_of(const std::string& path) {
@@ -168,10 +171,9 @@ Snapshot anonymized(const Snapshot& snapshot) {
 
 std::string Shelf::publish(const std::string& directory, const Snapshot& snapshot,
                            Privacy privacy) {
-    const bool is_first = std::exchange(inherited_from_, directory) != directory;
-    const std::string damage = is_first ? damage_in(directory) : "";
+    if (std::exchange(inherited_from_, directory) != directory) damage_ = damage_in(directory);
     const std::string problem = publish_files(directory, snapshot, privacy);
-    return problem.empty() ? damage : problem;
+    return problem.empty() ? std::exchange(damage_, {}) : problem;
 }
 
 std::string Shelf::publish_files(const std::string& directory, const Snapshot& snapshot,
@@ -180,9 +182,7 @@ std::string Shelf::publish_files(const std::string& directory, const Snapshot& s
     if (mkdir(directory.c_str(), kOpen) == 0) chmod(directory.c_str(), kOpen);
     const std::string closed = directory + "/private";
     std::string problem;
-    const auto note = [&](std::string next) {
-        if (problem.empty()) problem = std::move(next);
-    };
+    const auto note = [&](std::string next) { keep_first(problem, std::move(next)); };
     if (privacy == Privacy::kNothing) {
         note(write_in(directory, snapshot));
         note(remove_file_in_own(closed));
@@ -193,7 +193,7 @@ std::string Shelf::publish_files(const std::string& directory, const Snapshot& s
         note(write_in(directory, anonymized(snapshot)));
     }
     // What was public before must not stay so for want of a replacement.
-    if (privacy == Privacy::kEverything || !problem.empty()) note(remove_file(file_in(directory)));
+    if (privacy == Privacy::kEverything || !problem.empty()) note(remove_file_in(directory));
     const std::string unsafe = make_directory(closed, kClosed);
     note(unsafe.empty() ? write_in(closed, snapshot) : unsafe);
     note(publish_for_users(directory, privacy == Privacy::kJobs ? std::span(snapshot.waiting)
@@ -202,10 +202,10 @@ std::string Shelf::publish_files(const std::string& directory, const Snapshot& s
 }
 
 std::string Shelf::withdraw(const std::string& directory) {
-    publish_for_users(directory, {});
-    const std::string problem = remove_file_in_own(directory + "/private");
-    const std::string public_problem = remove_file(file_in(directory));
-    return public_problem.empty() ? problem : public_problem;
+    std::string problem = remove_file_in(directory);
+    keep_first(problem, remove_file_in_own(directory + "/private"));
+    keep_first(problem, publish_for_users(directory, {}));
+    return problem;
 }
 
 std::string Shelf::publish_for_users(const std::string& directory,
@@ -229,13 +229,13 @@ std::string Shelf::publish_for_users(const std::string& directory,
             if (problem.empty()) problem = store::write_file(file_in(path), kFormat, payload);
         }
         current[path] = problem.empty() ? hash : 0;
-        if (first_problem.empty()) first_problem = problem;
+        keep_first(first_problem, problem);
     }
     // Anybody can stat these directories. So they stay, and their times change together, or they
     // would show whose jobs wait.
     const bool changed = current != written_;
     for (const std::string& path : subdirectories_of(users)) {
-        if (!current.contains(path)) remove_file_in_own(path);
+        if (!current.contains(path)) keep_first(first_problem, remove_file_in_own(path));
     }
     for (const std::string& path : changed ? subdirectories_of(users) : std::vector<std::string>())
         utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);

@@ -33,6 +33,7 @@ private:
     // A hash of what each user's file holds, by its directory.
     std::map<std::string, size_t> written_;
     std::string inherited_from_;  // the directory whose earlier files have been read
+    std::string damage_;          // found in those, and not yet reported
 };
 
 // The most that this process may read. Throws std::runtime_error, which names the file.

@@ -149,6 +149,17 @@ std::string write_file(const std::string& path, Format format, std::string_view 
     return problem;
 }
 
+std::string remove_file(const std::string& path, Format format) {
+    const Contents old = read_versioned(path, format, AT_FDCWD, kLongestHeader);
+    if (old.status == Status::kNewer) {
+        const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+        const bool closed = file && fchmod(file.get(), 0600) == 0;
+        return closed ? old.problem : system_problem("cannot protect", path);
+    }
+    if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
+    return system_problem("cannot remove", path);
+}
+
 std::string set_aside(const std::string& path) {
     std::string aside = path + ".damaged";
     for (int copy = 2; access(aside.c_str(), F_OK) == 0; ++copy)

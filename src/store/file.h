@@ -34,6 +34,10 @@ Contents read_file(const std::string& path, Format format, int directory = AT_FD
 [[nodiscard]] std::string write_file(const std::string& path, Format format,
                                      std::string_view payload, int directory = AT_FDCWD);
 
+// A file of a newer format stays, but is closed to all but its owner. Returns what went wrong, or
+// nothing.
+std::string remove_file(const std::string& path, Format format);
+
 // Renames a damaged file to PATH.damaged, with a number if that is taken. Returns a sentence that
 // says what became of it.
 std::string set_aside(const std::string& path);

@@ -237,6 +237,40 @@ TEST(Privacy, LookingForDamageFollowsNoLink) {
     EXPECT_TRUE(std::filesystem::exists(kept));
 }
 
+TEST(Shelf, KeepsANewerFormatWhereverItLiesButNotOpenToOthers) {
+    using std::filesystem::perms;
+    const std::string text = "slurm-ledger snapshot 99 0\nfrom the future\n";
+    const std::vector<std::pair<std::string, std::optional<Privacy>>> removals{
+        {"snapshot", Privacy::kJobs},       {"snapshot", Privacy::kEverything},
+        {"snapshot", std::nullopt},         {"private/snapshot", Privacy::kNothing},
+        {"private/snapshot", std::nullopt}, {"users/7/snapshot", Privacy::kNothing},
+        {"users/7/snapshot", std::nullopt}};
+    for (const auto& [name, privacy] : removals) {
+        const testing::ScratchDirectory shelf;
+        const std::string path = shelf.write(name, text);
+        const std::string problem = privacy ? Shelf().publish(shelf.path(), sample(), *privacy)
+                                            : Shelf().withdraw(shelf.path());
+        EXPECT_TRUE(problem.starts_with(path + " has format 99")) << problem;
+        ASSERT_EQ(shelf.read(name), text);
+        EXPECT_EQ(std::filesystem::status(path).permissions(),
+                  perms::owner_read | perms::owner_write);
+    }
+}
+
+TEST(Shelf, ReportsDamageOnceEvenIfTheFirstWriteFails) {
+    const testing::ScratchDirectory directory;
+    const std::string path = directory.write("snapshot", "cut sh");
+    const std::string obstacle = directory.write("private", "no directory");
+    Shelf shelf;
+    const auto publish = [&] {
+        return shelf.publish(directory.path(), sample(), Privacy::kEverything);
+    };
+    EXPECT_TRUE(publish().starts_with("cannot protect " + obstacle));
+    std::filesystem::remove(obstacle);
+    EXPECT_TRUE(publish().starts_with(path + " is damaged"));
+    EXPECT_EQ(publish(), "");
+}
+
 TEST(Pace, KeepsCostlySnapshotsUnderOnePercent) {
     Pace pace;
     Pace::CpuTime own{};
