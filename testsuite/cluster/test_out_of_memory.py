@@ -115,6 +115,7 @@ def test_forecasting_with_victims(starving, starver):
     for answer in starver.each_allocation(
             "job_test", lambda: or_refused(lambda: cluster.forecast("-p high -n4")[1])):
         assert answer is None or f"Preempts: {victim.id}" in answer
+    assert answer, "the last try lacked no memory"
 
 
 def test_shrinking_a_job(starving, starver):
@@ -198,6 +199,7 @@ def test_placing_a_reservation(starving, starver):
         if result.returncode == 0:
             assert "CoreCnt=2 " in cluster.scontrol("show reservation r")
             cluster.scontrol("delete reservation=r")
+    assert result.returncode == 0, "the last try lacked no memory"
 
 
 @pytest.mark.parametrize("callback", ["node_init", "reconfigure", "select_nodeinfo_set"])

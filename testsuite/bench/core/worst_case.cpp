@@ -1,6 +1,8 @@
 // Single decisions on 10,000 nodes, for requests that are built to make the search explode.
 #include <benchmark/benchmark.h>
 
+#include <ctime>
+
 #include "bench/core/site.h"
 
 namespace ledger::bench {
@@ -68,7 +70,12 @@ std::vector<Case> cases() {
 
 void measure(benchmark::State& state, const Case& hard, Decision decision) {
     const BusySite& site = site_for({10'000, 40'000, hard.sockets, hard.topology, hard.weighted});
-    while (state.KeepRunning()) state.SetLabel(decision(site, hard.request) ? "placed" : "refused");
+    while (state.KeepRunning()) {
+        const std::clock_t start = std::clock();
+        const std::string outcome = decision(site, hard.request) ? "placed" : "refused";
+        const bool too_slow = std::clock() - start > CLOCKS_PER_SEC / 10;
+        state.SetLabel(too_slow ? outcome + ", OVER THE LIMIT of 100 ms" : outcome);
+    }
 }
 
 [[maybe_unused]] const bool kRegistered = [] {
