@@ -41,6 +41,9 @@ bool NodeFit::seat_tasks_by_socket(uint64_t tasks) {
     const uint64_t ceiling = times(request_.tasks_per_socket, task_width_);
     const auto seated_by = [&](uint64_t cores) { return std::min(ceiling, cores * task_threads_); };
     uint64_t left = times(tasks, task_width_);
+    uint64_t seats = 0;
+    for (const uint32_t cores : layout_.room) seats += seated_by(cores);
+    if (seats < left) return false;
     for (const uint32_t cores : layout_.taken) left = minus(left, seated_by(cores));
     while (left > 0) {
         size_t best = 0;
@@ -137,6 +140,8 @@ Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
             }
             refusal = fit_on_sockets(share, chosen_sockets_, polish);
             if (refusal == Refusal::kNone) return refusal;
+            // The first set is the roomiest, so if it lacks room they all do.
+            if (refusal == Refusal::kSockets && set == low_bits(count)) break;
         }
     }
     return refusal;
