@@ -2,7 +2,9 @@
 
 import argparse
 import dataclasses
+import functools
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -10,6 +12,7 @@ from pathlib import Path
 from harness import Installation, Select
 
 from . import plot, report
+from .lanes import in_lanes
 from .measure import Case, Result, Setup, run_case
 from .workloads import WORKLOADS, Kind, Workload
 
@@ -27,6 +30,9 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--same-fill", action="store_true",
                         help="both sides meet the jobs that the first placed, at every size")
+    parser.add_argument("--at-once", type=int, choices=range(1, 9), metavar="1..8",
+                        default=min(2, len(os.sched_getaffinity(0))),
+                        help="how many clusters run side by side (default: %(default)s)")
     parser.add_argument("--perf", action="store_true",
                         help="record each measured phase in WORKLOAD-NODES-SIDE.perf")
     parser.add_argument("--output", type=Path, default=Path("bench-results"), metavar="DIRECTORY",
@@ -68,30 +74,43 @@ def _print_tables(results: list[Result], release: tuple[int, int]) -> None:
     print(report.quality_table(results))
 
 
+def _progress(began: float, case: Case, words: str) -> None:
+    print(f"[{time.monotonic() - began:4.0f} s] {case.workload.name}, {case.nodes} nodes: {words}",
+          file=sys.stderr, flush=True)
+
+
+def _measure(case: Case, arguments: argparse.Namespace, began: float) -> list[Result]:
+    installation = Installation.from_environment()
+    selects = {"ours": installation.select, "stock": Select.CONS_TRES}
+    setup = Setup(installation, arguments.clock.absolute(),
+                  {side: selects[side] for side in arguments.side}, arguments.same_fill,
+                  arguments.output if arguments.perf else None,
+                  functools.partial(_progress, began, case))
+    results = []
+    for result in run_case(case, setup):
+        calls = "".join(f", {name} {result.plugin_calls[name]} x {cost:.0f} us"
+                        for name, cost in result.plugin_us_per_call.items())
+        setup.progress(f"{result.side} {result.ms_per_job:.3f} ms per job{calls}")
+        results.append(result)
+    return results
+
+
 def main() -> None:
     arguments = _parse_arguments()
     installation = Installation.from_environment()
-    selects = {"ours": installation.select, "stock": Select.CONS_TRES}
     arguments.output.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
     cases = _cases(arguments)
+    measure = functools.partial(_measure, arguments=arguments, began=began)
+    slowest_first = sorted(cases, key=lambda case: -case.nodes * case.workload.rows)
     results: list[Result] = []
-
-    def progress(words: str) -> None:
-        print(f"[{number}/{len(cases)} {time.monotonic() - began:4.0f} s] {case.workload.name}, "
-              f"{case.nodes} nodes: {words}", file=sys.stderr, flush=True)
-
-    setup = Setup(installation, arguments.clock.absolute(),
-                  {side: selects[side] for side in arguments.side}, arguments.same_fill,
-                  arguments.output if arguments.perf else None, progress)
     try:
-        for number, case in enumerate(cases, 1):
-            for result in run_case(case, setup):
-                calls = "".join(f", {name} {result.plugin_calls[name]} x {cost:.0f} us"
-                                for name, cost in result.plugin_us_per_call.items())
-                progress(f"{result.side} {result.ms_per_job:.3f} ms per job{calls}")
-                results.append(result)
-                _write(results, installation.release, arguments.seed, arguments.output)
+        finished = in_lanes(measure, slowest_first, arguments.at_once)
+        for number, (case, sides) in enumerate(finished, 1):
+            _progress(began, case, f"done, {number} of {len(cases)}")
+            results += sides
+            results.sort(key=lambda result: (result.nodes, list(WORKLOADS).index(result.workload)))
+            _write(results, installation.release, arguments.seed, arguments.output)
     finally:  # what was measured is shown after Ctrl-C too
         _print_tables(results, installation.release)
         print(f"\nWritten to {arguments.output.absolute()}")
