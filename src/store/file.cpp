@@ -35,10 +35,14 @@ std::string signature(Format format) { return "slurm-ledger " + std::string(form
 
 Contents failure(Status status, std::string problem) { return {status, 0, {}, std::move(problem)}; }
 
+Descriptor open_to_read(const std::string& path, int directory) {
+    return Descriptor(
+        openat(directory, path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+}
+
 // The payload of the result is the start of the file, header included.
 Contents read_bytes(const std::string& path, int directory, size_t limit) {
-    const Descriptor file(
-        openat(directory, path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    const Descriptor file = open_to_read(path, directory);
     struct stat status {};
     if (!file || fstat(file.get(), &status) != 0) {
         const Status why = errno == ENOENT ? Status::kMissing : Status::kUnreadable;
@@ -151,8 +155,9 @@ std::string write_file(const std::string& path, Format format, std::string_view 
 
 std::string remove_file(const std::string& path, Format format) {
     const Contents old = read_versioned(path, format, AT_FDCWD, kLongestHeader);
+    if (old.status == Status::kMissing) return {};
     if (old.status == Status::kNewer) {
-        const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+        const Descriptor file = open_to_read(path, AT_FDCWD);
         const bool closed = file && fchmod(file.get(), 0600) == 0;
         return closed ? old.problem : system_problem("cannot protect", path);
     }
