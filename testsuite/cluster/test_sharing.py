@@ -6,7 +6,6 @@ import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
 from harness.cluster import parse_time
-from harness.waiting import wait_for_next_second
 from probing import assert_holds, quality, since, starts, stock_fails, table, waits
 
 NODE = [Nodes("n1", 1, 4, gpus=[Gpus(2)])]
@@ -84,8 +83,7 @@ def test_preemption_mode(make_cluster, mode, fate):
     cluster.verify()
     cluster.cancel(winner)
     if mode != "CANCEL":
-        wait_for_next_second()  # slurmd refuses a credential from the second of the requeue
-        cluster.run(f"scontrol update JobId={victim.id} StartTime=now", check=False)
+        cluster.hasten_requeued(victim)
         assert_holds(cluster, cluster.wait_for_state(victim, "RUNNING"), cpus=4)
 
 

@@ -11,7 +11,6 @@ import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
 from harness.meddler import YIELDING, Meddler
-from harness.waiting import wait_for_next_second
 from probing import assert_holds, assert_waits, old_stock_fails, stock_fails
 
 pytestmark = pytest.mark.stale
@@ -309,8 +308,7 @@ def test_requeued_job_starts_elsewhere_while_completing(make_cluster):
     # Slurm holds a job back while it completes, unless the node is given up.
     cluster.scontrol(f"update NodeName={first} State=DOWN Reason=test")
     cluster.wait_for_state(job, "PENDING", "RUNNING")
-    wait_for_next_second()  # slurmd refuses a credential from the second of the requeue
-    cluster.run(f"scontrol update JobId={job} StartTime=now", check=False)
+    cluster.hasten_requeued(job)
     assert cluster.wait_for_state(job, "RUNNING").nodes != [first]
     (cluster.directory / "linger").unlink()
     cluster.scontrol(f"update NodeName={first} State=RESUME")

@@ -8,7 +8,7 @@ from typing import Optional, Union
 from . import checker
 from .daemons import Daemons
 from .records import Job, Node, parse_jobs, parse_records
-from .waiting import PATIENCE, poll, wait_for
+from .waiting import PATIENCE, poll, wait_for, wait_for_next_second
 
 JobRef = Union[Job, int]
 
@@ -71,6 +71,11 @@ class Cluster(Daemons):
 
     def scontrol(self, arguments: str) -> str:
         return self.run(f"scontrol {arguments}").stdout
+
+    def hasten_requeued(self, job: JobRef) -> None:
+        """Skips the pause that Slurm puts before a second start, unless the job runs already."""
+        wait_for_next_second()  # slurmd refuses a credential from the second of the requeue
+        self.run(f"scontrol update JobId={_id(job)} StartTime=now", check=False)
 
     def cancel(self, *jobs: JobRef) -> None:
         """Returns when the jobs have left their nodes."""

@@ -114,16 +114,19 @@ TEST(Deal, TasksFollowTheDistribution) {
               "0:0 2:0-2");
 }
 
+World rich_in_cores_or_gpus() {
+    return World({machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 1, 1, {devices(kGpu, 4)}),
+                  machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 6, 1, {devices(kGpu, 1)})});
+}
+
 TEST(Deal, TasksAndGpusMayComeFromDifferentNodes) {
-    const World world({machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 1, 1, {devices(kGpu, 4)}),
-                       machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 6, 1, {devices(kGpu, 1)})});
+    const World world = rich_in_cores_or_gpus();
     EXPECT_EQ(placed(world, with_gres({.kind = kGpu, .per_job = 5}, on_nodes(2, {.tasks = 7}))),
               "1:0/gpu=0-3 3:0-5/gpu=0");
 }
 
 TEST(Deal, TheLastOfManyTriesStillHasASearch) {
-    const World world({machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 1, 1, {devices(kGpu, 4)}),
-                       machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 6, 1, {devices(kGpu, 1)})});
+    const World world = rich_in_cores_or_gpus();
     const Request request = with_gres({.kind = kGpu, .per_job = 5}, on_nodes(2, {.tasks = 7}));
     const Scope scope = world.scope();
     Placer placer(scope, request);
