@@ -51,6 +51,8 @@ UNITY_core = \
 	src/core/place/split.h \
 	src/core/place/survey.cpp \
 	src/core/place/survey.h \
+	src/core/plan/calendar.cpp \
+	src/core/plan/calendar.h \
 	src/core/plan/forecast.cpp \
 	src/core/plan/forecast.h \
 	src/core/plan/preempt.cpp \

@@ -7,6 +7,8 @@ EXTRA_libselect_la_SOURCES = $(UNITY_select)
 UNITY_select = \
 	src/slurm/auditor.cpp \
 	src/slurm/auditor.h \
+	src/slurm/backfill_watch.cpp \
+	src/slurm/backfill_watch.h \
 	src/slurm/books.cpp \
 	src/slurm/books.h \
 	src/slurm/books_link.h \

@@ -50,6 +50,7 @@ void Books::start_ledger() {
     cr_init_global_core_data(node_record_table_ptr, node_record_count);
     ledger_ = Ledger(read_cluster(options_.placement == PlacementPolicy::kLedger));
     networks_.clear();
+    backfill_ = {};
     fingerprints_.assign(node_record_count, 0);
     for_each_node(
         [&](const node_record_t& node) { fingerprints_[node.index] = fingerprint_of(node); });

@@ -3,6 +3,7 @@
 
 #include "config/options.h"
 #include "core/ledger/ledger.h"
+#include "slurm/backfill_watch.h"
 #include "slurm/guard.h"
 #include "slurm/journal.h"
 #include "slurm/networks.h"
@@ -18,6 +19,7 @@ public:
     const Topology& topology() { return networks_.of(nullptr).topology; }
     PartitionGuard& guard() { return guard_; }
     Journal& journal() { return journal_; }
+    BackfillWatch& backfill() { return backfill_; }
     uint64_t audit_failures() const { return audit_failures_; }
     // Grows with each new ledger, whose own generations start again.
     uint64_t edition() const { return edition_; }
@@ -88,6 +90,7 @@ private:
     Networks networks_;
     PartitionGuard guard_;
     Journal journal_;
+    BackfillWatch backfill_;
     // In order of job ID; filled between a reset and the rebuild that follows it.
     std::vector<Memory> memories_;
     std::vector<uint64_t> fingerprints_;

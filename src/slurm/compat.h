@@ -99,6 +99,9 @@ struct JobTest {
     time_t not_after = 0;
 };
 
+// Whether backfill sets `not_before`.
+constexpr bool kBackfillNamesItsStart = SLURM_HAS_WILL_RUN_DATA != 0;
+
 // A switch or a block, with its nodes as a host list.
 struct NetworkPart {
     bool is_block = false;

@@ -47,7 +47,9 @@ public:
           test_(test),
           job_(*test.job),
           now_(now),
-          site_(test, distrust, books.ledger()),
+          for_backfill_(BackfillWatch::is_backfills(test)),
+          site_(test, distrust, books.ledger(),
+                for_backfill_ ? &books.backfill().calendar() : nullptr),
           scope_{books.ledger(), books.networks().of(job_.part_ptr).topology, site_,
                  usable_nodes(books, test), Time{now}},
           variants_(variants_of(read_request(test))) {}
@@ -168,10 +170,24 @@ private:
         return horizon;
     }
 
-    // Of several node counts, a later one wins only by starting strictly sooner.
     bool plan() {
-        Horizon window = horizon();
+        const Horizon window = horizon();
         if (licenses_free_ == kNever || licenses_free_ > window.last) return false;
+        if (for_backfill_) books_.backfill().catch_up(now_);
+        if (!plan_within(window)) return false;
+        if (!for_backfill_) return true;
+        // Backfill puts the job off to the start that it tries, and by then there is more to choose
+        // from. That start is only inferred, so it never holds back a job that fits now.
+        if (job_.start_time > now_) {
+            const Time on_trial = books_.backfill().start_on_trial(job_, scope_.nodes, now_);
+            if (on_trial > Time{job_.start_time}) plan_within({on_trial, window.last});
+        }
+        books_.backfill().note_answer(test_);
+        return true;
+    }
+
+    // Of several node counts, a later one wins only by starting strictly sooner.
+    bool plan_within(Horizon window) {
         bool planned = false;
         try_variants(scope_, variants_, [&](Placer& placer) {
             const std::optional<Time> start = plan_with(placer, window);
@@ -252,6 +268,7 @@ private:
     const compat::JobTest& test_;
     job_record_t& job_;
     const time_t now_;
+    const bool for_backfill_;
     const SlurmSite site_;
     const Scope scope_;
     const std::vector<Request> variants_;

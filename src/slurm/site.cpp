@@ -20,10 +20,12 @@ uint64_t readiness_of(const node_record_t* node) {
 
 }  // namespace
 
-SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger)
+SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger,
+                     const Calendar* calendar)
     : test_(test),
       distrust_(distrust),
       ledger_(ledger),
+      calendar_(calendar),
       excluded_(items_of<gres_state_t>(test.exclusions.gres_excluded)),
       included_(items_of<gres_state_t>(test.exclusions.gres_included)),
       involves_gres_(!excluded_.empty() || !included_.empty()),
@@ -39,6 +41,10 @@ uint64_t SlurmSite::precedence(NodeIndex index) const {
     uint64_t distrust = index < distrust_.by_node.size() ? distrust_.by_node[index] : 0;
     if (std::find(failed.begin(), failed.end(), index) != failed.end()) distrust += 4;
     return (distrust << 36 | weight) << 2 | readiness;
+}
+
+Time SlurmSite::promised_until(NodeIndex node, Time time) const {
+    return calendar_ != nullptr ? calendar_->promised_until(node, time) : kAlways;
 }
 
 bool SlurmSite::withhold(NodeIndex node, const View& view, Vacancy& vacancy) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/place/scope.h"
+#include "core/plan/calendar.h"
 #include "slurm/handles.h"
 
 namespace ledger::ctld {
@@ -14,9 +15,12 @@ struct Distrust {
 
 class SlurmSite final : public Site {
 public:
-    SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger);
+    // Only backfill's tests have a calendar.
+    SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger,
+              const Calendar* calendar);
 
     uint64_t precedence(NodeIndex node) const override;
+    Time promised_until(NodeIndex node, Time time) const override;
     bool withhold(NodeIndex node, const View& view, Vacancy& vacancy) const override;
 
 private:
@@ -26,6 +30,7 @@ private:
     const compat::JobTest& test_;
     const Distrust& distrust_;
     const Ledger& ledger_;
+    const Calendar* calendar_;
     std::vector<gres_state_t*> excluded_;
     std::vector<gres_state_t*> included_;
     bool involves_gres_;

@@ -61,6 +61,7 @@ inline constexpr auto comes_before = [](const Candidate* a, const Candidate* b) 
     if (a->precedence != b->precedence) return a->precedence < b->precedence;
     if (a->group != b->group) return a->group < b->group;
     if (a->shortfall != b->shortfall) return a->shortfall < b->shortfall;
+    if (a->busy_until != b->busy_until) return a->busy_until > b->busy_until;
     if (a->cost != b->cost) return a->cost < b->cost;
     return a->locality != b->locality ? a->locality < b->locality : a->node < b->node;
 };

@@ -33,6 +33,7 @@ std::optional<Placement> Placer::place_as_viewed(const View& view) {
 }
 
 std::optional<Placement> Placer::place_on(std::span<Candidate> candidates) {
+    survey_.rank_for_start(candidates);
     Seats seats = picker_.pick(candidates);
     if (!seats) return std::nullopt;
     return Placement{*std::move(seats), survey_.view()};

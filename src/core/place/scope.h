@@ -13,6 +13,8 @@ public:
 
     // Nodes of a lower value are used first: weight, health and power state. Below 2^62.
     virtual uint64_t precedence(NodeIndex /*node*/) const { return 0; }
+    // The end of the node's last promise to a waiting job that is over by `time`.
+    virtual Time promised_until(NodeIndex /*node*/, Time /*time*/) const { return kAlways; }
     // Takes reserved cores and GRES out of a vacancy, and says whether there were any.
     virtual bool withhold(NodeIndex /*node*/, const View& /*view*/, Vacancy& /*vacancy*/) const {
         return false;

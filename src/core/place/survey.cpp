@@ -1,6 +1,13 @@
 #include "core/place/survey.h"
 
 namespace ledger {
+namespace {
+
+// The bits of a candidate's precedence that lie below the site's.
+constexpr uint64_t kHasFreeGpus = 1;
+constexpr uint64_t kSavedForBackfill = 2;
+
+}  // namespace
 
 Survey::Survey(const Scope& scope, const Request& request)
     : scope_(scope),
@@ -196,12 +203,29 @@ Candidate Survey::candidate(NodeIndex node, const Offer& offer) const {
     Candidate candidate{.node = node, .most = offer.most, .cost = offer.cost};
     candidate.required = demand_.required_nodes != 0 && request_.required.test(node);
     if (candidate.required || view_.ideal) return candidate;
-    const bool saved_for_backfill = view_.time > scope_.now &&
-                                    scope_.ledger.cluster().policy().plan_on_busy_nodes &&
-                                    scope_.ledger.tenants(node).empty();
-    candidate.precedence = scope_.site.precedence(node) << 2 | (saved_for_backfill ? 2 : 0) |
-                           (shuns_gpu_nodes_ && offer.has_free_gpus ? 1 : 0);
+    candidate.precedence = scope_.site.precedence(node) << 2 |
+                           (shuns_gpu_nodes_ && offer.has_free_gpus ? kHasFreeGpus : 0);
     return candidate;
+}
+
+// A job that starts later goes where it leaves the shortest idle time before it. The nodes that
+// come free sooner then stay open for long enough to be of use to other jobs.
+void Survey::rank_for_start(std::span<Candidate> candidates) {
+    if (view_.ideal || view_.time <= scope_.now) return;
+    const Policy& policy = scope_.ledger.cluster().policy();
+    // With victims, what they lose counts for more.
+    const bool closes_gaps = policy.minimize_waste && request_.order == NodeOrder::kBestFit &&
+                             view_.departures == nullptr;
+    if (!closes_gaps && !policy.plan_on_busy_nodes) return;
+    spend(candidates.size() / 8);
+    for (Candidate& candidate : candidates) {
+        const auto tenants = scope_.ledger.tenants(candidate.node);
+        if (policy.plan_on_busy_nodes && tenants.empty() && !candidate.required)
+            candidate.precedence |= kSavedForBackfill;
+        if (!closes_gaps) continue;
+        candidate.busy_until = std::max(tenants.empty() ? kAlways : tenants.back().end,
+                                        scope_.site.promised_until(candidate.node, view_.time));
+    }
 }
 
 std::vector<Candidate> Survey::candidates() {

@@ -22,10 +22,11 @@ struct Candidate {
     NodeIndex node = 0;
     bool required = false;
     Share most{};
-    // Nodes are preferred by these, in this order. The last three are set while picking.
+    // Nodes are preferred by these, in this order. The picker sets group, shortfall and locality.
     uint64_t precedence = 0;
     uint32_t group = 0;
     uint32_t shortfall = 0;
+    Time busy_until = kAlways;  // later is better
     uint64_t cost = 0;
     uint64_t locality = 0;
     double size = 0;  // the part of the job that it can hold; set only while trading up
@@ -56,6 +57,8 @@ public:
     Offer offer(NodeIndex node);
     Candidate candidate(NodeIndex node, const Offer& offer) const;
     std::vector<Candidate> candidates();
+    // Sets what depends on the start, which a forecast does not know when a node makes its offer.
+    void rank_for_start(std::span<Candidate> candidates);
     // Whether one of the view's departures is from this node.
     bool loses_jobs(NodeIndex node) const;
     // No offer comes from the node before this time.
