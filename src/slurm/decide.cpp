@@ -39,6 +39,8 @@ int refusal_of(Books& books, const compat::JobTest& test) {
     return unsupported->code;
 }
 
+bool explains_decisions() { return (slurm_conf.debug_flags & DEBUG_FLAG_SELECT_TYPE) != 0; }
+
 // One call of select_p_job_test.
 class Decision {
 public:
@@ -78,8 +80,7 @@ public:
 private:
     int code(bool success) const {
         if (success) return SLURM_SUCCESS;
-        if ((slurm_conf.debug_flags & DEBUG_FLAG_SELECT_TYPE) != 0 ||
-            (test_.mode == SELECT_MODE_TEST_ONLY && is_beyond_limits())) {
+        if (explains_decisions() || (test_.mode == SELECT_MODE_TEST_ONLY && is_beyond_limits())) {
             log_info(name_of(job_) + " does not fit: " + std::string(ledger::name_of(failure_)));
         }
         return SLURM_ERROR;
@@ -176,14 +177,22 @@ private:
         if (for_backfill_) books_.backfill().catch_up(now_);
         if (!plan_within(window)) return false;
         if (!for_backfill_) return true;
-        // Backfill puts the job off to the start that it tries, and by then there is more to choose
-        // from. That start is only inferred, so it never holds back a job that fits now.
-        if (job_.start_time > now_) {
-            const Time on_trial = books_.backfill().start_on_trial(job_, scope_.nodes, now_);
-            if (on_trial > Time{job_.start_time}) plan_within({on_trial, window.last});
-        }
+        // Backfill's start is only inferred, so it never holds back a job that fits now.
+        if (job_.start_time > now_) plan_for_backfills_start(window.last);
         books_.backfill().note_answer(test_);
         return true;
+    }
+
+    // Backfill would put the job off to that start anyway, and by then there is more to choose
+    // from.
+    void plan_for_backfills_start(Time last) {
+        const Time start = books_.backfill().start_on_trial(job_, scope_.nodes, now_);
+        if (start <= Time{job_.start_time}) return;
+        if (explains_decisions()) {
+            log_info(name_of(job_) + " is tried by backfill no sooner than " +
+                     std::to_string(start.seconds));
+        }
+        plan_within({start, last});
     }
 
     // Of several node counts, a later one wins only by starting strictly sooner.

@@ -69,6 +69,38 @@ TEST(Forecast, CountsTheEndOfTheWaitForSwitches) {
               "1:0 2:0 at 60");
 }
 
+// Node 0 is idle, and nodes 1 to 4 come free at 50, 100, 100 and 100.
+World staggered(Policy policy) {
+    World world = cluster_of(5, machine(1, 1), policy);
+    world.occupy(1, 0, 1, {50});
+    for (const NodeIndex node : {2, 3, 4}) world.occupy(node, 0, 1, {100});
+    return world;
+}
+
+TEST(Forecast, TakesTheNodesThatComeFreeLast) {
+    World world = staggered({.minimize_waste = true});
+    EXPECT_EQ(start_of(world, on_nodes(3)), "2:0 3:0 4:0 at 100");
+    EXPECT_EQ(start_of(world, on_nodes(4)), "1:0 2:0 3:0 4:0 at 100");
+    world.site.weights[4] = 1;
+    EXPECT_EQ(start_of(world, on_nodes(3)), "1:0 2:0 3:0 at 100");
+    EXPECT_EQ(start_of(staggered({.minimize_waste = false}), on_nodes(3)), "0:0 1:0 2:0 at 100");
+}
+
+TEST(Forecast, FollowsThePromisesThatAreOverByItsStart) {
+    World world = staggered({.minimize_waste = true});
+    world.site.calendar = Calendar(5);
+    world.site.calendar.promise(std::vector<NodeIndex>{1}, {{50}, {200}});
+    world.site.calendar.promise(std::vector<NodeIndex>{0}, {{900}, {1000}});
+    EXPECT_EQ(start_of(world, {}, {{200}}), "1:0 at 200");
+    EXPECT_EQ(start_of(world, {}, {{1000}}), "0:0 at 1000");
+}
+
+TEST(Forecast, SavesAnIdleNodeThatMadeItsOfferBeforeTheStartWasKnown) {
+    const World world = staggered({.plan_on_busy_nodes = true, .minimize_waste = false});
+    EXPECT_EQ(start_of(world, on_nodes(3), {}), "1:0 2:0 3:0 at 100");
+    EXPECT_EQ(start_of(world, on_nodes(5), {}), "0:0 1:0 2:0 3:0 4:0 at 100");
+}
+
 using Indices = std::vector<size_t>;
 
 std::optional<Indices> victims_of(const World& world, const Request& request,

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/place/place.h"
+#include "core/plan/calendar.h"
 
 namespace ledger::test {
 
@@ -21,8 +22,12 @@ constexpr GresType kNew{2};
 struct TestSite : Site {
     std::map<NodeIndex, uint64_t> weights;
     std::map<NodeIndex, CoreMask> reserved;
+    Calendar calendar;
 
     uint64_t precedence(NodeIndex node) const override;
+    Time promised_until(NodeIndex node, Time time) const override {
+        return calendar.promised_until(node, time);
+    }
     bool withhold(NodeIndex node, const View& view, Vacancy& vacancy) const override;
 };
 
