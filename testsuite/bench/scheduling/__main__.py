@@ -72,6 +72,8 @@ def _print_tables(results: list[Result], release: tuple[int, int]) -> None:
     if comparisons := report.compare(results, release):
         print(report.cost_table(comparisons), end="\n\n")
     print(report.quality_table(results))
+    if comparisons:
+        print(f"\n{report.quality_verdict(results)}")
 
 
 def _progress(began: float, case: Case, words: str) -> None:

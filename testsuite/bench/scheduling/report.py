@@ -13,6 +13,10 @@ _QUALITY = {"running": "running", "started": "started", "tested": "tested", "pla
             "switches_per_planned_job": "planned switches",
             "victim_cpus": "victim CPUs", "ms_per_job": "ms/job",
             "process_ms_per_job": "process ms/job", "resident_mib": "RSS MiB"}
+_MORE_IS_BETTER = ("running", "started", "tested", "planned")
+# How much more is still level. Waits count from the fill, which takes each side some seconds.
+_LESS_IS_BETTER = {"mean_wait_minutes": 0.5, "mean_cpu_wait_minutes": 0.5, "switches_per_job": 0,
+                   "switches_per_planned_job": 0, "victim_cpus": 0}
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,17 @@ class Comparison:
         return "" if self.target is None else "met" if self.ratio >= self.target else "MISSED"
 
 
-def compare(results: Sequence[Result], release: tuple[int, int]) -> list[Comparison]:
+def _pairs(results: Sequence[Result]) -> list[tuple[Result, Result]]:
+    """Stock's and ours, for each case that both ran."""
     stock = {(r.workload, r.nodes): r for r in results if r.side == "stock"}
+    return [(stock[ours.workload, ours.nodes], ours) for ours in results
+            if ours.side == "ours" and (ours.workload, ours.nodes) in stock]
+
+
+def compare(results: Sequence[Result], release: tuple[int, int]) -> list[Comparison]:
     rows = [Comparison(measure, ours.workload, ours.nodes, theirs, mine, theirs / mine, target)
-            for ours in results if ours.side == "ours" and (ours.workload, ours.nodes) in stock
-            for measure, theirs, mine, target
-            in _measures(stock[ours.workload, ours.nodes], ours, release)]
+            for stock, ours in _pairs(results)
+            for measure, theirs, mine, target in _measures(stock, ours, release)]
     return sorted(rows, key=lambda row: (row.measure, row.nodes))
 
 
@@ -83,6 +92,21 @@ def quality_table(results: Sequence[Result]) -> str:
                   [[result.workload, result.nodes, result.side, result.filled_by,
                     *(getattr(result, name) for name in _QUALITY), _common_wait(result, results)]
                    for result in results])
+
+
+def _is_worse(name: str, theirs: Optional[float], mine: Optional[float]) -> bool:
+    if theirs is None or mine is None:
+        return theirs is not None
+    return mine < theirs if name in _MORE_IS_BETTER else mine > theirs + _LESS_IS_BETTER[name]
+
+
+def quality_verdict(results: Sequence[Result]) -> str:
+    worse = [[_QUALITY[name], ours.workload, ours.nodes, getattr(stock, name), getattr(ours, name)]
+             for stock, ours in _pairs(results) for name in (*_MORE_IS_BETTER, *_LESS_IS_BETTER)
+             if _is_worse(name, getattr(stock, name), getattr(ours, name))]
+    if not worse:
+        return "No answer is worse than stock's."
+    return _table(["Worse than stock's", "workload", "nodes", "stock", "ours"], worse)
 
 
 def _cell(value: object) -> str:
