@@ -1,25 +1,41 @@
 #include "slurm/backfill_watch.h"
 
 #include <cstdlib>
+#include <cstring>
+
+#pragma weak slurmctld_diag_stats
 
 namespace ledger::ctld {
 namespace {
 
 constexpr int64_t kMinute = 60;
 
-// Backfill rounds each promise down to a multiple of this.
-int64_t backfill_resolution() {
-    constexpr std::string_view kKey = "bf_resolution=";
-    constexpr int64_t kLargest = 3600;
-    const char* setting = xstrcasestr(slurm_conf.sched_params, kKey.data());
-    const int64_t seconds = setting != nullptr ? strtol(setting + kKey.size(), nullptr, 10) : 0;
-    return seconds >= 1 && seconds <= kLargest ? seconds : kMinute;
+// Backfill takes its default for a value that is out of range, too.
+int64_t scheduler_number(const char* key, int64_t largest, int64_t fallback) {
+    const char* setting = xstrcasestr(slurm_conf.sched_params, key);
+    const int64_t number = setting != nullptr ? strtol(setting + strlen(key), nullptr, 10) : 0;
+    return number >= 1 && number <= largest ? number : fallback;
 }
 
-// During its tests, backfill has already lowered the limit of a job that gives --time-min.
+// Backfill's own clock stands still while it has given up the locks, but is never behind this.
+time_t cycle_start() { return slurmctld_diag_stats.bf_when_last_cycle; }
+
+// A promise ends with the cycle's window at the latest, on a multiple of the resolution.
+Time as_backfill_keeps(int64_t end) {
+    constexpr int64_t kMinutesPerDay = 1440;
+    const int64_t window = scheduler_number("bf_window=", 30 * kMinutesPerDay, kMinutesPerDay);
+    end = std::min(end, cycle_start() + window * kMinute);
+    return {end - end % scheduler_number("bf_resolution=", 60 * kMinute, kMinute)};
+}
+
+// The job's own limit does not tell: backfill lowers it, but puts it back after a try that fails.
 int64_t planned_seconds(const job_record_t& job) {
+    const bool reserves_nothing =
+        job.qos_ptr != nullptr && (job.qos_ptr->flags & QOS_FLAG_NO_RESERVE) != 0;
+    if (reserves_nothing && slurm_conf.preempt_mode != 0) return kMinute;
     const uint32_t partition_limit = job.part_ptr != nullptr ? job.part_ptr->max_time : INFINITE;
-    return kMinute * std::min<int64_t>({job.time_limit, partition_limit, YEAR_MINUTES});
+    const uint32_t least = job.time_min != 0 ? job.time_min : INFINITE;
+    return kMinute * std::min<int64_t>({job.time_limit, least, partition_limit, YEAR_MINUTES});
 }
 
 // A cycle begins by taking every waiting job's planned nodes away.
@@ -61,8 +77,8 @@ void BackfillWatch::enter(const Answer& answer, time_t now) {
     if (!is_planned_on(*job, nodes)) return;
     if (!last_entered_) calendar_ = Calendar(node_record_count);
     last_entered_ = answer.job;
-    const int64_t end = job->start_time + answer.seconds;
-    calendar_.promise(nodes, {{job->start_time}, {end - end % backfill_resolution()}});
+    calendar_.promise(nodes,
+                      {{job->start_time}, as_backfill_keeps(job->start_time + answer.seconds)});
 }
 
 void BackfillWatch::note_answer(const compat::JobTest& test) {
@@ -79,8 +95,8 @@ Time BackfillWatch::start_on_trial(const job_record_t& job, const NodeSet& offer
     // Under this option, a job can have planned nodes that are not kept for it.
     if (compat::kBackfillNamesItsStart || mentions(slurm_conf.sched_params, "bf_one_resv_per_job"))
         return {now};
-    // Backfill counts from its own reading of the clock, which is a little older.
-    return calendar_.first_opening(offered, {{now}, {now + planned_seconds(job) - kMinute}});
+    const Time end{std::min(now, cycle_start()) + planned_seconds(job)};
+    return calendar_.first_opening(offered, {{now}, end});
 }
 
 }  // namespace ledger::ctld

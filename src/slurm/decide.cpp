@@ -192,7 +192,20 @@ private:
             log_info(name_of(job_) + " is tried by backfill no sooner than " +
                      std::to_string(start.seconds));
         }
-        plan_within({start, last});
+        const Time earliest{job_.start_time};
+        // Only the running jobs vouch for the time, so a wrong inference costs little.
+        if (plan_within({start, last}))
+            job_.start_time = std::max(earliest, last_release_on(test_.nodes, start)).seconds;
+    }
+
+    Time last_release_on(const bitstr_t* nodes, Time until) const {
+        Time last = kAlways;
+        nodes_in(nodes).for_each([&](NodeIndex node) {
+            for (const Tenant& tenant : books_.ledger().tenants(node)) {
+                if (tenant.end <= until) last = std::max(last, tenant.end);
+            }
+        });
+        return last;
     }
 
     // Of several node counts, a later one wins only by starting strictly sooner.

@@ -1,17 +1,19 @@
 """Where and when backfill plans the jobs that wait."""
 
+import contextlib
 import random
 import re
 
 import pytest
 
-from harness import ClusterSpec, Nodes
+from harness import ClusterSpec, Nodes, Refused
 from harness.cluster import parse_time
 from probing import before
 
 pytestmark = pytest.mark.ours
 
 THREE = ClusterSpec([Nodes("n[1-3]", 1, 4)])
+LOGGED = {"DebugFlags": "BackfillMap,SelectType"}
 
 
 def plans(cluster, running, *jobs):
@@ -60,14 +62,6 @@ def test_job_that_is_put_off_gets_the_switch_that_is_free_by_then(make_cluster):
     assert plans(cluster, running, job) == [("n[1-2]", at(60))]
 
 
-ODD_JOBS = ["", "", "", "-p main,short", "-p short,main", "--time-min=25", "--array=1-3",
-            "-C '[red|blue]'", "-C '[red*1&blue*1]'", "--prefer=red", "--reservation=later"]
-
-
-def random_job(rng):
-    return f"-N{rng.randint(2, 4)} --exclusive -t{rng.randint(30, 150)} {rng.choice(ODD_JOBS)}"
-
-
 def inferred_starts(log):
     """Each start that the plugin inferred, and the one that backfill says it was trying."""
     tried = 0
@@ -78,23 +72,63 @@ def inferred_starts(log):
             yield int(inferred[1]), tried
 
 
+def late_inferences(cluster):
+    return [(inferred, tried) for inferred, tried in inferred_starts(cluster.log())
+            if inferred > tried]
+
+
+def test_job_that_failed_a_try_is_still_planned_for_its_least_time(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("n[1-2]", 1, 4), Nodes("n3", 1, 1)], settings=LOGGED))
+    running = cluster.start("-w n[1-2] --exclusive -t10")
+    cluster.submit("-w n[1-2] --exclusive -t50")
+    cluster.submit("-N1 -n4 -t600 --time-min=30")
+    job = cluster.submit("-w n[1-2] --exclusive -t60")
+    assert plans(cluster, running, job) == [("n[1-2]", at(90))]
+    assert late_inferences(cluster) == []
+
+
 @before("24.11")
-@pytest.mark.parametrize("scheduler", [[], ["bf_resolution=900"],
-                                       ["bf_job_part_count_reserve=25"]], ids=str)
+def test_job_planned_past_the_window_holds_nobody_back(make_cluster):
+    # Backfill rounds the end of its window down, and keeps nothing for a job planned after that.
+    cluster = make_cluster(ClusterSpec([Nodes("n[1-2]", 1, 4)], settings=LOGGED,
+                                       scheduler=["bf_window=120", "bf_resolution=3600"]))
+    running = cluster.start("-w n1 --exclusive -t120")
+    cluster.start("-w n2 --exclusive -t10")
+    cluster.submit("-w n1 --exclusive -t100")
+    job = cluster.submit("-N1 --exclusive -t200")
+    assert plans(cluster, running, job) == [("n2", at(10))]
+    assert late_inferences(cluster) == []
+
+
+ODD_TERMS = ["-p main,short", "--time-min=25", "--array=1-3", "--ntasks-per-node=2",
+             "--deadline=now+2days", "--begin=now+1hour", "--reservation=later"]
+FEATURES = ["", "", "", "", "-C '[red|blue]'", "-C '[red*1&blue*1]'", "--prefer=red"]
+
+
+def random_job(rng):
+    size = f"-N{rng.randint(2, 4)} --exclusive -t{rng.randint(30, 150)}"
+    if rng.random() < 0.05:
+        return f"{size} : -N1 --exclusive"
+    return " ".join([size, rng.choice(FEATURES), *rng.sample(ODD_TERMS, rng.choice([0, 0, 1, 2]))])
+
+
+@before("24.11")
+@pytest.mark.parametrize("scheduler", [
+    "bf_window=10000", "bf_window=10000,bf_resolution=900", "bf_window=600,bf_resolution=1800",
+    "bf_job_part_count_reserve=25", "bf_continue,bf_yield_interval=100,bf_yield_sleep=100"])
 def test_inferred_start_is_never_later_than_backfills_own(make_cluster, scheduler):
     cluster = make_cluster(ClusterSpec(
-        [Nodes("n[1-4]", 1, 1, extra="Features=red"), Nodes("n[5-8]", 1, 1, extra="Features=blue")],
+        [Nodes("n[1-4]", 1, 2, extra="Features=red"), Nodes("n[5-8]", 1, 1, extra="Features=blue")],
         {"main": "Nodes=ALL Default=YES", "short": "Nodes=n[3-8] MaxTime=150"},
-        settings={"DebugFlags": "BackfillMap,SelectType"},
-        scheduler=["bf_window=10000", *scheduler]))
+        settings=LOGGED, scheduler=[scheduler]))
     rng = random.Random(1)
     for node in range(1, 9):
-        cluster.start(f"-w n{node} -t{rng.randint(10, 100)}")
+        cluster.start(f"-w n{node} --exclusive -t{rng.randint(10, 100)}")
     cluster.scontrol("create reservation ReservationName=later StartTime=now+30hours "
                      "Duration=600 Users=root Nodes=n[1-4] Flags=MAGNETIC")
     for _ in range(40):
-        cluster.submit(random_job(rng))
+        with contextlib.suppress(Refused):  # some terms rule each other out
+            cluster.submit(random_job(rng))
     cluster.wait_for_backfill()
-    starts = list(inferred_starts(cluster.log()))
-    assert len(starts) >= 10
-    assert [(inferred, tried) for inferred, tried in starts if inferred > tried] == []
+    assert len(list(inferred_starts(cluster.log()))) >= 10
+    assert late_inferences(cluster) == []
