@@ -100,6 +100,34 @@ def test_job_planned_past_the_window_holds_nobody_back(make_cluster):
     assert late_inferences(cluster) == []
 
 
+@before("24.11")
+def test_plan_in_a_second_partition_does_not_lengthen_the_first(make_cluster):
+    cluster = make_cluster(ClusterSpec(
+        [Nodes("n[1-2]", 1, 4)],
+        {"main": "Nodes=ALL Default=YES", "short": "Nodes=ALL MaxTime=20 PriorityTier=2",
+         "long": "Nodes=ALL MaxTime=300"}, settings=LOGGED))
+    running = cluster.start("-w n1 --exclusive -t10")
+    cluster.start("-w n2 --exclusive -t60")
+    cluster.submit("-w n[1-2] --exclusive -t20")
+    cluster.submit("-w n1 --exclusive -p short,long")
+    job = cluster.submit("-w n1 --exclusive -t15")
+    assert plans(cluster, running, job) == [("n1", at(30))]
+    assert late_inferences(cluster) == []
+
+
+@before("24.11")
+def test_try_in_a_magnetic_reservation_holds_nobody_back(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("n[1-2]", 1, 4)], settings=LOGGED))
+    cluster.start("-w n2 --exclusive -t600")
+    cluster.scontrol("create reservation ReservationName=drawing StartTime=now Duration=300 "
+                     "Users=root Nodes=n1 Flags=MAGNETIC")
+    running = cluster.start("--reservation=drawing --exclusive -t10")
+    cluster.submit("-N1 --exclusive -t100")
+    job = cluster.submit("-N1 --exclusive -t100 --reservation=drawing")
+    assert plans(cluster, running, job) == [("n1", at(10))]
+    assert late_inferences(cluster) == []
+
+
 ODD_TERMS = ["-p main,short", "--time-min=25", "--array=1-3", "--ntasks-per-node=2",
              "--deadline=now+2days", "--begin=now+1hour", "--reservation=later"]
 FEATURES = ["", "", "", "", "-C '[red|blue]'", "-C '[red*1&blue*1]'", "--prefer=red"]
