@@ -11,12 +11,6 @@ REQUESTS = ["-n1", "-n3 --mem-per-cpu=300", "-N2 --ntasks-per-node=2 -c2 --mem=1
             "-n2 --threads-per-core=1", "--gpus=1 --cpus-per-gpu=4"]
 
 
-def add_qos(cluster, name, settings):
-    cluster.run(f"sacctmgr -i add qos {name} {settings}")
-    cluster.run(f"sacctmgr -i modify user root set qos+={name}")
-    wait_for(lambda: f"QOS={name}(" in cluster.scontrol("show assoc_mgr flags=qos"), "the QOS")
-
-
 def recorded_tres(cluster):
     ids = []
     for request in REQUESTS:
@@ -43,7 +37,7 @@ def test_cluster_registers_and_sacct_shows_what_it_shows_under_stock(make_cluste
 def test_tres_limits(make_cluster):
     cluster = make_cluster(ClusterSpec(NODES, accounting=True,
                                        settings={"AccountingStorageEnforce": "limits"}))
-    add_qos(cluster, "few", "GrpTRES=gres/gpu=3,cpu=12")
+    cluster.add_qos("few", "GrpTRES=gres/gpu=3,cpu=12")
     first = cluster.start("--qos=few --gpus=2 -n4")
     for options, reason in [("--gpus=2", "QOSGrpGRES"), ("-n9", "QOSGrpCpuLimit")]:
         held = cluster.submit(f"--qos=few {options}")
@@ -55,7 +49,7 @@ def test_tres_limits(make_cluster):
 def test_limit_counts_every_cpu_of_an_exclusive_job_that_finds_no_node(make_cluster):
     cluster = make_cluster(ClusterSpec(NODES, accounting=True, settings={
         "AccountingStorageEnforce": "limits", "SchedulerType": "sched/builtin"}))
-    add_qos(cluster, "few", "GrpTRES=cpu=18")
+    cluster.add_qos("few", "GrpTRES=cpu=18")
     cluster.start("--qos=few -N2 -n8")
     held = cluster.submit("--qos=few --exclusive -n1")
     cluster.wait_for_state(cluster.submit("-n1"), "RUNNING")
@@ -71,8 +65,8 @@ def test_preemption_by_qos(make_cluster, mode, sharing, where, fate):
                 # Within one partition, gang scheduling would let the two take turns.
                 "other": f"Nodes=ALL OverSubscribe={sharing} PriorityTier=2"},
         accounting=True, settings={"PreemptType": "preempt/qos", "PreemptMode": mode}))
-    add_qos(cluster, "safe", "Priority=1")
-    add_qos(cluster, "urgent", "Priority=10 Preempt=normal")
+    cluster.add_qos("safe", "Priority=1")
+    cluster.add_qos("urgent", "Priority=10 Preempt=normal")
     safe = cluster.start("--qos=safe -w n1 -n16")
     victim = cluster.wait_for_state(cluster.submit("-w n2 -n16 --requeue"), "RUNNING")
     winner = cluster.wait_for_state(cluster.submit(f"-p other --qos=urgent -n4 {where}"), "RUNNING")

@@ -128,6 +128,20 @@ def test_try_in_a_magnetic_reservation_holds_nobody_back(make_cluster):
     assert late_inferences(cluster) == []
 
 
+@before("24.11")
+def test_job_whose_qos_reserves_nothing_is_tried_for_one_minute(make_cluster):
+    cluster = make_cluster(ClusterSpec(
+        [Nodes("n[1-2]", 1, 4), Nodes("n3", 1, 1)], accounting=True,
+        settings={**LOGGED, "PreemptType": "preempt/qos", "PreemptMode": "CANCEL"}))
+    cluster.add_qos("scavenger", "Flags=NoReserve")
+    running = cluster.start("-w n[1-2] --exclusive -t10")
+    cluster.submit("-w n[1-2] --exclusive -t50")
+    cluster.submit("-N1 -n4 -t600 --qos=scavenger")
+    job = cluster.submit("-w n[1-2] --exclusive -t60")
+    assert plans(cluster, running, job) == [("n[1-2]", at(60))]
+    assert late_inferences(cluster) == []
+
+
 ODD_TERMS = ["-p main,short", "--time-min=25", "--array=1-3", "--ntasks-per-node=2",
              "--deadline=now+2days", "--begin=now+1hour", "--reservation=later"]
 FEATURES = ["", "", "", "", "-C '[red|blue]'", "-C '[red*1&blue*1]'", "--prefer=red"]

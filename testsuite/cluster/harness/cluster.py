@@ -72,6 +72,12 @@ class Cluster(Daemons):
     def scontrol(self, arguments: str) -> str:
         return self.run(f"scontrol {arguments}").stdout
 
+    def add_qos(self, name: str, settings: str) -> None:
+        """One that root may use. The cluster needs accounting."""
+        self.run(f"sacctmgr -i add qos {name} {settings}")
+        self.run(f"sacctmgr -i modify user root set qos+={name}")
+        wait_for(lambda: f"QOS={name}(" in self.scontrol("show assoc_mgr flags=qos"), "the QOS")
+
     def hasten_requeued(self, job: JobRef) -> None:
         """Skips the pause that Slurm puts before a second start, unless the job runs already."""
         wait_for_next_second()  # slurmd refuses a credential from the second of the requeue
