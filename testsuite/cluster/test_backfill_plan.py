@@ -134,11 +134,14 @@ def test_job_whose_qos_reserves_nothing_is_tried_for_one_minute(make_cluster):
         [Nodes("n[1-2]", 1, 4), Nodes("n3", 1, 1)], accounting=True,
         settings={**LOGGED, "PreemptType": "preempt/qos", "PreemptMode": "CANCEL"}))
     cluster.add_qos("scavenger", "Flags=NoReserve")
-    running = cluster.start("-w n[1-2] --exclusive -t10")
+    # The next job follows within the minute, so the first try fails and the limit is put back.
+    running = cluster.start("-w n[1-2] --exclusive -t1")
+    cluster.start("-w n3 --exclusive -t70")
     cluster.submit("-w n[1-2] --exclusive -t50")
-    cluster.submit("-N1 -n4 -t600 --qos=scavenger")
-    job = cluster.submit("-w n[1-2] --exclusive -t60")
-    assert plans(cluster, running, job) == [("n[1-2]", at(60))]
+    wide = cluster.submit("-N3 --exclusive -t50")
+    job = cluster.submit("-N1 -n4 -t600 --qos=scavenger")
+    assert plans(cluster, running, wide) == [("n[1-3]", at(70))]
+    assert f"JobId={job} is tried by backfill" in cluster.log()
     assert late_inferences(cluster) == []
 
 
