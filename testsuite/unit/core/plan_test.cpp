@@ -80,6 +80,7 @@ World staggered(Policy policy) {
 TEST(Forecast, TakesTheNodesThatComeFreeLast) {
     World world = staggered({.minimize_waste = true});
     EXPECT_EQ(start_of(world, on_nodes(3)), "2:0 3:0 4:0 at 100");
+    EXPECT_EQ(start_of(world, on_nodes(4)), "1:0 2:0 3:0 4:0 at 100");
     world.site.weights[4] = 1;
     EXPECT_EQ(start_of(world, on_nodes(3)), "1:0 2:0 3:0 at 100");
     EXPECT_EQ(start_of(staggered({.minimize_waste = false}), on_nodes(3)), "0:0 1:0 2:0 at 100");
@@ -97,6 +98,7 @@ TEST(Forecast, FollowsThePromisesThatAreOverByItsStart) {
 TEST(Forecast, SavesAnIdleNodeThatMadeItsOfferBeforeTheStartWasKnown) {
     const World world = staggered({.plan_on_busy_nodes = true, .minimize_waste = false});
     EXPECT_EQ(start_of(world, on_nodes(3), {}), "1:0 2:0 3:0 at 100");
+    EXPECT_EQ(start_of(world, on_nodes(5), {}), "0:0 1:0 2:0 3:0 4:0 at 100");
 }
 
 using Indices = std::vector<size_t>;
