@@ -261,7 +261,8 @@ private:
     }
 
     void select(Placer& placer, const Placement& placement) {
-        write_selection(job_, placer.survey().request(), assign(placer, placement));
+        write_selection(job_, placer.survey().request(), placement.seats,
+                        assign(placer, placement));
         report(placer, placement);
     }
 

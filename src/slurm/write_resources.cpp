@@ -62,6 +62,15 @@ void select_gres(const gres_state_t& gres, const Allocation& allocation) {
     }
 }
 
+// slurmctld reserves MPI ports by these counts, and does not check that they are there.
+uint16_t* tasks_on_each_node(const Request& request, std::span<const Seat> seats) {
+    auto* tasks = allocate<uint16_t>(seats.size());
+    std::ranges::transform(seats, tasks, [&](const Seat& seat) {
+        return std::min<uint64_t>(tasks_of(request, seat.share), UINT16_MAX);
+    });
+    return tasks;
+}
+
 }  // namespace
 
 Resources resources_for(const Allocation& allocation) {
@@ -94,8 +103,10 @@ Resources resources_for(const Allocation& allocation) {
     return resources;
 }
 
-void write_selection(job_record_t& job, const Request& request, const Allocation& allocation) {
+void write_selection(job_record_t& job, const Request& request, std::span<const Seat> seats,
+                     const Allocation& allocation) {
     Resources resources = resources_for(allocation);
+    resources->tasks_per_node = tasks_on_each_node(request, seats);
     resources->node_req = node_req_for(request.claim);
     resources->whole_node = job.details->whole_node;
     resources->threads_per_core = job.details->mc_ptr->threads_per_core;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/allocation.h"
-#include "core/model/request.h"
+#include "core/place/demand.h"
 #include "slurm/handles.h"
 
 namespace ledger::ctld {
@@ -15,6 +15,7 @@ using Resources = std::unique_ptr<job_resources_t, FreeResources>;
 // The nodes, CPUs, memory and cores. The CPU summary is for the caller to build.
 Resources resources_for(const Allocation& allocation);
 
-void write_selection(job_record_t& job, const Request& request, const Allocation& allocation);
+void write_selection(job_record_t& job, const Request& request, std::span<const Seat> seats,
+                     const Allocation& allocation);
 
 }  // namespace ledger::ctld
