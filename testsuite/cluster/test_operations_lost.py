@@ -1,6 +1,7 @@
 """A batch job whose slurmstepd dies without reporting that the script finished."""
 
 import json
+import re
 import time
 from dataclasses import replace
 
@@ -15,15 +16,21 @@ until [ -e go ]; do sleep 0.1; done; {1}"""
 SPEC = ClusterSpec([Nodes("n[1-2]", 1, 1)], settings={"BatchStartTimeout": "1"})
 # Slurm adds this much of MessageTimeout to BatchStartTimeout before it misses a job.
 GRACE = 1 + 10
+# This runs two of the receipt plugin's hooks in clones of slurmstepd.
+CONTAIN_SPANK = {"SlurmdParameters": "config_overrides,contain_spank"}
+with_and_without_contain_spank = pytest.mark.parametrize("settings", [
+    pytest.param({}, id="plain"),
+    pytest.param(CONTAIN_SPANK, id="contain_spank", marks=pytest.mark.since("24.05"))])
 
 
-def with_receipts(make_cluster, select=None):
+def with_receipts(make_cluster, select=None, settings=(), files=()):
     cluster = make_cluster(SPEC, select)
     (cluster.directory / "receipts").mkdir(mode=0o755)
     plugin = cluster.installation.our_plugins / "ledger_receipt.so"
-    cluster.configure(replace(SPEC, ledger={"ReceiptDir": f"{cluster.directory}/receipts"},
-                              files={"plugstack.conf": f"optional {plugin}\n"}))
-    cluster.restart()
+    files = {name: text.format(directory=cluster.directory) for name, text in dict(files).items()}
+    cluster.restart(spec=replace(SPEC, settings={**SPEC.settings, **dict(settings)},
+                                 ledger={"ReceiptDir": f"{cluster.directory}/receipts"},
+                                 files={"plugstack.conf": f"optional {plugin}\n", **files}))
     return cluster
 
 
@@ -44,11 +51,15 @@ class Run:
     def signal(self, name, pid):
         self.cluster.run(f"kill -{name} {pid}")
 
+    @property
+    def is_traced(self):
+        return "TracerPid:\t0" not in self.cluster.run(f"cat /proc/{self.script}/status").stdout
+
     def kill_stepd(self, traced=False):
+        assert not self.is_traced
         self.signal("KILL", self.stepd)
-        status = ["cat", f"/proc/{self.script}/status"]
         if traced:
-            wait_for(lambda: "TracerPid:\t0" not in self.cluster.run(status).stdout, "the watcher")
+            wait_for(lambda: self.is_traced, "the watcher")
 
     def finish(self):
         (self.files / "go").touch()
@@ -126,8 +137,9 @@ def test_a_rerun_appends_elsewhere_and_the_cause_is_given(make_cluster):
 
 
 @pytest.mark.ours
-def test_finished_work_is_not_run_again_unless_someone_asks(make_cluster):
-    cluster = with_receipts(make_cluster)
+@with_and_without_contain_spank
+def test_finished_work_is_not_run_again_unless_someone_asks(make_cluster, settings):
+    cluster = with_receipts(make_cluster, settings=settings)
     run = Run(cluster, "exit 7", user="65534")
     run.kill_stepd(traced=True)
     run.finish()
@@ -193,10 +205,11 @@ def test_a_rerun_that_was_meant_happens_despite_a_receipt(make_cluster, cause):
 
 @pytest.mark.ours
 @pytest.mark.parametrize("stepd", ["alive", "killed", "stuck"])
-def test_the_receipt_says_how_the_script_ended(make_cluster, stepd):
-    cluster = with_receipts(make_cluster, Select.CONS_TRES)
+@with_and_without_contain_spank
+def test_the_receipt_says_how_the_script_ended(make_cluster, settings, stepd):
+    cluster = with_receipts(make_cluster, Select.CONS_TRES, settings)
     run = Run(cluster, "exit 3", user="65534")
-    assert "TracerPid:\t0" in cluster.run(f"cat /proc/{run.script}/status").stdout
+    assert not run.is_traced
     if stepd == "killed":
         run.kill_stepd(traced=True)
         run.signal("STOP", run.script)
@@ -209,6 +222,49 @@ def test_the_receipt_says_how_the_script_ended(make_cluster, stepd):
     for change in (f"rm -f {run.receipt}", f"touch {run.receipt}", f"touch {run.receipt}000"):
         assert cluster.run(change, check=False, user="65534").returncode != 0
     run.wait_for_watcher_to_go()
+
+
+@pytest.mark.ours
+@with_and_without_contain_spank
+def test_the_other_end_of_the_watchers_socket_is_in_slurmstepd_alone(make_cluster, settings):
+    cluster = with_receipts(make_cluster, Select.CONS_TRES, settings)
+    run = Run(cluster)
+    sockets = [line.split(maxsplit=8) for line in cluster.run("ss -Hxp").stdout.splitlines()]
+    [watcher] = [words[5] for words in sockets if '"ledger_receipt"' in words[-1]]
+    holders = [re.findall(r"pid=(\d+)", words[-1]) for words in sockets if words[7] == watcher]
+    assert holders == [[run.stepd]]
+
+
+@pytest.mark.ours
+@pytest.mark.since("24.05")
+def test_the_receipt_is_written_outside_the_jobs_namespace(make_cluster):
+    cluster = with_receipts(
+        make_cluster, Select.CONS_TRES,
+        {**CONTAIN_SPANK, "PrologFlags": "Contain", "JobContainerType": "job_container/tmpfs"},
+        {"job_container.conf": "AutoBasePath=true\n"
+                               "BasePath={directory}/spool/%n/jobs Dirs={directory}/receipts\n"})
+    run = Run(cluster, "exit 3")
+    watcher = cluster.run("pgrep --runstates=R,S,D -x ledger_receipt").stdout.strip()
+    mounts = {pid: cluster.run(f"readlink /proc/{pid}/ns/mnt").stdout
+              for pid in (watcher, run.stepd, run.script)}
+    assert mounts[watcher] == mounts[run.stepd] != mounts[run.script]
+    run.finish()
+    assert run.exit_code_on_receipt() == 3
+
+
+@pytest.mark.ours
+@with_and_without_contain_spank
+def test_the_watcher_notices_that_slurmstepd_died_during_the_task_prolog(make_cluster, settings):
+    prolog = ("#!/bin/sh\ncd {directory}/output\n"
+              "echo $(ps -o ppid= $PPID) $PPID >pids.new; mv pids.new pids\n"
+              "until [ -e go ]; do sleep 0.1; done\n")
+    cluster = with_receipts(make_cluster, Select.CONS_TRES,
+                            {**settings, "TaskProlog": "{directory}/prolog"}, {"prolog": prolog})
+    run = Run(cluster, "exit 3")
+    run.kill_stepd(traced=True)
+    run.finish()
+    assert run.exit_code_on_receipt() == 3
+    assert run.runs == ["n1"]
 
 
 @pytest.mark.ours

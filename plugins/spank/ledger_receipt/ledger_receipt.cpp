@@ -1,6 +1,11 @@
 // The SPANK plugin that records how a batch script ended, and ends a needless rerun at once.
 //
 // Whatever goes wrong here, the job runs as it would without the plugin.
+//
+// With SlurmdParameters=contain_spank, task_post_fork and task_exit each run in a short-lived clone
+// of slurmstepd. It shares slurmstepd's memory, but has its own copies of the descriptors and is in
+// the job's namespace. So only init opens descriptors and starts processes, and those two hooks
+// do no more than talk to the watcher.
 #include <slurm/slurm.h>
 #include <sys/wait.h>
 
@@ -29,6 +34,7 @@ struct BatchStep {
     health::Receipt receipt;                   // Of this run, so far.
     std::optional<health::Receipt> done = {};  // Of the lost run, if that did the work.
     store::Descriptor watcher = store::Descriptor();
+    bool is_watched = false;  // Another plugin's failure can keep task_post_fork from running.
 };
 
 // Null in every other kind of step.
@@ -83,6 +89,17 @@ bool is_needless_rerun(const health::Receipt& earlier, uint32_t user_id) {
     return false;
 }
 
+// In the watcher.
+void record_end(BatchStep& batch, pid_t stepd, int line) {
+    const auto status = await_script_end(stepd, line);
+    if (!status || !WIFEXITED(*status)) return send_message(line, {});
+    batch.receipt.finished = std::time(nullptr);
+    batch.receipt.exit_code = WEXITSTATUS(*status);
+    store::ReceiptDirectory receipts(batch.directory);
+    receipts.write(batch.receipt);
+    send_message(line, receipts.problem());
+}
+
 void begin_step(spank_t spank, int count, char** arguments) {
     uint32_t step_id = 0;
     if (spank_context() != S_CTX_REMOTE) return;
@@ -96,29 +113,22 @@ void begin_step(spank_t spank, int count, char** arguments) {
     if (const char* node = std::getenv("SLURMD_NODENAME")) receipt.node = node;
     receipt.started = std::time(nullptr);
     step = std::make_unique<BatchStep>(BatchStep{receipt_directory(count, arguments), receipt});
+    const pid_t stepd = getpid();
+    step->watcher = start_helper([&](int line) { record_end(*step, stepd, line); });
 
     const auto earlier = earlier_receipt(*step);
     if (earlier && is_needless_rerun(*earlier, receipt.user_id)) step->done = earlier;
 }
 
-// In the helper.
-void record_end(BatchStep& batch, pid_t script, int line) {
-    const auto status = await_script_end(script, line);
-    if (!status || !WIFEXITED(*status)) return send_message(line, {});
-    batch.receipt.finished = std::time(nullptr);
-    batch.receipt.exit_code = WEXITSTATUS(*status);
-    store::ReceiptDirectory receipts(batch.directory);
-    receipts.write(batch.receipt);
-    send_message(line, receipts.problem());
-}
-
 void watch_script(spank_t spank) {
     pid_t script = 0;
+    if (!step->watcher) return;
     if (spank_get_item(spank, S_TASK_PID, &script) != ESPANK_SUCCESS) return;
-    step->watcher = start_helper([&](int line) { record_end(*step, script, line); });
+    send_message(step->watcher.get(), std::to_string(script));
     if (receive_message(step->watcher.get(), kPatience) != kWatching) {
         throw std::runtime_error("cannot watch the batch script");
     }
+    step->is_watched = true;
 }
 
 // In the script's own process, as its user.
@@ -134,10 +144,10 @@ void skip_finished_work() {
 
 void pass_on_status(spank_t spank) {
     int status = 0;
-    if (!step->watcher) return;
+    if (!step->is_watched) return;
     if (spank_get_item(spank, S_TASK_EXIT_STATUS, &status) != ESPANK_SUCCESS) return;
     const int line = step->watcher.get();
-    // The helper may have seen the end for itself, and gone.
+    // The watcher may have seen the end for itself, and gone.
     auto problem = receive_message(line, {});
     if (!problem) {
         send_message(line, std::to_string(status));

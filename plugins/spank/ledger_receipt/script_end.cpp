@@ -16,13 +16,14 @@
 namespace ledger::receipt {
 namespace {
 
-using std::chrono::milliseconds;
-
-constexpr milliseconds kForEver{-1};
-
-std::optional<int> to_status(std::string_view text) {
+std::optional<int> to_int(std::string_view text) {
     const auto number = config::parse_number(config::trim(text));
     return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+// Readable once the process has ended. Negative before Linux 5.3, which poll() ignores.
+store::Descriptor open_process(pid_t pid) {
+    return store::Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
 // Handles that go on meaning this process, whoever gets its ID next.
@@ -30,17 +31,16 @@ class Script {
 public:
     explicit Script(pid_t pid)
         : pid_(pid),
-          handle_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))),
+          handle_(open_process(pid)),
           stat_(open(("/proc/" + std::to_string(pid) + "/stat").c_str(), O_RDONLY)) {}
 
-    // Readable once it has ended. Negative before Linux 5.3, which poll() ignores.
     [[nodiscard]] int handle() const { return handle_.get(); }
 
     // Known only until its parent collects it.
     [[nodiscard]] std::optional<int> status_as_zombie() const {
         const auto fields = fields_as_zombie();
         if (fields.empty() || fields[kThreads] != "1") return std::nullopt;
-        return to_status(fields[kStatus]);
+        return to_int(fields[kStatus]);
     }
 
     [[nodiscard]] std::optional<int> trace_to_end() const {
@@ -96,28 +96,54 @@ private:
     store::Descriptor stat_;
 };
 
+// The line alone cannot tell that slurmstepd has died. It stays open in each child that has not
+// called exec(), such as the script's own process while the TaskProlog runs.
+class Stepd {
+public:
+    Stepd(pid_t pid, int line) : handle_(open_process(pid)), line_(line) {}
+
+    // Until slurmstepd speaks or dies, or the other descriptor is readable.
+    void wait(int other = -1) const {
+        std::array<pollfd, 3> wanted{
+            {{line_, POLLIN, 0}, {handle_.get(), POLLIN, 0}, {other, POLLIN, 0}}};
+        while (poll(wanted.data(), wanted.size(), -1) < 0 && errno == EINTR) {
+        }
+    }
+
+    // Nothing if it has died.
+    [[nodiscard]] std::optional<std::string> next_message() const {
+        wait();
+        return receive_message(line_, {});
+    }
+
+private:
+    store::Descriptor handle_;
+    int line_;
+};
+
 // A shutdown or a cancellation signals this process along with the script.
 bool was_told_to_stop() {
     sigset_t pending;
     return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1;
 }
 
-std::optional<int> await_status(const Script& script, int line) {
-    std::array<pollfd, 2> wanted{{{line, POLLIN, 0}, {script.handle(), POLLIN, 0}}};
-    while (poll(wanted.data(), wanted.size(), -1) < 0 && errno == EINTR) {
-    }
+std::optional<int> await_status(const Script& script, const Stepd& stepd) {
+    stepd.wait(script.handle());
     // slurmstepd may be stuck, and then killed.
     if (const auto status = script.status_as_zombie()) return status;
-    if (const auto message = receive_message(line, kForEver)) return to_status(*message);
+    if (const auto message = stepd.next_message()) return to_int(*message);
     return script.trace_to_end();
 }
 
 }  // namespace
 
-std::optional<int> await_script_end(pid_t pid, int line) {
-    const Script script(pid);
+std::optional<int> await_script_end(pid_t stepd_pid, int line) {
+    const Stepd stepd(stepd_pid, line);
+    const auto script_pid = to_int(stepd.next_message().value_or(""));
+    if (!script_pid) return std::nullopt;
+    const Script script(*script_pid);
     send_message(line, kWatching);
-    const auto status = await_status(script, line);
+    const auto status = await_status(script, stepd);
     return was_told_to_stop() ? std::nullopt : status;
 }
 

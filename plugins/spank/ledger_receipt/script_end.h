@@ -11,8 +11,8 @@ namespace ledger::receipt {
 inline constexpr const char* kWatching = "watching";
 
 // Returns the wait status, or nothing if it cannot be known or the script was told to stop.
-// While slurmstepd lives it sends the status down `line`, and the script is not touched.
-// If slurmstepd dies first, the script is traced, which is the only way left to its status.
-std::optional<int> await_script_end(pid_t script, int line);
+// slurmstepd sends the script's process ID down `line`, and later its status. The script is not
+// touched unless slurmstepd dies first. Then it is traced, which is the only way to its status.
+std::optional<int> await_script_end(pid_t stepd_pid, int line);
 
 }  // namespace ledger::receipt
