@@ -10,10 +10,32 @@ CLUSTER_PYTEST = $(CLUSTER_PY) -B -m pytest $(srcdir)/testsuite/cluster -q \
 	-n $(CLUSTER_WORKERS) --slurm-prefix=$(SLURM_PREFIX)
 CLUSTER_ENVIRONMENT = SLURM_PREFIX=$(SLURM_PREFIX) LEDGER_PREFIX=$(CLUSTER_STAGE)
 
+# Libraries that tests preload into Slurm's programs. They read Slurm's private records, so they
+# are built here. `make` and `make install` leave them out.
+TEST_LIBRARIES = recorder.la requester.la
+EXTRA_LTLIBRARIES = $(TEST_LIBRARIES)
+CLEANFILES += $(TEST_LIBRARIES)
+TEST_LIBRARY_DIR = $(prefix)/lib/slurm-ledger-tests
+TEST_LIBRARY_LDFLAGS = -module -avoid-version -shared -rpath $(TEST_LIBRARY_DIR)
+recorder_la_SOURCES = testsuite/cluster/preload/recorder.c
+recorder_la_CPPFLAGS = $(SLURM_CPPFLAGS)
+recorder_la_CFLAGS = $(WARNING_FLAGS)
+recorder_la_LDFLAGS = $(TEST_LIBRARY_LDFLAGS)
+requester_la_SOURCES = testsuite/cluster/preload/requester.c
+requester_la_CPPFLAGS = $(SLURM_CPPFLAGS)
+requester_la_CFLAGS = $(WARNING_FLAGS)
+requester_la_LDFLAGS = $(TEST_LIBRARY_LDFLAGS)
+
+test-libraries: $(TEST_LIBRARIES)
+
+install-test-libraries: test-libraries
+	$(MKDIR_P) $(TEST_LIBRARY_DIR)
+	$(INSTALL) $(TEST_LIBRARIES:%.la=.libs/%.so) $(TEST_LIBRARY_DIR)
+
 # Clusters run a copy of this build, which leaves what is installed alone.
-cluster-stage: all
+cluster-stage: all test-libraries
 	rm -rf $(CLUSTER_STAGE)
-	$(MAKE) -s install prefix=$(CLUSTER_STAGE) exec_prefix=$(CLUSTER_STAGE) \
+	$(MAKE) -s install install-test-libraries prefix=$(CLUSTER_STAGE) exec_prefix=$(CLUSTER_STAGE) \
 		bindir=$(CLUSTER_STAGE)/bin plugindir=$(CLUSTER_STAGE)/lib/slurm DESTDIR= >/dev/null
 
 # PYTEST_FLAGS='-k gpu' narrows it.
@@ -50,4 +72,4 @@ clean-cluster-stage:
 clean-local: clean-cluster-stage
 
 .PHONY: cluster-stage cluster-prefixes check-cluster check-upgrade check-differential check-stock \
-	soak clean-cluster-stage
+	soak clean-cluster-stage test-libraries install-test-libraries

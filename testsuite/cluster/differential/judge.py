@@ -7,6 +7,7 @@ from typing import Iterator
 from harness import Job, checker
 from harness.hostlist import expand_names, expand_numbers
 
+from .policy import policy_checks, user_of
 from .terms import Share, Terms, setting
 from .trials import Outcome
 
@@ -24,12 +25,13 @@ def broken_terms(terms: Terms, outcome: Outcome, view: checker.View) -> list[str
     assert outcome.job
     shares = shares_of(terms, outcome)
     checks = [*_node_set(terms, shares), *_topology(terms, shares), *_tasks(terms, shares),
-              *_job_gres(terms, shares), *_booking(outcome, view)]
+              *_job_gres(terms, shares), *_booking(terms, outcome, view),
+              *policy_checks(terms, outcome, shares)]
     for share in shares:
         neighbours = [job for job in outcome.others.values() if share.node in job.holdings]
         checks += [*_shape(terms, share), *_node_gres(terms, share), *_binding(terms, share),
                    *_memory(terms, share), *_company(terms, share, outcome.job, neighbours),
-                   *_kept_back(terms, share, neighbours)]
+                   *_kept_back(terms, share, outcome.job, neighbours)]
     return sorted({name for name, holds in checks if not holds})
 
 
@@ -114,11 +116,19 @@ def _job_gres(terms: Terms, shares: list[Share]) -> Checks:
         yield "a GPU on each node", all(share.count(name) for share in shares)
 
 
-def _booking(outcome: Outcome, view: checker.View) -> Checks:
+def _booking(terms: Terms, outcome: Outcome, view: checker.View) -> Checks:
     assert outcome.job
-    view = dataclasses.replace(view, jobs={**outcome.others, outcome.job.id: outcome.job})
-    yield "CPUs booked twice", not any(checker.overbooked_cpus(view))
+    nodes = set(outcome.job.holdings) & set(view.nodes)
+    jobs = {job.id: Job(job.fields, {node: job.holdings[node] for node in nodes & {*job.holdings}})
+            for job in [*outcome.others.values(), outcome.job]}
+    view = dataclasses.replace(view, jobs=jobs, nodes={
+        name: node for name, node in view.nodes.items() if name in nodes})
     yield "memory or GRES booked twice", not any(checker.overbooked_memory_and_gres(view))
+    if terms.scenario.has("GANG"):
+        # The jobs of another partition that hold the same CPUs are suspended.
+        view = dataclasses.replace(view, jobs={
+            job.id: job for job in jobs.values() if job["Partition"] == outcome.job["Partition"]})
+    yield "CPUs booked twice", not any(checker.overbooked_cpus(view))
 
 
 def _shape(terms: Terms, share: Share) -> Checks:
@@ -160,9 +170,17 @@ def _memory(terms: Terms, share: Share) -> Checks:
     if not terms.scenario.has("_Memory"):
         return
     held = share.held.memory
+    per_cpu, per_node = map(terms.partition_number, ("MaxMemPerCPU", "MaxMemPerNode"))
+    yield "MaxMemPerCPU", not per_cpu or held <= per_cpu * len(share.held.cpus)
+    yield "MaxMemPerNode", not per_node or held <= per_node
     if "mem" in terms.request:
         whole = share.shape.memory - int(setting("MemSpecLimit", share.shape.extra) or 0)
-        yield "mem", held == (terms.number("mem") or whole)
+        # Under a limit, --mem=0 asks for as much as the limit allows.
+        if terms.number("mem") or not (per_cpu or per_node):
+            yield "mem", held == (terms.number("mem") or whole)
+    elif 0 < per_cpu < terms.number("mem-per-cpu"):
+        # slurmctld trades the excess for more CPUs, so each task keeps its memory.
+        yield "mem-per-cpu", held >= terms.number("mem-per-cpu") * terms.number("cpus-per-task", 1)
     elif "mem-per-cpu" in terms.request:
         each = terms.number("mem-per-cpu")
         yield "mem-per-cpu", each * share.usable_cpus(terms) <= held <= each * len(share.held.cpus)
@@ -171,14 +189,19 @@ def _memory(terms: Terms, share: Share) -> Checks:
 
 
 def _company(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> Checks:
+    if terms.scenario.has("SUSPEND"):
+        neighbours = [other for other in neighbours if other["Partition"] == job["Partition"]]
     if terms.whole_nodes:
         yield "exclusive", not neighbours or terms.scenario.has("FORCE")
+    is_alone = all(user_of(other) == user_of(job) for other in neighbours)
     if terms.request.get("exclusive") == "user" or terms.scenario.has("ExclusiveUser"):
-        yield "exclusive=user", all(other["UserId"] == job["UserId"] for other in neighbours)
+        yield "exclusive=user", is_alone
+    if terms.scenario.level("mcs") == "enforced":
+        yield "MCS label", is_alone
 
 
-def _kept_back(terms: Terms, share: Share, neighbours: list[Job]) -> Checks:
-    """Specialized and reserved cores, and the partition's limits."""
+def _kept_back(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> Checks:
+    """Specialized cores, and the partition's limits."""
     listed = expand_numbers(setting("CpuSpecList", share.shape.extra) or "")
     configured = int(setting("CoreSpecCount", share.shape.extra) or len(listed))
     special = terms.number("core-spec", configured)
@@ -188,14 +211,15 @@ def _kept_back(terms: Terms, share: Share, neighbours: list[Job]) -> Checks:
     else:
         yield "specialized cores", len(share.cores) <= cores - special
         yield "CpuSpecList", "core-spec" in terms.request or not share.held.cpus & set(listed)
-    in_use = share.held.cpus.union(*(job.holdings[share.node].cpus for job in neighbours))
-    reserved = terms.scenario.reserved_cores.get(share.node, 0)
-    yield "reservation", len({cpu // share.shape.threads for cpu in in_use}) <= cores - reserved
+    in_use = share.held.cpus.union(*(other.holdings[share.node].cpus for other in neighbours
+                                     if other["Partition"] == job["Partition"]))
+    threads_a_cpu = share.shape.threads // share.cpus_per_core
     if limit := terms.partition_number("MaxCPUsPerNode"):
-        yield "MaxCPUsPerNode", len(in_use) <= limit
+        yield "MaxCPUsPerNode", len(in_use) <= limit * threads_a_cpu
     if limit := terms.partition_number("MaxCPUsPerSocket"):
         sockets = [share.shape.socket_of(cpu) for cpu in in_use]
-        yield "MaxCPUsPerSocket", all(sockets.count(socket) <= limit for socket in share.sockets)
+        yield "MaxCPUsPerSocket", all(sockets.count(socket) <= limit * threads_a_cpu
+                                      for socket in share.sockets)
 
 
 def step_fault(terms: Terms, outcome: Outcome) -> str:

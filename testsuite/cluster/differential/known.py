@@ -38,7 +38,7 @@ def _stock_takes_surplus_gpus(each: Comparison) -> bool:
 
 def _stock_withholds_part_of_a_node(each: Comparison) -> bool:
     theirs, mine = each.stock.outcome.cpus, each.ours.outcome.cpus
-    return each.terms.whole_nodes and any(theirs[node] < mine[node] for node in mine)
+    return each.terms.whole_nodes and any(a < b for a, b in zip(theirs.values(), mine.values()))
 
 
 def _only_rounding_differs(each: Comparison) -> bool:
@@ -140,11 +140,11 @@ KNOWN = (
           lambda each: "mutually exclusive" in each.ours.outcome.errors),
     Known("22.05 cannot tell --ntasks from the count that --ntasks-per-node implies",
           "salloc: alone, --ntasks-per-node asks for that many tasks on each node.",
-          ("ours breaks a task on each node",),
+          ("ours breaks a task on each node", "both break a task on each node"),
           lambda each: each.terms.number("ntasks") == each.terms.number("ntasks-per-node")),
     Known("slurmctld itself replaces a --mincpus that --ntasks-per-node exceeds",
           "salloc: beside --ntasks, --ntasks-per-node is only a maximum.",
-          ("ours breaks mincpus",), lambda each: each.stock.broken == ["mincpus"]),
+          ("both break mincpus",), lambda each: each.stock.broken == ["mincpus"]),
     Known("a whole node must fit the partition's limit on CPUs",
           "slurm.conf: MaxCPUsPerNode and MaxCPUsPerSocket bound the CPUs of all the partition's "
           "jobs; salloc: an exclusive job is given all of a node's CPUs.",
@@ -156,7 +156,7 @@ KNOWN = (
     Known("slurmctld itself narrows a --nodelist that is longer than the job",
           "srun: a list of more nodes than tasks is cut down to the count of tasks; the release "
           "notes of 23.02 allow a list longer than --nodes too.",
-          ("ours breaks nodelist",), lambda each: each.stock.broken == ["nodelist"]),
+          ("both break nodelist",), lambda each: each.stock.broken == ["nodelist"]),
     Known("one task a core costs spare threads only for the tasks, and where there are threads",
           "salloc: --ntasks-per-core limits tasks; --cpus-per-gpu and --mincpus count CPUs.",
           _LESS, _spare_threads_differ),
@@ -202,6 +202,7 @@ KNOWN = (
 )
 
 
-def explanation(comparison: Comparison) -> Optional[Known]:
+def explanation(comparison: Comparison, kind: str) -> Optional[Known]:
+    """Why one of the comparison's findings is meant, if it is."""
     return next((known for known in KNOWN
-                 if comparison.finding in known.findings and known.applies(comparison)), None)
+                 if kind in known.findings and known.applies(comparison)), None)

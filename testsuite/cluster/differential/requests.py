@@ -4,15 +4,21 @@ import random
 import shlex
 from typing import Optional
 
+from harness import Nodes
+
+from .levels import Level
 from .scenarios import Scenario
 
 # Long option -> its value, which is empty for a flag.
 Request = dict[str, str]
+# Under this key, a heterogeneous job has the command line of its second component.
+SECOND = ":"
 
 
 def command_line(request: Request) -> str:
-    return shlex.join(f"--{name}={value}" if value else f"--{name}"
-                      for name, value in request.items())
+    first = shlex.join(f"--{name}={value}" if value else f"--{name}"
+                       for name, value in request.items() if name != SECOND)
+    return f"{first} : {request[SECOND]}" if SECOND in request else first
 
 
 def parse(line: str) -> Request:
@@ -22,16 +28,26 @@ def parse(line: str) -> Request:
 def background(scenario: Scenario, rng: random.Random) -> list[tuple[str, Optional[str]]]:
     """The options and the user of each job. Some will not fit, which does no harm."""
     jobs = []
+    counts = [0, 0, 1, 1, 2] if scenario.level("preemption") == "off" else [0, 1, 2, 2, 3]
     for group in scenario.spec.nodes:
         for node in group.each_name:
-            for _ in range(rng.choice([0, 0, 1, 1, 2])):
-                options = [f"-w {node} -n{rng.randint(1, 4)}",
+            for _ in range(rng.choice(counts)):
+                options = [f"-w {node} -n{rng.randint(1, 4)} --time={60 * rng.randint(1, 5)}",
                            f"--mem={group.memory // rng.choice([3, 8, 16])}",
                            rng.choice(["", "", "-m block:block", "--oversubscribe"])]
                 if group.gpus and rng.random() < 0.5:
                     options.append("--gres=" + rng.choice(["gpu:1", "gpu:1", "shard:2", "mps:40"]))
+                options += [rng.choice(level.background) for level in scenario.levels
+                            if level.background and rng.random() < _chance_of(level, group)]
                 jobs.append((" ".join(filter(None, options)), rng.choice([None, None, "nobody"])))
     return jobs
+
+
+def _chance_of(level: Level, group: Nodes) -> float:
+    """How often a job that occupies these nodes takes one of the level's options."""
+    if "PreemptType" in level.settings:
+        return 0.75
+    return 0.0 if "gres" in level.options and not group.gpus else 0.4
 
 
 class Generator:
@@ -42,6 +58,18 @@ class Generator:
         self._request: Request = {}
 
     def draw(self) -> Request:
+        request = self._component()
+        if self._scenario.level("heterogeneous") == "on" and self._chance(0.06):
+            second = self._component()
+            # salloc carries these over from the first component.
+            for name in ("qos", "reservation", "time"):
+                second.pop(name, None)
+            if "reservation" in request:
+                second.setdefault("partition", "main")
+            request[SECOND] = command_line(second or {"ntasks": "1"})
+        return request
+
+    def _component(self) -> Request:
         self._request = {}
         self._size()
         for chance, part in ((0.45, self._gpus), (0.12, self._other_gres), (0.35, self._threads),
@@ -50,7 +78,21 @@ class Generator:
                              (0.4, self._topology)):
             if self._chance(chance):
                 part()
+        self._options_of_levels()
         return self._request
+
+    def _options_of_levels(self) -> None:
+        for name, values in (item for level in self._scenario.levels
+                             for item in level.options.items()):
+            if name == "gres" and (self._wants_gpus() or self._has("gres", "tres-per-task")):
+                continue
+            if self._chance(0.7 if name == "qos" and not self._has(name) else 0.4):
+                self._set(name, *values)
+        if self._has("reservation"):
+            self._request.setdefault("partition", "main")  # and not the reservation's
+        # Limits on minutes, and reservations that are yet to begin, depend on the time limit.
+        if self._scenario.qos or self._scenario.level("reservation") != "none":
+            self._set("time", 60, 60, 240)
 
     def _chance(self, probability: float) -> bool:
         return self._rng.random() < probability
@@ -77,11 +119,14 @@ class Generator:
 
     def _gpus(self) -> None:
         kind = self._rng.choice(["", "", "", "a:", "b:"])
-        form = self._rng.choice(["gres", "gres", "gpus", "gpus", "node", "task", "socket", "mixed"])
+        form = self._rng.choice(["gres", "gres", "gpus", "gpus", "node", "task", "task", "socket",
+                                 "mixed", "types"])
         if form == "gres":
             self._set("gres", *(f"gpu:{kind}{count}" for count in (1, 1, 2, 3)))
         elif form == "gpus":
             self._set("gpus", *(f"{kind}{count}" for count in (1, 2, 3, 4, 6)))
+        elif form == "types":
+            self._set("gpus", "a:1,b:1", "a:2,b:1", "a:3,b:1", "a:4,b:2", "b:3,a:1")
         elif form == "node":
             self._set("gpus-per-node", f"{kind}1", f"{kind}2")
         elif form == "task":

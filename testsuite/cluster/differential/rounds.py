@@ -1,85 +1,99 @@
 """Runs a scenario in rounds. In each, stock places some jobs, and both sides then meet them."""
 
-import collections
-import contextlib
 import dataclasses
 import itertools
 import random
-from typing import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
 
-from harness import Cluster, Installation, Refused, Select
+from harness import Installation, Select
+from harness.checker import View
 
 from . import requests
+from .arena import Arena
 from .findings import Answer, Comparison
+from .reservations import Reservation, parse_reservations
 from .scenarios import Scenario
 from .terms import Terms
-from .trials import Outcome, Trial, run_trials
+from .trials import Transcript, Trial, outcome_of
 
 ROUND_LENGTH = 50
 _IDLE_EVERY = 3  # rounds
-_STEP_EVERY = 10  # requests
+_STEP_EVERY = 25  # requests
 
 
-class _Arena(Cluster):
-    def verify_health(self) -> None:
-        """Stock crashes and miscounts now and then. Each round looks for the faults of ours."""
+@dataclass(frozen=True)
+class Round:
+    """All that is needed to judge a round's requests."""
+
+    scenario: Scenario
+    index: int
+    view: View  # before the requests
+    reservations: Sequence[Reservation]
+    trials: Mapping[int, Trial]
+    stock: Sequence[Transcript] = ()
+    ours: Sequence[Transcript] = ()
+    faults: Sequence[str] = ()  # in slurmctld's log, with our plugin
+
+    @property
+    def occupied(self) -> str:
+        return "; ".join(
+            f"{node} cpus={','.join(map(str, sorted(held.cpus)))} mem={held.memory}"
+            + "".join(f" {gres.name}={gres.count}{sorted(gres.devices)}" for gres in held.gres
+                      if gres.count)
+            + f" (low, {job['JobName']})" * (job["Partition"] == "low" or job["QOS"] == "scavenger")
+            for node, tenants in self.view.tenants().items() for job, held in tenants)
+
+    def asks_the_same_as(self, other: "Round") -> bool:
+        return all(getattr(self, part) == getattr(other, part)
+                   for part in ("scenario", "occupied", "reservations", "trials"))
+
+    def comparisons(self) -> Iterator[Comparison]:
+        others = {job.id: job for tenants in self.view.tenants().values() for job, _ in tenants}
+        occupied = self.occupied
+        for (number, trial), *sides in zip(self.trials.items(), self.stock, self.ours):
+            terms = Terms(trial.request, self.scenario, self.reservations)
+            outcomes = [outcome_of(side, trial, self.scenario.spec, others) for side in sides]
+            yield Comparison(f"{self.scenario.name}:{number}", terms, occupied,
+                             *(Answer.judged(terms, outcome, self.view) for outcome in outcomes))
 
 
-def compare(scenario: Scenario, numbers: Iterable[int], installation: Installation,
-            seed: int) -> Iterator[Comparison]:
-    """A request and its surroundings depend on the seed, the scenario and its number alone."""
-    stock = dataclasses.replace(installation, select=Select.CONS_TRES)
+def run_rounds(scenario: Scenario, numbers: Iterable[int], installation: Installation, seed: int,
+               saved: Callable[[str, int], Optional[Round]] = lambda *_: None) -> Iterator[Round]:
+    """A request and its surroundings depend on the seed, the scenario and its number alone.
+
+    Stock is not asked again in a round that `saved` has, if that round asked the same.
+    """
     scenario = scenario.on(installation.release)
-    with _Arena(scenario.spec, stock) as cluster:
-        # 22.05 logs this of a step that could not start, which is judged as such.
-        cluster.tolerated = "_step_dealloc_lps: CPU underflow"
-        for node, cores in scenario.reserved_cores.items():
-            cluster.scontrol("create reservation StartTime=now Duration=1440 Users=daemon "
-                             f"Nodes={node} CoreCnt={cores}")
+    with Arena(scenario, installation) as arena:
         for index, group in itertools.groupby(numbers, lambda n: n // ROUND_LENGTH):
+            if arena.select is not Select.CONS_TRES:
+                arena.restart(select=Select.CONS_TRES)
+            arena.cancel_all()
             if index % _IDLE_EVERY != 1:
-                _occupy(cluster, scenario, random.Random(f"{seed} {scenario.name} round {index}"))
-            trials = {number: _trial(scenario, number, installation, seed) for number in group}
-            yield from _run_round(cluster, scenario, trials, installation.select)
-            cluster.cancel_all()
+                rng = random.Random(f"{seed} {scenario.name} round {index}")
+                arena.occupy(requests.background(scenario, rng))
+            trials = {number: _trial(scenario, number, seed) for number in group}
+            yield play(arena, index, trials, installation.select, saved(scenario.name, index))
 
 
-def _trial(scenario: Scenario, number: int, installation: Installation, seed: int) -> Trial:
+def _trial(scenario: Scenario, number: int, seed: int) -> Trial:
     rng = random.Random(f"{seed} {scenario.name} {number}")
-    return Trial(requests.Generator(scenario, installation.release, rng).draw(),
-                 runs_step=number % _STEP_EVERY == 0)
+    request = requests.Generator(scenario, scenario.release, rng).draw()
+    # salloc --immediate gives up on a job that is left to a scheduler.
+    is_deferred = requests.SECOND in request or (
+        scenario.level("reservation-flag") == "magnetic" and "reservation" not in request)
+    return Trial(request, number % _STEP_EVERY == 0 and not is_deferred)
 
 
-def _occupy(cluster: Cluster, scenario: Scenario, rng: random.Random) -> None:
-    for options, user in requests.background(scenario, rng):
-        with contextlib.suppress(Refused):
-            cluster.start(options, user)
-
-
-def _turn_of(select: Select, cluster: Cluster, trials: list[Trial],
-             idle: bool) -> tuple[list[Outcome], list[str]]:
-    """The outcomes, and the faults that came with them."""
-    cluster.stop()
-    earlier = collections.Counter(cluster.faults())
-    cluster.configure(select=select)
-    cluster.resume()
-    outcomes = run_trials(cluster, trials, idle)
-    return outcomes, list(collections.Counter(cluster.faults()) - earlier)
-
-
-def _run_round(cluster: Cluster, scenario: Scenario, trials: dict[int, Trial],
-               ours: Select) -> Iterator[Comparison]:
-    view = cluster.view()
-    occupied = "; ".join(
-        f"{node} cpus={','.join(map(str, sorted(held.cpus)))} mem={held.memory}"
-        + "".join(f" {gres.name}={gres.count}{sorted(gres.devices)}" for gres in held.gres)
-        for node, tenants in view.tenants().items() for _, held in tenants)
-    idle = not occupied and not scenario.reserved_cores
-    by_ours, faults = _turn_of(ours, cluster, list(trials.values()), idle)
-    if faults:
-        raise AssertionError(f"in requests {min(trials)} to {max(trials)}: {faults[:5]}")
-    by_stock, _ = _turn_of(Select.CONS_TRES, cluster, list(trials.values()), idle=False)
-    for (number, trial), *outcomes in zip(trials.items(), by_stock, by_ours):
-        terms = Terms(trial.request, scenario)
-        yield Comparison(f"{scenario.name}:{number}", terms, occupied,
-                         *(Answer.judged(terms, outcome, view) for outcome in outcomes))
+def play(arena: Arena, index: int, trials: Mapping[int, Trial], ours: Select,
+         saved: Optional[Round] = None) -> Round:
+    """Puts the requests to both sides, on the cluster as it stands."""
+    reservations = parse_reservations(arena.scontrol("show reservation"), arena.scenario)
+    blank = Round(arena.scenario, index, arena.view(), reservations, trials)
+    by_ours, faults = arena.turn_of(ours, list(trials.values()))
+    if saved and saved.asks_the_same_as(blank):
+        by_stock = saved.stock
+    else:
+        by_stock, _ = arena.turn_of(Select.CONS_TRES, list(trials.values()))
+    return dataclasses.replace(blank, stock=by_stock, ours=by_ours, faults=faults)

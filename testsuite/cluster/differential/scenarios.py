@@ -1,10 +1,15 @@
-"""The clusters: the same mixed nodes, under each family of settings."""
+"""The clusters: the same mixed nodes, under a level of each factor."""
 
 import dataclasses
-from dataclasses import dataclass, field
-from typing import Mapping, Optional, Sequence
+import functools
+import random
+from dataclasses import dataclass
+from typing import Mapping, Optional
 
 from harness import ClusterSpec, Gpus, Nodes
+
+from .levels import FACTORS, Level, Release, factors_of
+from .pairs import covering_set
 
 _LINKED = [Gpus(1, "a", [index // 2], links) for index, links
            in enumerate(["-1,2,1,0", "2,-1,0,1", "1,0,-1,2", "0,1,2,-1"])]
@@ -20,69 +25,117 @@ _NODES = (
     Nodes("n8", 1, 4, 2, 4000, extra="Features=blue"),
 )
 _LEAVES = {"s1": "Nodes=n[1,3,5]", "s2": "Nodes=n[2,4]", "s3": "Nodes=n[6-8]"}
+_BLOCKS = {f"b{n}": f"Nodes=n[{2 * n - 1}-{2 * n}]" for n in range(1, 5)}
+_SETTINGS = {
+    "EnforcePartLimits": "ALL", "MinJobAge": "2", "AllowSpecResourcesUsage": "YES",
+    # Nothing may change with the time that a round takes.
+    "PriorityType": "priority/basic", "SchedulerTimeSlice": "60000"}
+# Each message costs less without munged.
+_WITHOUT_MUNGE = {"AuthType": "auth/none", "CredType": "cred/none"}
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    spec: ClusterSpec
-    since: tuple[int, int] = (0, 0)
-    reserved_cores: Mapping[str, int] = field(default_factory=dict)  # by node, for another user
+    choices: Mapping[str, str]  # a level by factor; the other factors have their first
+    release: Release = (0, 0)
 
-    def on(self, release: tuple[int, int]) -> "Scenario":
-        """From 25.11, a GPU can be near one socket or all, but not some."""
-        if release < (25, 11):
-            return self
-        nodes = [dataclasses.replace(group, gpus=[
-            dataclasses.replace(gpus, sockets=gpus.sockets[:1]) for gpus in group.gpus])
-            for group in self.spec.nodes]
-        return dataclasses.replace(self, spec=dataclasses.replace(self.spec, nodes=nodes))
+    def level(self, factor: str) -> str:
+        return self.choices.get(factor) or next(iter(FACTORS[factor]))
+
+    @functools.cached_property
+    def levels(self) -> list[Level]:
+        return [FACTORS[factor][self.level(factor)] for factor in FACTORS]
+
+    @property
+    def since(self) -> Release:
+        return max(level.since for level in self.levels)
+
+    @property
+    def qos(self) -> Mapping[str, str]:
+        return FACTORS["limits"][self.level("limits")].qos
+
+    def on(self, release: Release) -> "Scenario":
+        return dataclasses.replace(self, release=release)
 
     def has(self, word: str) -> bool:
         """Whether a setting of the cluster or of its partition contains this."""
         return any(word in (value or "")
                    for value in [*self.spec.settings.values(), self.spec.partitions["main"]])
 
+    def __str__(self) -> str:
+        return " ".join(f"{factor}={self.level(factor)}" for factor, levels in FACTORS.items()
+                        if self.level(factor) != next(iter(levels))) or "defaults"
 
-def _spec(parameters: str = "CR_Core_Memory", partition: str = "",
-          extras: Optional[Mapping[str, str]] = None, scheduler: Sequence[str] = (),
-          **settings: str) -> ClusterSpec:
-    extras = extras or {}
-    nodes = [dataclasses.replace(group, extra=f"{group.extra} {extras.get(group.names, '')}")
-             for group in _NODES]
-    return ClusterSpec(
-        nodes, {"main": f"Nodes=ALL Default=YES {partition}"},
-        settings={"SelectTypeParameters": parameters, "EnforcePartLimits": "ALL", "MinJobAge": "2",
-                  "AllowSpecResourcesUsage": "YES", "MCSPlugin": "mcs/user",
-                  "MCSParameters": "ondemand,ondemandselect", **settings},
-        scheduler=["max_switch_wait=86400", *scheduler])
+    @functools.cached_property
+    def spec(self) -> ClusterSpec:
+        topology = self.level("topology")
+        is_tree = topology in ("tree", "dragonfly")
+        return ClusterSpec(
+            [self._group(group) for group in _NODES], self._partitions(),
+            switches={**_LEAVES, "top": "Switches=s[1-3]"} if is_tree else {},
+            blocks=_BLOCKS if topology == "block" else {},
+            block_sizes=[2, 4, 8] if topology == "block" else (),
+            settings=self._settings(), accounting=bool(self.qos),
+            scheduler=["max_switch_wait=86400",
+                       *(word for level in self.levels for word in level.scheduler)],
+            configless=self.level("configless") == "on")
+
+    def _group(self, group: Nodes) -> Nodes:
+        extras = [level.nodes[group.names] for level in self.levels if group.names in level.nodes]
+        # From 25.11, a GPU can be near one socket or all, but not some.
+        gpus = [dataclasses.replace(gpus, sockets=gpus.sockets[:1]) for gpus in group.gpus]
+        return dataclasses.replace(
+            group, extra=" ".join([group.extra, *extras]),
+            gpus=gpus if self.release >= (25, 11) else group.gpus,
+            cloud=group.names == "n[5-6]" and self.level("power-saving") == "on",
+            dynamic=group.names == "n8" and self.level("dynamic-node") == "on")
+
+    def _partitions(self) -> dict[str, str]:
+        shared = " ".join(level.partition for level in self.levels if level.partition)
+        partitions = {"main": f"Nodes=ALL Default=YES PriorityTier=2 {shared}"}
+        if self.level("preemption") in ("cancel", "suspend"):
+            partitions["low"] = f"Nodes=ALL PriorityTier=1 {shared}"
+        if self.level("reservation") != "none":
+            partitions.update(plain="Nodes=ALL", pool="Nodes=n[1-2]")  # for reservations only
+        return partitions
+
+    def _settings(self) -> dict[str, Optional[str]]:
+        # A configless slurmd asks for its configuration through munged.
+        settings = {**_SETTINGS, **({} if self.level("configless") == "on" else _WITHOUT_MUNGE)}
+        for name, value in (item for level in self.levels for item in level.settings.items()):
+            settings[name] = f"{settings[name]},{value}" if name in settings else value
+        return dict(settings)
 
 
-SCENARIOS = {scenario.name: scenario for scenario in (
-    Scenario("core", _spec()),
-    Scenario("cpu", _spec("CR_CPU_Memory")),
-    Scenario("socket", _spec("CR_Socket_Memory")),
-    Scenario("one-task-per-core", _spec("CR_Core_Memory,CR_ONE_TASK_PER_CORE")),
-    Scenario("pack", _spec("CR_Core,CR_CORE_DEFAULT_DIST_BLOCK,CR_Pack_Nodes",
-                           scheduler=["pack_serial_at_end"])),
-    Scenario("least-loaded", _spec("CR_Core_Memory,CR_LLN", extras={"n[1-2]": "Weight=5"})),
-    Scenario("gpu-defaults", _spec(partition="DefCpuPerGPU=2 DefMemPerGPU=1500")),
-    Scenario("max-cpus", _spec(partition="MaxCPUsPerNode=6")),
-    Scenario("specialized", _spec(extras={
-        "n[1-2]": "CoreSpecCount=1 MemSpecLimit=2000", "n[5-6]": "CpuSpecList=0,5"})),
-    Scenario("cores-as-cpus", _spec(extras={"n[1-2]": "CPUs=8", "n8": "CPUs=4"})),
-    Scenario("tree", dataclasses.replace(
-        _spec(), switches={**_LEAVES, "top": "Switches=s[1-3]"})),
-    Scenario("dragonfly", dataclasses.replace(
-        _spec(TopologyParam="dragonfly"), switches={**_LEAVES, "top": "Switches=s[1-3]"})),
-    Scenario("share", _spec(partition="OverSubscribe=YES:2")),
-    Scenario("force", _spec(partition="OverSubscribe=FORCE:2")),
-    Scenario("exclusive", _spec(partition="OverSubscribe=EXCLUSIVE")),
-    Scenario("reserved", _spec(partition="ExclusiveUser=YES"),
-             reserved_cores={"n1": 3, "n4": 2, "n6": 8}),
-    Scenario("block", dataclasses.replace(
-        _spec(), blocks={f"b{n}": f"Nodes=n[{2 * n - 1}-{2 * n}]" for n in range(1, 5)},
-        block_sizes=[2, 4, 8]), since=(24, 5)),
-    Scenario("socket-limit", _spec("CR_Core_Memory,MULTIPLE_SHARING_GRES_PJ,LL_SHARED_GRES",
-                                   "MaxCPUsPerSocket=4"), since=(23, 11)),
-)}
+_NAMED: Mapping[str, Mapping[str, str]] = {
+    "core": {},
+    "cpu": {"unit": "cpu"},
+    "socket": {"unit": "socket"},
+    "one-task-per-core": {"placement": "one-task-per-core"},
+    "pack": {"unit": "core-without-memory", "placement": "pack"},
+    "least-loaded": {"placement": "least-loaded"},
+    "gpu-defaults": {"partition": "gpu-defaults"},
+    "max-cpus": {"partition": "max-cpus"},
+    "specialized": {"cores": "specialized"},
+    "cores-as-cpus": {"cores": "as-cpus"},
+    "tree": {"topology": "tree"},
+    "dragonfly": {"topology": "dragonfly"},
+    "share": {"sharing": "yes"},
+    "force": {"sharing": "force"},
+    "exclusive": {"sharing": "exclusive"},
+    "reserved": {"sharing": "exclusive-user", "reservation": "cores"},
+    "block": {"topology": "block"},
+    "socket-limit": {"partition": "socket-limit", "shares": "across-gpus"},
+    "preempt": {"preemption": "cancel"},
+}
+SCENARIOS = {name: Scenario(name, choices) for name, choices in _NAMED.items()}
+
+
+@functools.cache
+def scenarios_of(release: Release, seed: int) -> dict[str, Scenario]:
+    """The named scenarios that the release has, and then pairs-0, pairs-1 and so on."""
+    covering = covering_set(factors_of(release), random.Random(f"{seed} pairs"))
+    scenarios = [*SCENARIOS.values(),
+                 *(Scenario(f"pairs-{number}", each) for number, each in enumerate(covering))]
+    return {each.name: each.on(release) for each in scenarios if each.since <= release}

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Optional
+from typing import Optional, Sequence
 
 from harness import Holding, Nodes
 
 from .requests import Request
+from .reservations import Reservation
 from .scenarios import Scenario
 
 
@@ -19,6 +20,7 @@ def setting(name: str, line: str) -> Optional[str]:
 class Terms:
     request: Request
     scenario: Scenario
+    reservations: Sequence[Reservation] = ()
 
     def number(self, name: str, default: int = 0) -> int:
         return int(self.request.get(name, default))
@@ -45,7 +47,7 @@ class Terms:
     def gres(self, per: str) -> dict[str, int]:
         """Counts by name, such as gpu or gpu:a, for each job, node, socket or task."""
         gpus = self.request.get("gpus" if per == "job" else f"gpus-per-{per}")
-        entries = [f"gpu:{gpus}"] if gpus else []
+        entries = [f"gpu:{each}" for each in gpus.split(",")] if gpus else []
         other = self.request.get({"node": "gres", "task": "tres-per-task"}.get(per, ""), "")
         entries += filter(None, other.replace("gres/", "").split(","))
         if per == "job" and "ntasks-per-gpu" in self.request and "ntasks" in self.request:

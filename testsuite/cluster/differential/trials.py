@@ -1,45 +1,29 @@
-"""Puts requests to a cluster, one after another, and records what each was given."""
+"""Puts requests to a cluster, one after another, and reads what each was given."""
 
+import collections
+import dataclasses
 import re
 import shlex
 import signal
 from dataclasses import dataclass
 from typing import Mapping, Optional, Sequence
 
-from harness import Cluster, Job
-from harness.records import parse_jobs
+from harness import Cluster, ClusterSpec, Job
 
-from .requests import Request, command_line
+from .calls import Call, cpus_by_node, job_of
+from .requests import SECOND, Request, command_line
 
 STUCK = "slurmctld stops answering"
+RECORDS = "calls.json"  # in the cluster's directory
 
-# Nodes that are still completing would be kept from the next request.
+# The requester exits with 99 when it gets no answer, and its alarm ends it with 142.
 _FUNCTIONS = r"""
-settle() {
-    tries=0
-    while [ -n "$(squeue -h -t CG -o %i)" ]; do
-        [ $((tries += 1)) -lt 300 ] || { echo @completing && exit; }
-        sleep 0.05
-    done
-}
-show='scontrol -d show job; echo "@cpus $SLURM_JOB_ID $SLURM_JOB_CPUS_PER_NODE"'
 task='echo "@task $SLURMD_NODENAME ${CUDA_VISIBLE_DEVICES:--}"'
 export task
 ask() {
-    timeout --kill-after=1 "$@" 2>&1 && settle && return
-    case $? in 124 | 137) echo @stuck && exit ;; esac
-    grep -q ':1AA1 00000000:0000 0A' /proc/net/tcp || { echo @stuck && exit; }  # port 6817
-    return 1
-}
-pends() {
-    job=$(sbatch --parsable --output=/dev/null "$@" --wrap='sleep 60' 2>/dev/null) || return 0
-    for try in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; do
-        state=$(squeue -h -j "$job" -o '%t %r')
-        case $state in PD*) sleep 0.1 ;; *) break ;; esac
-    done
-    echo "@batch $state"
-    scancel "$job"
-    settle
+    echo @trial
+    LD_PRELOAD=$preload salloc --quiet "$@" 2>&1
+    case $? in 99 | 142) echo @stuck && exit ;; esac
 }
 """
 
@@ -47,7 +31,15 @@ pends() {
 @dataclass(frozen=True)
 class Trial:
     request: Request
-    runs_step: bool
+    runs_step: bool = False
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """All that one side made of a trial, as it was written."""
+
+    output: str  # of salloc
+    calls: Sequence[str]  # the recorder's lines
 
 
 @dataclass(frozen=True)
@@ -56,73 +48,116 @@ class Outcome:
     others: Mapping[int, Job]  # as they were while the job ran
     cpus: Mapping[str, int]  # what the job is told that it has, by node
     errors: str
-    tasks: Optional[Sequence[tuple[str, str]]]  # the node and visible GPUs of each that ran
-    pends_for: Optional[str]
+    tasks: Optional[Sequence[tuple[str, str]]] = None  # the node and visible GPUs of each that ran
+    is_accepted: bool = True  # at submission
+    has_forecast: bool = True  # from sbatch --test-only
+    is_withheld: bool = False  # it needs victims or a node's power, so it was selected but not run
+    victims: Sequence[str] = ()
+    calls: Sequence[Call] = ()
+    second: Optional["Outcome"] = None  # of a heterogeneous job that started
+
+    @property
+    def goes_ahead(self) -> bool:
+        """Whether it starts now, or as soon as its victims have gone."""
+        return bool(self.job or self.victims)
 
     @property
     def memory(self) -> int:
         return sum(held.memory for held in self.job.holdings.values()) if self.job else 0
 
     def __str__(self) -> str:
+        if self.victims:
+            return f"preempts {','.join(self.victims)}"
         if not self.job:
-            return f"pends for {self.pends_for}" if self.pends_for else self.errors
+            return f"{'waits' if self.is_accepted else 'refused'}: {self.errors}"
         nodes = "; ".join(
             f"{node} cpus={self.cpus[node]}:{','.join(map(str, sorted(held.cpus)))} "
             f"mem={held.memory}" + "".join(
                 f" {gres.name}={gres.count}{sorted(gres.devices) or ''}" for gres in held.gres)
             for node, held in self.job.holdings.items())
-        return f"{self.job['NumCPUs']} CPUs: {nodes} {self.errors}".rstrip()
+        notes = [self.errors, "(withheld)" * self.is_withheld,
+                 f": {self.second}" * bool(self.second)]
+        return " ".join(filter(None, [f"{self.job['NumCPUs']} CPUs: {nodes}", *notes]))
 
 
-def run_trials(cluster: Cluster, trials: Sequence[Trial], idle: bool) -> list[Outcome]:
-    """On an idle cluster, what cannot start at once is also submitted, to see if it is taken."""
-    background = {number for number, job in cluster.jobs().items() if job.is_running}
-    outcomes: list[Outcome] = []
-    while rest := trials[len(outcomes):]:
-        script = _FUNCTIONS + "".join(_script(trial, idle) for trial in rest)
-        output = cluster.sandbox.run(["sh", "-c", script], cluster.environment, check=False,
-                                     timeout=120 + 30 * len(rest)).stdout
-        if "@completing" in output:
-            raise TimeoutError(f"a job stays COMPLETING with {cluster.select.select_type}")
-        outcomes += map(_parse, output.split("@trial\n")[1:], rest)
-        if outcomes[-1].errors == STUCK:
-            _revive(cluster, background)
-    return outcomes
+def run_trials(cluster: Cluster, trials: Sequence[Trial], preload: str) -> list[Transcript]:
+    """slurmctld must have the recorder, and `preload` gives salloc the requester."""
+    records = cluster.directory / RECORDS
+    records.write_text("")
+    environment = {**cluster.environment, "preload": preload}
+    outputs: list[str] = []
+    while rest := trials[len(outputs):]:
+        script = _FUNCTIONS + "".join(_command(trial, number)
+                                      for number, trial in enumerate(rest, len(outputs)))
+        outputs += cluster.sandbox.run(["sh", "-c", script], environment, check=False,
+                                       timeout=120 + 30 * len(rest)).stdout.split("@trial\n")[1:]
+        if "@stuck" in outputs[-1]:
+            _revive(cluster)
+    calls = collections.defaultdict(list)
+    for line in records.read_text().splitlines():
+        if name := re.search(r'"name":"trial(\d+)\.', line):
+            calls[int(name[1])].append(line)
+    return [Transcript(output, calls[number]) for number, output in enumerate(outputs)]
 
 
-def _revive(cluster: Cluster, background: set[int]) -> None:
-    """Some requests make stock crash or spin."""
+def _revive(cluster: Cluster) -> None:
+    """Some requests make slurmctld crash or spin."""
     cluster.restart(signal.SIGKILL)
-    if strays := [job for job in cluster.jobs().values()
-                  if job.id not in background and (job.is_running or job.state == "PENDING")]:
+    if strays := [job for job in cluster.jobs().values() if job["JobName"].startswith("trial")
+                  and job.state in ("RUNNING", "PENDING", "SUSPENDED", "COMPLETING")]:
         cluster.cancel(*strays)
 
 
-def _script(trial: Trial, idle: bool) -> str:
-    options = command_line(trial.request)
-    inside = '"$show"'
-    if trial.runs_step:
-        # Some releases do not pass this option on to srun.
-        cpus = trial.request.get("cpus-per-task")
-        step = f'; timeout 20 srun --immediate=10 {f"-c{cpus}" if cpus else ""} sh -c "$task"'
-        inside += shlex.quote(step + " || echo @failed")
-    return (f"echo @trial; ask 25 salloc --quiet --immediate {options} sh -c {inside} "
-            f"|| {f'pends {options}' if idle else ':'}\n")
+def _command(trial: Trial, number: int) -> str:
+    options = f"--job-name=trial{number} {command_line(trial.request)}"
+    if not trial.runs_step:
+        return f"ask --no-shell {options}\n"
+    # Some releases do not pass this option on to srun.
+    cpus = trial.request.get("cpus-per-task")
+    step = f'timeout 20 srun --immediate=10 {f"-c{cpus}" if cpus else ""} sh -c "$task"'
+    return (f"export REQUESTER_LAUNCHES=1; ask --immediate {options} sh -c "
+            f"{shlex.quote(step + ' || echo @failed')}; unset REQUESTER_LAUNCHES\n")
 
 
-def _parse(text: str, trial: Trial) -> Outcome:
+def outcome_of(transcript: Transcript, trial: Trial, spec: ClusterSpec,
+               others: Mapping[int, Job]) -> Outcome:
+    text = transcript.output
     if "@stuck" in text:
-        return Outcome(None, {}, {}, STUCK, None, None)
-    errors = " ".join(dict.fromkeys(re.findall(r"(?:error|fatal): (.*)", text)))
-    granted = re.search(r"^@cpus (\d+) (\S+)", text, re.MULTILINE)
-    if not granted:
-        pending = re.search(r"^@batch PD (.*)", text, re.MULTILINE)
-        return Outcome(None, {}, {}, errors, None, pending[1] if pending else None)
-    others = parse_jobs(text[:granted.start()])
-    job = others.pop(int(granted[1]))
-    counts = [int(count) for count, times in re.findall(r"(\d+)(?:\(x(\d+)\))?", granted[2])
-              for _ in range(int(times or 1))]
-    failed = "@failed" in text.splitlines()  # later releases also show the job's command line
-    tasks = [] if failed else re.findall(r"^@task (\S+) (\S+)", text, re.MULTILINE)
-    return Outcome(job, {number: other for number, other in others.items() if other.is_running},
-                   dict(zip(job.nodes, counts)), errors, tasks if trial.runs_step else None, None)
+        return Outcome(None, {}, {}, STUCK)
+    calls = [Call.parse(line) for line in transcript.calls]
+    errors = re.findall(r"(?:error: |fatal: |^@submission |^@start )(.+)", text, re.MULTILINE)
+    forecasts = re.findall(r"^@forecast (.*)", text, re.MULTILINE)
+    outcome = Outcome(None, {}, {}, " ".join(dict.fromkeys(errors)),
+                      is_accepted="@submission \n" in text,
+                      has_forecast=bool(forecasts) and not any(forecasts), calls=calls)
+    ends = {call.phase: call for call in calls if call["mode"] == "end"}
+    if SECOND in trial.request:
+        return _with_components(outcome, ends, spec, others)
+    if "start.0" in ends:
+        tasks = [] if "@failed" in text else re.findall(r"^@task (\S+) (\S+)", text, re.MULTILINE)
+        outcome = dataclasses.replace(outcome, tasks=tasks if trial.runs_step else None)
+        return _with_job(outcome, ends["start.0"], spec, others)
+    for call in calls:
+        if call.phase == "start.0" and call.record.get("withheld"):
+            outcome = dataclasses.replace(outcome, errors="", is_withheld=True,
+                                          victims=call.victims)
+            # A plugin that names victims allocates nothing until they have gone.
+            return outcome if call.victims else _with_job(outcome, call, spec, others)
+    return outcome
+
+
+def _with_job(outcome: Outcome, call: Call, spec: ClusterSpec,
+              others: Mapping[int, Job]) -> Outcome:
+    return dataclasses.replace(outcome, job=job_of(call, spec), cpus=cpus_by_node(call),
+                               others=others)
+
+
+def _with_components(outcome: Outcome, ends: Mapping[str, Call], spec: ClusterSpec,
+                     others: Mapping[int, Job]) -> Outcome:
+    if not {"start.0", "start.1"} <= set(ends):
+        return outcome
+    first = _with_job(outcome, ends["start.0"], spec, others)
+    assert first.job
+    second = _with_job(Outcome(None, {}, {}, ""), ends["start.1"], spec,
+                       {**others, first.job.id: first.job})
+    return dataclasses.replace(first, second=second)

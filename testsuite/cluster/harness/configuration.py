@@ -110,19 +110,27 @@ def _scheduling_settings(spec: ClusterSpec) -> dict[str, str]:
     }
     if spec.switches or spec.blocks:
         settings["TopologyPlugin"] = "topology/tree" if spec.switches else "topology/block"
+    if spec.configless:
+        settings["SlurmctldParameters"] = "enable_configless"
     if any(group.cloud for group in spec.nodes):
         settings.update(ResumeProgram="/bin/true", SuspendProgram="/bin/true", ResumeRate="0",
                         ResumeTimeout="60000", SuspendTime="60000", PrivateData="cloud")
     return settings
 
 
+def node_settings(group: Nodes) -> str:
+    return (f"Sockets={group.sockets} CoresPerSocket={group.cores} "
+            f"ThreadsPerCore={group.threads} RealMemory={group.memory} "
+            f"{_gres_setting(group)} {group.extra}")
+
+
 def _node_lines(spec: ClusterSpec) -> list[str]:
     lines = []
     port = _FIRST_SLURMD_PORT
     for group in spec.nodes:
-        shape = (f"Sockets={group.sockets} CoresPerSocket={group.cores} "
-                 f"ThreadsPerCore={group.threads} RealMemory={group.memory} "
-                 f"{_gres_setting(group)} {group.extra}")
+        shape = node_settings(group)
+        if group.dynamic:
+            continue
         if group.cloud:
             addresses = ",".join([group.cloud_address] * len(group.each_name))
             lines.append(f"NodeName={group.names} NodeAddr={addresses} State=CLOUD {shape}")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Mapping, Optional, Sequence, Union
 
 from .accounting import start_accounting
-from .configuration import has_accounting, write_configuration
+from .configuration import has_accounting, node_settings, write_configuration
 from .installation import Installation, Select
 from .sandbox import SYSTEM_PATH, Daemon, Sandbox
 from .spec import ClusterSpec
@@ -61,6 +61,8 @@ class Daemons:
             (self.directory / name).chmod(0o1777 if name == "output" else 0o755)
         self.configure()
         self._start_munged()
+        if self.spec.configless:
+            self._make_private_run()
         if has_accounting(self.spec, self.installation):
             start_accounting(self.sandbox, self.directory, self.environment,
                              self.installation.stock_plugins,
@@ -169,6 +171,10 @@ class Daemons:
         group = self.spec.group_of(node)
         shape = f"package:{group.sockets} core:{group.cores} pu:{group.threads}"
         (self.directory / "spool" / node).mkdir(exist_ok=True)
+        if group.dynamic:
+            options += ("-Z", "--conf", node_settings(group))
+        if self.spec.configless:
+            options += ("--conf-server", "127.0.0.1")
         self._slurmds[node] = self.sandbox.spawn(
             ["slurmd", "-D", "-N", node, *options], {**self.environment, "HWLOC_SYNTHETIC": shape},
             self.directory / f"log/slurmd-{node}.out")
@@ -202,6 +208,12 @@ class Daemons:
                            {"PATH": self.environment["PATH"]}, self.directory / "log/munged.log")
         wait_for(socket.exists, "munged")
 
+    def _make_private_run(self) -> None:
+        """A configless slurmd writes to /run/slurm, and first looks for munged at its default."""
+        self.run("mount -t tmpfs -o mode=755 tmpfs /run")
+        self.run("mkdir /run/munge")
+        self.run(f"ln -s {self.directory}/munge.socket /run/munge/munge.socket.2")
+
     def _wait_for_controller(self) -> None:
         # A client that finds the port closed sleeps for a second, so look before asking.
         def listens() -> bool:
@@ -231,5 +243,8 @@ class Daemons:
         for node in nodes:
             if not self._slurmds[node].alive:
                 raise RuntimeError(f"slurmd did not start:\n{self.log('slurmd-' + node)[-4000:]}")
-        shown = self.run(["scontrol", "show", "node", ",".join(nodes)]).stdout
-        return not re.search("SlurmdStartTime=None|UNKNOWN|NOT_RESPONDING", shown)
+        # A dynamic node has no record until it registers.
+        shown = self.run(["scontrol", "show", "node", ",".join(nodes)],
+                         check=not any(group.dynamic for group in self.spec.nodes)).stdout
+        return (len(re.findall("^NodeName=", shown, re.MULTILINE)) >= len(nodes)
+                and not re.search("SlurmdStartTime=None|UNKNOWN|NOT_RESPONDING", shown))

@@ -88,6 +88,8 @@ def _measure_node(holding: Holding, shape: Nodes) -> dict[str, int]:
                          if other > index and (links := devices[index].links)),
         "special_cpus": len(holding.cpus & set(expand_numbers(special[1] if special else ""))),
         **collections.Counter(f"gpus:{devices[index].type}" for index in holding.gpus),
+        **collections.Counter(f"gpus:socket{socket}" for index in holding.gpus
+                              for socket in devices[index].sockets),
         **collections.Counter(f"cpus:socket{shape.socket_of(cpu)}" for cpu in holding.cpus),
         **{f"gres:{gres.name}": gres.count for gres in holding.gres},
     }

@@ -61,6 +61,14 @@ class Installation:
                                     "with --ledger-prefix or LEDGER_PREFIX")
         return self.ledger_prefix / "lib/slurm"
 
+    def test_library(self, name: str) -> Path:
+        """A preloaded library that needs Slurm's private headers, and so comes from the build."""
+        directory = os.environ.get("LEDGER_TEST_LIBRARIES")
+        path = Path(directory or self.our_plugins.parent / "slurm-ledger-tests") / f"{name}.so"
+        if not path.exists():
+            raise FileNotFoundError(f"{path} is missing: run 'make install-test-libraries'")
+        return path
+
     @functools.cached_property
     def sanitizer_runtimes(self) -> list[str]:
         """What Slurm's programs must preload before they can load a sanitized build of ours."""

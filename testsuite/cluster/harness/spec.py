@@ -32,6 +32,7 @@ class Nodes:
     extra: str = ""  # appended to the NodeName line
     cloud: bool = False  # no slurmd: jobs are allocated, and stay CONFIGURING
     cloud_address: str = "127.0.0.1"
+    dynamic: bool = False  # not in slurm.conf: its slurmd registers it. Needs MaxNodeCount.
 
     @property
     def each_name(self) -> list[str]:
@@ -65,6 +66,7 @@ class ClusterSpec:
     # Further files beside slurm.conf, by name. These replace generated ones.
     files: Mapping[str, str] = field(default_factory=dict)
     accounting: bool = False  # a private slurmdbd and MariaDB
+    configless: bool = False  # each slurmd fetches its configuration from slurmctld
 
     def group_of(self, node: str) -> Nodes:
         return next(group for group in self.nodes if node in group.each_name)

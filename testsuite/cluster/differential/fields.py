@@ -1,0 +1,138 @@
+"""The rule for each field of a job's record that stock cons_tres may write."""
+
+import enum
+from dataclasses import dataclass
+from typing import Any, Callable
+
+from .calls import Call
+
+
+class When(enum.IntEnum):
+    """How alike two calls must be for a rule to apply. Each includes those before it."""
+
+    ALWAYS = 0
+    BOTH_SUCCEED = 1
+    SAME_NODES = 2
+    SAME_AMOUNTS = 3  # the same nodes, with as many CPUs and GRES on each; run-now only
+    NEVER = 4
+
+
+@dataclass(frozen=True)
+class Rule:
+    """If both sides succeed, a field that is not exempt must also be null on both or neither."""
+
+    equal: When
+    why: str = ""  # who reads it, or why it is exempt
+    view: Callable[[Any], Any] = lambda value: value  # the part of the value that is compared
+    holds: Callable[[Any, Call, str], bool] = lambda value, call, gres: True  # on one side alone
+    exempt: bool = False
+    is_read_after_start_only: bool = False  # then it is exempt after test-only and will-run
+
+
+def _exempt(why: str) -> Rule:
+    return Rule(When.NEVER, why, exempt=True)
+
+
+def _is_chosen_nodes(value: Any, call: Call, _: str) -> bool:
+    return bool(value == call["nodes"])
+
+
+def _is_chosen_nodes_unless_running(value: Any, call: Call, gres: str) -> bool:
+    return call["mode"] == "run-now" and not call.victims or _is_chosen_nodes(value, call, gres)
+
+
+def _is_total_of_selection(total: int, call: Call, gres: str) -> bool:
+    fields = call["gres"][gres]
+    on_nodes = fields["gres_per_node"] * len(call["nodes"])
+    return bool(total >= max(1, on_nodes, fields["gres_per_job"]))
+
+
+def _has_a_task_on_each_node(tasks: Any, call: Call, _: str) -> bool:
+    return tasks is None or all(tasks) and sum(tasks) >= call["details"]["num_tasks"]
+
+
+def _is_all_zero(values: Any, _call: Call, _gres: str) -> bool:
+    return not any(values or ())
+
+
+_REQUEST = Rule(When.ALWAYS, "It is part of the request, which later calls and steps read.")
+_FIXED = Rule(When.BOTH_SUCCEED)
+_OF_NODES = Rule(When.SAME_NODES)
+_OF_AMOUNTS = Rule(When.SAME_AMOUNTS)
+_CHOICE = Rule(When.NEVER, "It is the plugin's choice, which the judge checks against the request.")
+_GRES_CHOICE = Rule(When.NEVER, "Only the allocation of a job that starts reads it.",
+                    is_read_after_start_only=True)
+
+RULES = {
+    "job.total_cpus": Rule(When.SAME_NODES, "Limits are checked on it before a job starts."),
+    "job.bit_flags": _REQUEST,
+    "job.priority": Rule(When.ALWAYS, "Zero holds the job."),
+    "job.state_reason": Rule(When.ALWAYS, "Users see it."),
+    "job.start_protocol_ver": _OF_NODES,
+    "job.job_resrcs": Rule(When.ALWAYS, "The limit checks take the job's memory from it."),
+    "job.node_bitmap_preempt": Rule(When.NEVER, "GrpTRES=node discounts the nodes in it.",
+                                    holds=_is_chosen_nodes_unless_running),
+    "job.topo_jobinfo": Rule(When.BOTH_SUCCEED, "The switch plugin reads the job's segments."),
+    "job.req_switch": _REQUEST,
+    "job.start_time": Rule(When.NEVER, "It is a forecast, and oracle.py sees that it is no later."),
+    "job.best_switch": _exempt("slurmctld only sets it; a Lua script can print it."),
+    "job.wait4switch_start": _exempt("Outside stock, only a Lua script can print it."),
+    "job.gres_list_req_accum": _exempt("It is stock's cache; slurmctld only clears and frees it."),
+
+    "details.core_spec": _REQUEST,
+    "details.cpus_per_task": _REQUEST,
+    "details.max_cpus": _REQUEST,
+    "details.min_cpus": _REQUEST,
+    "details.min_nodes": _REQUEST,
+    "details.num_tasks": _REQUEST,
+    "details.pn_min_cpus": _REQUEST,
+    "details.pn_min_memory": _REQUEST,
+    "details.share_res": _REQUEST,
+    "details.whole_node": _REQUEST,
+    "details.req_node_bitmap": _REQUEST,
+    "details.mc_ptr": _FIXED,
+    "details.min_gres_cpu": Rule(When.BOTH_SUCCEED, "Above zero, it lifts CR_ONE_TASK_PER_CORE in "
+                                 "job_mgr_determine_cpus_per_core.", view=bool),
+    "details.min_job_gres_cpu": _exempt("Only stock and the topology plugins under it read it."),
+
+    "job_resrcs.nhosts": _OF_NODES,
+    "job_resrcs.nodes": _OF_NODES,
+    "job_resrcs.node_bitmap": Rule(When.SAME_NODES, holds=_is_chosen_nodes),
+    "job_resrcs.node_ranks": _OF_NODES,
+    "job_resrcs.sock_core_rep_count": _OF_NODES,
+    "job_resrcs.sockets_per_node": _OF_NODES,
+    "job_resrcs.cores_per_socket": _OF_NODES,
+    "job_resrcs.node_req": _FIXED,
+    "job_resrcs.whole_node": _FIXED,
+    "job_resrcs.cr_type": _FIXED,
+    "job_resrcs.threads_per_core": _FIXED,
+    "job_resrcs.ncpus": _OF_AMOUNTS,
+    "job_resrcs.cpu_array_value": _OF_AMOUNTS,
+    "job_resrcs.cpu_array_reps": _OF_AMOUNTS,
+    "job_resrcs.memory_allocated": _OF_AMOUNTS,
+    "job_resrcs.tasks_per_node": Rule(When.SAME_AMOUNTS, "The most tasks on a node decide how many "
+                                      "MPI ports the job gets.", view=max,
+                                      holds=_has_a_task_on_each_node),
+    "job_resrcs.cpus": _CHOICE,
+    "job_resrcs.core_bitmap": _CHOICE,
+    "job_resrcs.core_bitmap_used": Rule(When.BOTH_SUCCEED, "Steps start from it."),
+    "job_resrcs.cpus_used": Rule(When.NEVER, "Steps start from it.", holds=_is_all_zero),
+    "job_resrcs.memory_used": Rule(When.NEVER, "Steps start from it.", holds=_is_all_zero),
+
+    "gres.total_gres": Rule(When.SAME_NODES, "Limits are checked on it before preemption and in "
+                            "backfill.", holds=_is_total_of_selection),
+    "gres.total_node_cnt": Rule(When.BOTH_SUCCEED, "It is the length of the three arrays below.",
+                                is_read_after_start_only=True),
+    "gres.gres_cnt_node_select": _GRES_CHOICE,
+    "gres.gres_bit_select": _GRES_CHOICE,
+    "gres.gres_per_bit_select": _GRES_CHOICE,
+    "gres.gres_per_job": _REQUEST,
+    "gres.gres_per_node": _REQUEST,
+    "gres.gres_per_socket": _REQUEST,
+    "gres.gres_per_task": _REQUEST,
+    "gres.cpus_per_gres": _REQUEST,
+    "gres.mem_per_gres": _REQUEST,
+    "gres.def_cpus_per_gres": _FIXED,
+    "gres.def_mem_per_gres": _FIXED,
+    "gres.res_gpu_cores": _exempt("It is private to stock; slurmctld only copies and frees it."),
+}
