@@ -12,25 +12,25 @@ CLUSTER_ENVIRONMENT = SLURM_PREFIX=$(SLURM_PREFIX) LEDGER_PREFIX=$(CLUSTER_STAGE
 
 # Libraries that tests preload into Slurm's programs. They read Slurm's private records, so they
 # are built here. `make` and `make install` leave them out.
-TEST_LIBRARIES = recorder.la requester.la
-EXTRA_LTLIBRARIES = $(TEST_LIBRARIES)
-CLEANFILES += $(TEST_LIBRARIES)
-TEST_LIBRARY_DIR = $(prefix)/lib/slurm-ledger-tests
-TEST_LIBRARY_LDFLAGS = -module -avoid-version -shared -rpath $(TEST_LIBRARY_DIR)
+PRELOADS = recorder.la requester.la
+EXTRA_LTLIBRARIES = $(PRELOADS)
+CLEANFILES += $(PRELOADS)
+PRELOAD_DIRECTORY = $(prefix)/lib/slurm-ledger-tests
+PRELOAD_LINK_FLAGS = -module -avoid-version -shared -rpath $(PRELOAD_DIRECTORY)
 recorder_la_SOURCES = testsuite/cluster/preload/recorder.c
 recorder_la_CPPFLAGS = $(SLURM_CPPFLAGS)
 recorder_la_CFLAGS = $(WARNING_FLAGS)
-recorder_la_LDFLAGS = $(TEST_LIBRARY_LDFLAGS)
+recorder_la_LDFLAGS = $(PRELOAD_LINK_FLAGS)
 requester_la_SOURCES = testsuite/cluster/preload/requester.c
 requester_la_CPPFLAGS = $(SLURM_CPPFLAGS)
 requester_la_CFLAGS = $(WARNING_FLAGS)
-requester_la_LDFLAGS = $(TEST_LIBRARY_LDFLAGS)
+requester_la_LDFLAGS = $(PRELOAD_LINK_FLAGS)
 
-test-libraries: $(TEST_LIBRARIES)
+test-libraries: $(PRELOADS)
 
 install-test-libraries: test-libraries
-	$(MKDIR_P) $(TEST_LIBRARY_DIR)
-	$(INSTALL) $(TEST_LIBRARIES:%.la=.libs/%.so) $(TEST_LIBRARY_DIR)
+	$(MKDIR_P) $(PRELOAD_DIRECTORY)
+	$(INSTALL) $(PRELOADS:%.la=.libs/%.so) $(PRELOAD_DIRECTORY)
 
 # Clusters run a copy of this build, which leaves what is installed alone.
 cluster-stage: all test-libraries
