@@ -7,7 +7,7 @@ from typing import Optional, Sequence
 
 from harness import Cluster, Installation, Select
 
-from .reservations import reservation_commands
+from .reservations import Reservation, parse_reservations, reservation_commands
 from .scenarios import Scenario
 from .trials import RECORDS, Transcript, Trial, run_trials
 
@@ -40,9 +40,16 @@ class Arena(Cluster):
             self._add_limits()
         for command in reservation_commands(self.scenario):
             self.scontrol(command)
+        if self.scenario.level("reservation") != "none":
+            self.restart()  # under CR_CPU, the first restart halves a reservation of cores
 
     def verify_health(self) -> None:
         """Stock crashes and miscounts now and then. Each round looks for the faults of ours."""
+
+    def reservations(self) -> list[Reservation]:
+        if self.scenario.level("reservation") == "none":
+            return []
+        return parse_reservations(self.scontrol("show reservation"), self.scenario)
 
     def occupy(self, jobs: Sequence[tuple[str, Optional[str]]]) -> None:
         """Starts those that fit, each with its options and as its user."""

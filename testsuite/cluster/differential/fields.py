@@ -26,7 +26,7 @@ class Rule:
     view: Callable[[Any], Any] = lambda value: value  # the part of the value that is compared
     holds: Callable[[Any, Call, str], bool] = lambda value, call, gres: True  # on one side alone
     exempt: bool = False
-    is_read_after_start_only: bool = False  # then it is exempt after test-only and will-run
+    is_read_after_start_only: bool = False  # then it is exempt unless the job starts
 
 
 def _exempt(why: str) -> Rule:

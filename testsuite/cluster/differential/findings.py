@@ -57,7 +57,8 @@ class Comparison:
             return [Finding(f"with {'both' if both else 'ours'}, {STUCK}")]
         found = list(self._of_ours())
         if self.stock.outcome.errors != STUCK:
-            found += [*self._of_admission(), *self._of_allocations()]
+            if not (self.stock.outcome.is_partial or self.ours.outcome.is_partial):
+                found += [*self._of_admission(), *self._of_allocations()]
             found += self._of_records(found)
         return list({finding.kind: finding for finding in reversed(found)}.values())[::-1]
 

@@ -32,6 +32,15 @@ def differences(stock: Call, ours: Call) -> Iterator[Finding]:
                       f"offered {','.join(ours['offered'])} at {ours.phase}")
     if stock.succeeded != ours.succeeded:
         return
+    if ours.succeeded:
+        yield from _worse_plan(stock, ours)
+    # A run-now call that names victims allocates nothing, so it is unlike one that names none.
+    if mode != "run-now" or bool(stock.victims) == bool(ours.victims):
+        yield from _field_differences(stock, ours)
+
+
+def _field_differences(stock: Call, ours: Call) -> Iterator[Finding]:
+    mode = ours["mode"]
     likeness = _likeness(stock, ours)
     theirs = {(name, gres): value for name, gres, value in stock.fields()}
     for name, gres, value in ours.fields():
@@ -41,8 +50,6 @@ def differences(stock: Call, ours: Call) -> Iterator[Finding]:
                 yield Finding(f"record: {name} {fault} after {mode}",
                               f"{gres} stock {theirs[name, gres]}, ours {value}; nodes "
                               f"{','.join(stock['nodes'])} and {','.join(ours['nodes'])}".lstrip())
-    if ours.succeeded:
-        yield from _worse_plan(stock, ours)
 
 
 def _likeness(stock: Call, ours: Call) -> When:
@@ -64,7 +71,7 @@ def _fault(rule: Rule, likeness: When, gres: str, stock: tuple[Any, Call],
     theirs, mine = stock[0], ours[0]
     if rule.exempt or likeness < min(rule.equal, When.BOTH_SUCCEED):
         return ""
-    if rule.is_read_after_start_only and ours[1]["mode"] != "run-now":
+    if rule.is_read_after_start_only and (ours[1]["mode"] != "run-now" or ours[1].victims):
         return ""
     if (theirs is None) != (mine is None):
         return "is null" if mine is None else "is not null"

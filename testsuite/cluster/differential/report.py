@@ -45,8 +45,8 @@ class Report:
         name = f"{played.scenario.name}:{min(played.trials)}"
         for fault in played.faults:
             # Times, job ids and counts would make each line a kind of its own.
-            kind = re.sub(r"\d+", "N", re.sub(r"^\[.*?\] |^slurmctld: ", "", fault))[:70]
-            self._add(f"log: {kind}", 0, name, set(str(played.scenario).split()),
+            kind = re.sub(r"\d+", "N", re.sub(r"^\[.*?\] |^slurmctld: ", "", fault))[:46]
+            self._add(f"fault: {kind}", 0, name, set(str(played.scenario).split()),
                       f"{name} to {max(played.trials)}  {fault[:300]}")
 
     def add(self, each: Comparison) -> None:
@@ -111,7 +111,9 @@ class Report:
                        totals[f"{side} {name}"] for name in (
                            "accepted", "started", "preempting", "heterogeneous", "broken", "steps",
                            "bad steps", "calls")))
-        yield from (f"with stock, {STUCK}: {text}" for text in self._stock_stuck)
+        if self._stock_stuck:
+            yield (f"with stock, {STUCK} {len(self._stock_stuck)} times, such as at "
+                   f"{min(self._stock_stuck, key=len)}")
         yield f"{totals['gains']} right with ours only"
         yield from (f"{count} known: {name}" for name, count in self._known.most_common())
         yield f"{totals['with findings']} requests with findings, of {len(self._groups)} kinds"

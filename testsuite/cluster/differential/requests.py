@@ -58,16 +58,19 @@ class Generator:
         self._request: Request = {}
 
     def draw(self) -> Request:
-        request = self._component()
-        if self._scenario.level("heterogeneous") == "on" and self._chance(0.06):
-            second = self._component()
-            # salloc carries these over from the first component.
-            for name in ("qos", "reservation", "time"):
-                second.pop(name, None)
-            if "reservation" in request:
-                second.setdefault("partition", "main")
-            request[SECOND] = command_line(second or {"ntasks": "1"})
-        return request
+        if self._scenario.level("heterogeneous") == "on" and self._chance(0.08):
+            return self._heterogeneous()
+        return self._component()
+
+    def _heterogeneous(self) -> Request:
+        """Two requests that are each near the edge would seldom fit together."""
+        first, second = (min((self._component() for _ in range(3)), key=len) for _ in range(2))
+        # salloc carries these over from the first component, and licences are for that one only.
+        for name in ("qos", "reservation", "time", "licenses"):
+            second.pop(name, None)
+        if "reservation" in first:
+            second.setdefault("partition", "main")
+        return {**first, SECOND: command_line(second or {"ntasks": "1"})}
 
     def _component(self) -> Request:
         self._request = {}

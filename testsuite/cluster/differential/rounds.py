@@ -12,7 +12,7 @@ from harness.checker import View
 from . import requests
 from .arena import Arena
 from .findings import Answer, Comparison
-from .reservations import Reservation, parse_reservations
+from .reservations import Reservation
 from .scenarios import Scenario
 from .terms import Terms
 from .trials import Transcript, Trial, outcome_of
@@ -33,7 +33,7 @@ class Round:
     trials: Mapping[int, Trial]
     stock: Sequence[Transcript] = ()
     ours: Sequence[Transcript] = ()
-    faults: Sequence[str] = ()  # in slurmctld's log, with our plugin
+    faults: Sequence[str] = ()  # with our plugin, such as errors in slurmctld's log
 
     @property
     def occupied(self) -> str:
@@ -89,9 +89,13 @@ def _trial(scenario: Scenario, number: int, seed: int) -> Trial:
 def play(arena: Arena, index: int, trials: Mapping[int, Trial], ours: Select,
          saved: Optional[Round] = None) -> Round:
     """Puts the requests to both sides, on the cluster as it stands."""
-    reservations = parse_reservations(arena.scontrol("show reservation"), arena.scenario)
+    reservations = arena.reservations()
     blank = Round(arena.scenario, index, arena.view(), reservations, trials)
     by_ours, faults = arena.turn_of(ours, list(trials.values()))
+    if (after := arena.reservations()) != reservations:
+        faults.append("the reservations changed during the requests: to " + "; ".join(
+            f"{each.name} {({node: sorted(cores) for node, cores in each.cores.items()})}"
+            for each in after if each not in reservations))
     if saved and saved.asks_the_same_as(blank):
         by_stock = saved.stock
     else:

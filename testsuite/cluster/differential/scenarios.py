@@ -71,11 +71,13 @@ class Scenario:
     def spec(self) -> ClusterSpec:
         topology = self.level("topology")
         is_tree = topology in ("tree", "dragonfly")
+        blocks = dict(_BLOCKS) if topology == "block" else {}
+        if self.level("dynamic-node") == "on" and self.release < (25, 5):
+            blocks.pop("b4", None)  # these releases need each node of a block in slurm.conf
         return ClusterSpec(
             [self._group(group) for group in _NODES], self._partitions(),
             switches={**_LEAVES, "top": "Switches=s[1-3]"} if is_tree else {},
-            blocks=_BLOCKS if topology == "block" else {},
-            block_sizes=[2, 4, 8] if topology == "block" else (),
+            blocks=blocks, block_sizes=[size for size in (2, 4, 8) if size <= 2 * len(blocks)],
             settings=self._settings(), accounting=bool(self.qos),
             scheduler=["max_switch_wait=86400",
                        *(word for level in self.levels for word in level.scheduler)],

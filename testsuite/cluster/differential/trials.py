@@ -8,7 +8,7 @@ import signal
 from dataclasses import dataclass
 from typing import Mapping, Optional, Sequence
 
-from harness import Cluster, ClusterSpec, Job
+from harness import Cluster, ClusterSpec, Job, wait_for
 
 from .calls import Call, cpus_by_node, job_of
 from .requests import SECOND, Request, command_line
@@ -52,6 +52,7 @@ class Outcome:
     is_accepted: bool = True  # at submission
     has_forecast: bool = True  # from sbatch --test-only
     is_withheld: bool = False  # it needs victims or a node's power, so it was selected but not run
+    is_partial: bool = False  # a selection for a part of it was withheld, so its fate is unknown
     victims: Sequence[str] = ()
     calls: Sequence[Call] = ()
     second: Optional["Outcome"] = None  # of a heterogeneous job that started
@@ -103,9 +104,16 @@ def run_trials(cluster: Cluster, trials: Sequence[Trial], preload: str) -> list[
 def _revive(cluster: Cluster) -> None:
     """Some requests make slurmctld crash or spin."""
     cluster.restart(signal.SIGKILL)
-    if strays := [job for job in cluster.jobs().values() if job["JobName"].startswith("trial")
-                  and job.state in ("RUNNING", "PENDING", "SUSPENDED", "COMPLETING")]:
-        cluster.cancel(*strays)
+
+    def is_clear() -> bool:
+        rows = cluster.run(["squeue", "--all", "--noheader", "--format=%A %j"]).stdout
+        strays = re.findall(r"^(\d+) trial", rows, re.MULTILINE)
+        if strays:
+            # It fails for the later components of a heterogeneous job, which end with the first.
+            cluster.run(["scancel", "--quiet", *strays], check=False)
+        return not strays
+
+    wait_for(is_clear, "the requests' jobs to end")
 
 
 def _command(trial: Trial, number: int) -> str:
@@ -139,6 +147,9 @@ def outcome_of(transcript: Transcript, trial: Trial, spec: ClusterSpec,
         return _with_job(outcome, ends["start.0"], spec, others)
     for call in calls:
         if call.phase == "start.0" and call.record.get("withheld"):
+            # slurmctld selects for each counted feature in a call of its own.
+            if "*" in trial.request.get("constraint", ""):
+                return dataclasses.replace(outcome, is_partial=True)
             outcome = dataclasses.replace(outcome, errors="", is_withheld=True,
                                           victims=call.victims)
             # A plugin that names victims allocates nothing until they have gone.
@@ -155,7 +166,8 @@ def _with_job(outcome: Outcome, call: Call, spec: ClusterSpec,
 def _with_components(outcome: Outcome, ends: Mapping[str, Call], spec: ClusterSpec,
                      others: Mapping[int, Job]) -> Outcome:
     if not {"start.0", "start.1"} <= set(ends):
-        return outcome
+        return dataclasses.replace(
+            outcome, is_partial=any(call.record.get("withheld") for call in outcome.calls))
     first = _with_job(outcome, ends["start.0"], spec, others)
     assert first.job
     second = _with_job(Outcome(None, {}, {}, ""), ends["start.1"], spec,

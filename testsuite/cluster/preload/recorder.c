@@ -11,10 +11,12 @@
 // The prelude must stay first.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "src/common/job_resources.h"
@@ -316,6 +318,16 @@ static bool is_backfill_thread(void) {
     return strcmp(name, "bckfl") == 0;
 }
 
+// Some requests make a plugin loop for ever. This ends slurmctld after a second of CPU time.
+static timer_t start_watchdog(void) {
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    const struct itimerspec limit = {.it_value = {.tv_sec = 1}};
+    timer_t timer = NULL;
+    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) abort();
+    timer_settime(timer, 0, &limit, NULL);
+    return timer;
+}
+
 static const char* mode_name(uint16_t mode) {
     if (mode == SELECT_MODE_RUN_NOW) return "run-now";
     return mode == SELECT_MODE_TEST_ONLY ? "test-only" : "will-run";
@@ -345,8 +357,10 @@ static int recorded_job_test(job_record_t* job, bitstr_t* nodes, uint32_t min_no
     const bool withholds = getenv("RECORDER_WITHHOLDS") != NULL;
     if (withholds && !job->het_job_id && is_backfill_thread()) return ESLURM_NODES_BUSY;
     bitstr_t* offered = bit_copy(nodes);
+    timer_t watchdog = start_watchdog();
     const int rc = plugin_job_test(job, nodes, min_nodes, max_nodes, req_nodes, mode, candidates,
                                    victims, reserved, will_run);
+    timer_delete(watchdog);
     const bool preempts = victims && *victims && list_count(*victims) > 0;
     const bool withheld = rc == SLURM_SUCCESS && mode == SELECT_MODE_RUN_NOW && withholds &&
                           (preempts || has_powered_down_node(nodes));

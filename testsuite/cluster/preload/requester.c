@@ -17,6 +17,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "src/common/list.h"
@@ -163,6 +164,14 @@ static void start(job_desc_msg_t* request) {
     wait_for_nodes();
 }
 
+// salloc's command must not load this library, which is the last in the list.
+static void leave_preload(void) {
+    char* list = xstrdup(getenv("LD_PRELOAD"));
+    char* last = strrchr(list, ':');
+    *(last ? last : list) = '\0';
+    setenv("LD_PRELOAD", list, 1);
+}
+
 void* request_job(void* job, time_t timeout, void* callback, int interrupt) {
     job_desc_msg_t* request = job;
     alarm(PATIENCE_SECONDS);
@@ -176,6 +185,7 @@ void* request_job(void* job, time_t timeout, void* callback, int interrupt) {
         start(request);
         _exit(0);
     }
+    leave_preload();
     atexit(wait_for_nodes);
     allocate_t* allocate = dlsym(RTLD_NEXT, "slurm_allocate_resources_blocking");
     void* answer = allocate(request, timeout, callback, interrupt);
