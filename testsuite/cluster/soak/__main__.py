@@ -30,6 +30,7 @@ def _report(soak: Soak) -> None:
     print(f"{roll.unsaved} jobs came after Slurm's last save before a SIGKILL")
     print("Ends:", ", ".join(f"{state} {count}" for state, count in roll.ends.most_common()))
     print("Upsets:", ", ".join(f"{name} {count}" for name, count in sorted(soak.done.items())))
+    print("Rounds with:", ", ".join(f"{what} {count}" for what, count in soak.met.items()))
     print("Heap with no jobs, after 10% and 40% of them:",
           " and ".join(f"{size // 1024} KiB" for size in soak.heap))
 

@@ -2,6 +2,10 @@
 
 import random
 from dataclasses import dataclass
+from typing import Sequence
+
+from .limits import LIMITS
+from .ports import STEP_PORTS
 
 _ARRAYS = 12
 _SINGLES = 6
@@ -18,6 +22,11 @@ _WIDE = (
     "-N1 --sockets-per-node=2 --gpus-per-socket=1", "-N2 --gres=seat:1")
 _ONLY_REAL = ("--gres=shard:3", "-n2 -p shared", "-N2 -p shared", "-n1 -p real,shared")
 _SCRIPTS = ("true", "sleep 2", "srun true", "exit 1", "sleep 600", "sleep 600", "srun sleep 600")
+_WITH_STEP_MANAGER = ("-n2", "-N2 --ntasks-per-node=2", "-N2 -n5", "-G1 --ntasks-per-gpu=2", "-c2")
+_STEP_WITH_PORTS = f"srun printenv SLURM_STEP_RESV_PORTS >>{STEP_PORTS}"
+
+# The options, how many jobs, and their script.
+_Draw = tuple[str, int, str]
 
 
 @dataclass(frozen=True)
@@ -35,11 +44,18 @@ class Submission:
                 f"--wrap='{self.script}' && echo {self.name}")
 
 
-def draw_round(rng: random.Random, number: int, reservations: list[str]) -> list[Submission]:
+def _draw_step_managers(rng: random.Random) -> list[_Draw]:
+    script = _STEP_WITH_PORTS + rng.choice(["", "; srun sleep 600"])
+    return [(f"--stepmgr {rng.choice(_WITH_STEP_MANAGER)}", 1, script),
+            (f"--stepmgr -p bulk {rng.choice(_WITH_STEP_MANAGER)}", 4, "sleep 600")]
+
+
+def draw_round(rng: random.Random, number: int, reservations: Sequence[str],
+               for_reserved_gpus: Sequence[str], step_manager: bool) -> list[Submission]:
     def limited(options: str) -> str:
         return f"-t{rng.randint(30, 600)} {options}"
 
-    def bulk(options: str, jobs: int) -> tuple[str, int, str]:
+    def bulk(options: str, jobs: int) -> _Draw:
         partition = rng.choice(["bulk"] * 6 + ["spare", "spare,bulk"])
         return f"-p {partition} {options}", jobs, "sleep 600"
 
@@ -52,6 +68,10 @@ def draw_round(rng: random.Random, number: int, reservations: list[str]) -> list
         f"-p urgent {rng.choice(_WIDE)}", f"-p urgent -w r{rng.randint(1, 6)} --exclusive",
         "-p any -C wide -n8", "-p any -N4", "-n1 : -n1 --gres=gpu:1",
         *(f"-p any --reservation={name}" for name in reservations)]), 1, "sleep 2"))
+    draws += [(f"-p bulk {limit.option} {rng.choice(limit.requests)}", 5, "sleep 600")
+              for limit in LIMITS]
+    draws += [(f"-p any {options}", 3, "sleep 600") for options in for_reserved_gpus]
+    draws += _draw_step_managers(rng) if step_manager else []
     rng.shuffle(draws)
     return [Submission(f"j{number}-{index}", limited(options), jobs, script)
             for index, (options, jobs, script) in enumerate(draws)]

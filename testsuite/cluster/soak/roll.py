@@ -32,7 +32,9 @@ class Roll:
         return len(self._placed)
 
     def submit(self, submissions: list[Submission]) -> None:
-        taken = set(self._site.shell(job.command for job in submissions).split())
+        # Without a controller, each further sbatch would keep trying for half a minute.
+        commands = (f"{job.command} || pgrep -x slurmctld >&2 || exit" for job in submissions)
+        taken = set(self._site.shell(commands).split())
         self._owed.update({job.name: (job.jobs, time.time())
                            for job in submissions if job.name in taken})
 

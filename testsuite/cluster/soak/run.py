@@ -9,23 +9,26 @@ import signal
 from dataclasses import dataclass
 from typing import Callable, Iterator, Sequence
 
-from harness import checker, wait_for
+from harness import Job, checker, wait_for
 from harness.meddler import Meddler
 from harness.standby import Standby
 from harness.waiting import poll
 
-from . import upsets
+from . import limits, ports, upsets
 from .jobs import draw_round
+from .reserved_gpus import ReservedGpus
 from .roll import Roll
 from .site import REAL, Site
 
 _UPSETS_PER_ROUND = 3
 _MOST_PENDING = 40
 _TIME_TO_COMPLETE = 15  # seconds
+_STANDS_BY = "slurmctld running in background mode"
 # Slurm's own pools and tables grow to a high-water mark.
 _HEAP_SLACK = 2 * 1024 * 1024
 # A shorter run can miss a rare upset by chance.
 _JOBS_THAT_MEET_EVERYTHING = 50_000
+_JOBS_THAT_MEET_EVERY_CHECK = 5_000
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,15 @@ class Soak:
                  progress: Callable[[str], None]) -> None:
         self._site, self._meddler, self._plan, self._progress = site, meddler, plan, progress
         self._scene = upsets.Scene(site, random.Random(plan.seed))
+        self._reserved = ReservedGpus(site, self._scene.rng, self._scene.name_reservation)
+        # Before 25.05, slurmctld leaks a copy of the reserved GRES with each job that it tests.
+        # There, GPUs are reserved only once the heap has been weighed.
+        self._reserves_gpus = site.installation.release >= (25, 5)
         self._rounds = itertools.count(1)
         self.roll = Roll(site)
         self.done: collections.Counter[str] = collections.Counter()
+        # In how many rounds each check had something to judge.
+        self.met: collections.Counter[str] = collections.Counter()
         self.heap: list[int] = []
 
     def run(self) -> None:
@@ -54,9 +63,12 @@ class Soak:
             self.heap.append(self._weigh())
         growth = self.heap[1] - self.heap[0]
         assert growth < _HEAP_SLACK, f"the heap grew by {growth} bytes"
+        self._reserves_gpus = self._site.can_reserve_gres
         self._run_with_restarts()
         self._empty()
         self._check_nothing_is_held()
+        if self._plan.jobs >= _JOBS_THAT_MEET_EVERY_CHECK:
+            self._check_every_check_was_met()
         if self._plan.jobs >= _JOBS_THAT_MEET_EVERYTHING:
             self._check_everything_happened()
 
@@ -77,7 +89,11 @@ class Soak:
 
     def _round(self, kinds: Iterator[upsets.Upset]) -> None:
         scene, number = self._scene, next(self._rounds)
-        self.roll.submit(draw_round(scene.rng, number, scene.reservations))
+        if self._reserves_gpus:
+            self._reserved.replace_oldest()
+        for_reserved_gpus = [text for each in self._reserved.current for text in each.requests]
+        self.roll.submit(draw_round(scene.rng, number, scene.reservations, for_reserved_gpus,
+                                    self._site.has_step_manager))
         self._check_bookings()
         for upset in itertools.islice(kinds, _UPSETS_PER_ROUND):
             self.done[upset.__name__] += upset(scene)
@@ -94,6 +110,31 @@ class Soak:
         twice = [*checker.overbooked_memory_and_gres(view),
                  *checker.overbooked_cpus(dataclasses.replace(view, jobs=never_resumed))]
         assert not twice, "\n".join(twice)
+        self._check_terms(list(view.jobs.values()))
+
+    def _check_terms(self, jobs: Sequence[Job]) -> None:
+        never_resized = [job for job in jobs if job.id not in self._site.resized]
+        broken = [*limits.exceeded_limits(never_resized), *ports.wrong_ports(never_resized),
+                  *self._reserved.broken(jobs)]
+        assert not broken, "\n".join(broken)
+        self.met.update({what: int(met) for what, met in self._occasions(jobs)})
+
+    def _occasions(self, jobs: Sequence[Job]) -> Iterator[tuple[str, bool]]:
+        """What the checks need in order to mean something, and whether it is there now."""
+        for limit in limits.LIMITS:
+            its_own = list(filter(limit.covers, jobs))
+            yield limit.reason, (any(job.is_running for job in its_own)
+                                 and any(job["Reason"] == limit.reason for job in its_own))
+        if self._site.has_step_manager:
+            yield "jobs with ports", any(map(ports.runs_with_step_manager, jobs))
+            path = self._site.directory / ports.STEP_PORTS
+            yield "steps with ports", path.exists() and path.read_text() != ""
+            path.write_text("")
+        if self._site.can_reserve_gres:
+            contested = [each.gres for each in self._reserved.current
+                         if each.used_inside and each.used_outside]
+            yield "reserved GPUs of any type", "gpu" in contested
+            yield "reserved GPUs of one type", any(gres != "gpu" for gres in contested)
 
     def _cancel_most(self) -> None:
         rng, jobs = self._scene.rng, self._scene.jobs.values()
@@ -109,15 +150,17 @@ class Soak:
         self._site.stop_controller(how)
         if how == signal.SIGKILL:
             self.roll.excuse_unsaved()
+            self._reserved.forget_unsaved()
         if number % 5 == 1:
             standby.take_over()
             self.roll.call()
             self._round(kind for kind in kinds if kind is not upsets.reconfigure)
-            standby.hand_back()
+            self._hand_back(standby)
             standby.restart()  # Slurm 22.05 cannot serve a second turn
             self.done["takeover"] += 1
         elif number % 5 == 2:
             self._site.configure(self._site.with_other_nodes())
+            self._reserved.note_renumbering()
             self._site.start_controller()
             standby.restart()
             self.done["other_nodes"] += 1
@@ -126,6 +169,19 @@ class Soak:
         self._site.put_back_to_sleep()
         self.done[f"restart_by_{how.name}"] += 1
         self.roll.call()
+
+    def _hand_back(self, standby: Standby) -> None:
+        """A backup that stands by again calls no select plugin, so its death then is Slurm's.
+
+        24.11's can crash in writing to slurmdbd on the connection that it has just closed.
+        """
+        turns = self._site.log().count(_STANDS_BY)
+        try:
+            standby.hand_back()
+        except RuntimeError:
+            if standby.daemon.alive or self._site.log().count(_STANDS_BY) == turns:
+                raise
+            self.done["backup_died_standing_by"] += 1
 
     def _empty(self) -> None:
         def is_empty(states: str = "PD,CF,R,S,CG") -> bool:
@@ -139,11 +195,12 @@ class Soak:
         # A job that completes while its nodes are renumbered can do so for ever. It holds nothing.
         wait_for(lambda: is_empty("PD,CF,R,S"), "all jobs to end")
         # A SIGKILL can bring any of them back, and 24.11 cannot list one that has lost a node.
-        self._site.shell(f"scontrol delete reservation=r{number}"
+        self._site.shell(f"scontrol delete reservation=resv{number}"
                          for number in range(1, self._scene.reservations_made + 1))
         left = self._site.scontrol("show reservation")
         assert "ReservationName=" not in left, left
         self._scene.reservations.clear()
+        self._reserved.current.clear()
         self.roll.call()
         self._site.verify()
 
@@ -151,6 +208,10 @@ class Soak:
         self._empty()
         wait_for(lambda: not self._site.run("squeue -a -h -t all").stdout, "the jobs to be purged")
         return min(self._meddler.heap_bytes() for _ in range(3))
+
+    def _check_every_check_was_met(self) -> None:
+        missed = [what for what, rounds in self.met.items() if not rounds]
+        assert not missed, f"no round had these: {', '.join(missed)}"
 
     def _check_everything_happened(self) -> None:
         missed = [upset.__name__ for upset in upsets.ALL if not self.done[upset.__name__]]

@@ -13,6 +13,8 @@ from typing import Iterable, Optional
 from harness import Cluster, ClusterSpec, Gpus, Installation, Job, Nodes
 from harness.records import parse_jobs
 
+from . import limits, ports
+
 REAL = "r[1-6]"
 ASLEEP = "c[01-32],g[01-16]"
 DYNAMIC = ("d1", "d2", "d3")
@@ -20,12 +22,14 @@ DYNAMIC = ("d1", "d2", "d3")
 NOWHERE = "127.0.0.9"
 
 _GPUS = [Gpus(2, "old", [0]), Gpus(2, "new", [1])]
+GPU_TYPES = [group.type for group in _GPUS for _ in range(group.count)]  # by index
 _Sleepers = functools.partial(Nodes, memory=64000, cloud=True, cloud_address=NOWHERE)
 _WITHOUT_DEVICES = ["seat:a:2", "seat:b:3", "fabric:no_consume:2"]
 _NODES = [Nodes("r[1-4]", threads=2, gpus=_GPUS, shard=4),
           Nodes("r[5-6]", cores=8, gres=_WITHOUT_DEVICES),
           _Sleepers("c[01-32]", cores=16, gres=_WITHOUT_DEVICES, extra="Features=wide"),
           _Sleepers("g[01-16]", cores=8, threads=2, gpus=_GPUS)]
+GPU_NODES = [name for group in _NODES if group.gpus for name in group.each_name]
 # It sorts before the others, so that it changes the index of every node.
 _VISITORS = _Sleepers("a[1-3]")
 _PARTITIONS = {
@@ -42,8 +46,11 @@ _SETTINGS = {
     "ReturnToService": "2", "JobCompType": "jobcomp/filetxt", "JobCompLoc": "{directory}/log/ended",
     "Licenses": "solver:8", "SuspendRate": "0", "SuspendTimeout": "1",
     "SlurmctldParameters": "power_save_interval=1",
+    # slurmctld enforces limits without storing each job in the database, which would be slow.
+    "AccountingStorageEnforce": "limits,nojobs",
+    "AccountingStorageTRES": "gres/gpu,gres/gpu:old,gres/gpu:new",
 }
-_SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS,
+_SPEC = ClusterSpec(_NODES, _PARTITIONS, settings=_SETTINGS, accounting=True,
                     scheduler=["default_queue_depth=10000", "bf_continue", "bf_yield_sleep=1000",
                                "bf_yield_interval=5000"],
                     ledger={"SnapshotInterval": "1", "WhyComment": "yes"})
@@ -64,13 +71,18 @@ def without_second_launches(faults: list[str], slurmd_logs: str) -> list[str]:
 
 class Site(Cluster):
     def __init__(self, installation: Installation) -> None:
-        super().__init__(_SPEC, installation)
+        self.has_step_manager = installation.release >= (24, 5)
+        self.can_reserve_gres = installation.release >= (23, 11)
+        settings = _SETTINGS | (ports.SETTINGS if self.has_step_manager else {})
+        super().__init__(dataclasses.replace(_SPEC, settings=settings), installation)
         # Slurm miscounts the steps, licences and CPUs of a job that completes across a restart.
         # Of its own counters, only those of the nodes' GRES are a select plugin's to keep.
         self.tolerated = "_step_dealloc .* underflow|error: (?!.*(gres/|ledger)).*underflow"
         self._log_read = 0
         # Jobs that were resumed by hand, which may put them onto cores that others have taken.
         self.resumed: set[int] = set()
+        # Jobs that root resized. Slurm then frees them from limits, and leaves their ports alone.
+        self.resized: set[int] = set()
         self.cancelled: set[int] = set()
 
     def boot(self) -> None:
@@ -80,6 +92,7 @@ class Site(Cluster):
                     for name in group.each_name]
         self.add_hosts("".join(f"{NOWHERE} {name}\n" for name in [*sleepers, *DYNAMIC]))
         super().boot()
+        limits.add_limits(self)
 
     def reconfigure(self, spec: Optional[ClusterSpec] = None) -> None:
         """Without waiting for the nodes: a slurmd can take minutes to finish what it was doing."""
@@ -139,6 +152,11 @@ class Site(Cluster):
             self.cancelled.add(job.id)
         if names:
             self.run(["scancel", "--quiet", *names], check=False)
+
+    def delete_reservation(self, name: str) -> None:
+        """It stays if one of its jobs is slow to end."""
+        self.cancel_ids(self.listed(f"--reservation={name}"))
+        self.attempt(f"scontrol delete reservation={name}")
 
     def listed(self, options: str = "") -> list[int]:
         """With the ids of their arrays and leaders, as Slurm may not cancel a part by its own."""

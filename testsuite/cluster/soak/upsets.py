@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import dataclass, field
-from typing import Callable, Mapping
+from typing import Callable, Mapping, Optional
 
 from harness import Job
 
@@ -17,9 +17,17 @@ class Scene:
     reservations: list[str] = field(default_factory=list)
     reservations_made: int = 0
 
-    def on_a_job(self, command: str, wanted: Callable[[Job], bool]) -> bool:
+    def name_reservation(self) -> str:
+        self.reservations_made += 1
+        return f"resv{self.reservations_made}"
+
+    def pick_job(self, wanted: Callable[[Job], bool]) -> Optional[int]:
         ids = [job.id for job in self.jobs.values() if wanted(job) and "HetJobId" not in job.fields]
-        return bool(ids) and self.site.attempt(command.format(self.rng.choice(ids)))
+        return self.rng.choice(ids) if ids else None
+
+    def on_a_job(self, command: str, wanted: Callable[[Job], bool]) -> bool:
+        id = self.pick_job(wanted)
+        return id is not None and self.site.attempt(command.format(id))
 
     def node(self) -> str:
         return self.rng.choice([f"r{self.rng.randint(1, 6)}", f"c{self.rng.randint(1, 32):02}",
@@ -46,8 +54,11 @@ def suspend_and_resume(scene: Scene) -> bool:
 
 
 def resize(scene: Scene) -> bool:
-    return scene.on_a_job("scontrol update JobId={} NumNodes=1",
-                          lambda job: _runs(job) and len(job.nodes) > 1)
+    id = scene.pick_job(lambda job: _runs(job) and len(job.nodes) > 1)
+    if id is None:
+        return False
+    scene.site.resized.add(id)
+    return scene.site.attempt(f"scontrol update JobId={id} NumNodes=1")
 
 
 def change_time_limit(scene: Scene) -> bool:
@@ -80,7 +91,16 @@ def drain_node(scene: Scene) -> bool:
 
 
 def down_node(scene: Scene) -> bool:
-    return scene.site.attempt(f"scontrol update NodeName={scene.node()} State=DOWN Reason=soak")
+    """Its jobs wait before they run again, as they do at a site with Slurm's default settings.
+
+    The node's slurmd lives on. If it reports the end of a job's first run during the second,
+    slurmctld takes the node away from the job, and then crashes at the job's next srun.
+    """
+    node = scene.node()
+    ids = scene.site.run(f"squeue -a -h -w {node} -o %i").stdout.split() if node[0] == "r" else []
+    done = scene.site.attempt(f"scontrol update NodeName={node} State=DOWN Reason=soak")
+    scene.site.shell(f"scontrol update JobId={id} StartTime=now+120" for id in ids)
+    return done
 
 
 def resume_nodes(scene: Scene) -> bool:
@@ -103,12 +123,8 @@ def remove_node(scene: Scene) -> bool:
 
 def reserve(scene: Scene) -> bool:
     if len(scene.reservations) >= 2:
-        oldest = scene.reservations[0]
-        scene.site.cancel_ids(scene.site.listed(f"--reservation={oldest}"))
-        scene.site.attempt(f"scontrol delete reservation={oldest}")
-        scene.reservations.remove(oldest)
-    scene.reservations_made += 1
-    name = f"r{scene.reservations_made}"
+        scene.site.delete_reservation(scene.reservations.pop(0))
+    name = scene.name_reservation()
     size = scene.rng.choice(["nodecnt=2", "nodecnt=2 corecnt=6", f"nodes={scene.node()} corecnt=2"])
     made = scene.site.attempt(f"scontrol create reservation={name} users=root start=now "
                               f"duration=5 flags=ignore_jobs partition=any {size}")
