@@ -22,7 +22,7 @@ from harness.records import parse_jobs
 
 SEED = 1
 NO_NODES = View({}, {}, {}, {}, tracks_memory=True)
-BUSY_THEN_IDLE = range(25, 75)
+BUSY_THEN_IDLE = range(75, 125)
 
 
 def assert_agreement(installation, scenarios, numbers):
@@ -53,9 +53,9 @@ def with_every_level(release):
 
 
 @pytest.mark.ours
-@pytest.mark.parametrize("part", range(4))
+@pytest.mark.parametrize("part", range(6))
 def test_agrees_with_stock_at_each_level(installation, part):
-    scenarios = list(with_every_level(installation.release))[part::4]
+    scenarios = list(with_every_level(installation.release))[part::6]
     assert_agreement(installation, scenarios, range(25))
 
 

@@ -39,7 +39,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--list", action="store_true", help="print the scenarios, and run nothing")
     parser.add_argument("--only", nargs="+", type=_request_name, metavar="SCENARIO:NUMBER",
                         help="repeat these requests of an earlier run")
-    parser.add_argument("--clusters", type=int, default=8, help="how many run at once")
+    parser.add_argument("--clusters", type=int, default=12, help="how many run at once")
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep both sides' answers")
     parser.add_argument("--reuse", type=Path, metavar="FILE", help="take stock's saved answers")
     parser.add_argument("--judge", type=Path, metavar="FILE",
@@ -55,6 +55,12 @@ def _parse_arguments() -> argparse.Namespace:
 def _matches(scenario: Scenario, patterns: list[str]) -> bool:
     words = [scenario.name, *str(scenario).split()]
     return any(fnmatch.filter(words, pattern) for pattern in patterns)
+
+
+def _waits(scenario: Scenario) -> int:
+    """How many of its levels make a request wait for a scheduler."""
+    return ((scenario.level("reservation-flag") == "magnetic")
+            + (scenario.level("heterogeneous") == "on"))
 
 
 def _weight(scenario: Scenario) -> int:
@@ -114,7 +120,8 @@ def _run(arguments: argparse.Namespace, report: Report) -> list[str]:
 
     signal.signal(signal.SIGINT, interrupt)
     with concurrent.futures.ThreadPoolExecutor(arguments.clusters) as pool:
-        list(pool.map(run, reversed(plan)))  # the named scenarios are quick, so they go last
+        # Those that wait most go first, so that they do not end the run alone.
+        list(pool.map(run, sorted(plan, key=lambda name: _waits(scenarios[name]), reverse=True)))
     if saved:
         saved.seed = arguments.seed
         saved.close()

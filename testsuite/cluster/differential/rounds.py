@@ -17,7 +17,7 @@ from .scenarios import Scenario
 from .terms import Terms
 from .trials import Transcript, Trial, outcome_of
 
-ROUND_LENGTH = 50
+ROUND_LENGTH = 100  # a round's restarts cost as much as thirty requests
 _IDLE_EVERY = 3  # rounds
 _STEP_EVERY = 25  # requests
 
