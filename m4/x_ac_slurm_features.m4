@@ -60,6 +60,8 @@ AC_DEFUN([X_AC_SLURM_FEATURES], [
     [Hierarchical resources have mode 3, which the select plugin must enforce.])
   X_AC_SLURM_HAS([GRES_PER_BIT], [gres_per_bit_alloc], [src/interfaces/gres.h],
     [A job can hold parts of several devices.])
+  X_AC_SLURM_HAS([GRES_CLEAR_ALLOC], [gres_.*_job_clear_alloc], [src/slurmctld/gres_ctld.h src/stepmgr/gres_stepmgr.h],
+    [What clears a job's granted GRES is called job_clear_alloc.])
   X_AC_SLURM_HAS([GRES_DETAILS_BY_NODE], [char \*nodes], [src/slurmctld/gres_ctld.h src/stepmgr/gres_stepmgr.h],
     [Describing a job's GRES takes its node list.])
   X_AC_SLURM_HAS([RESERVATION_EXCLUSIONS], [resv_exc_t], [src/interfaces/select.h],

@@ -31,10 +31,13 @@ UNITY_core = \
 	src/core/place/assign.h \
 	src/core/place/demand.cpp \
 	src/core/place/demand.h \
+	src/core/place/gpu_division.cpp \
+	src/core/place/gpu_division.h \
 	src/core/place/gres_supply.cpp \
 	src/core/place/gres_supply.h \
 	src/core/place/node_fit.cpp \
 	src/core/place/node_fit.h \
+	src/core/place/node_fit_gpus.cpp \
 	src/core/place/node_fit_sockets.cpp \
 	src/core/place/node_fit_zones.cpp \
 	src/core/place/pick.cpp \
@@ -43,6 +46,8 @@ UNITY_core = \
 	src/core/place/pick_topology.cpp \
 	src/core/place/place.cpp \
 	src/core/place/place.h \
+	src/core/place/restricted_cores.cpp \
+	src/core/place/restricted_cores.h \
 	src/core/place/scope.h \
 	src/core/place/score.cpp \
 	src/core/place/score.h \
@@ -51,8 +56,12 @@ UNITY_core = \
 	src/core/place/split.h \
 	src/core/place/survey.cpp \
 	src/core/place/survey.h \
+	src/core/place/variants.cpp \
+	src/core/place/variants.h \
 	src/core/plan/calendar.cpp \
 	src/core/plan/calendar.h \
+	src/core/plan/displaced.cpp \
+	src/core/plan/displaced.h \
 	src/core/plan/forecast.cpp \
 	src/core/plan/forecast.h \
 	src/core/plan/preempt.cpp \

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "core/explain/stranded.h"
+#include "core/place/variants.h"
 #include "sledger/output.h"
 #include "sledger/scene.h"
 
@@ -107,7 +108,8 @@ std::vector<Sample> waiting_by_reason(const Scene& scene) {
             ++counts["unexamined"];
             continue;
         }
-        ++counts[std::string(main_reason(diagnose(scene.scope(job.nodes), job.request)))];
+        const Scope scope = scene.scope(job.nodes);
+        ++counts[std::string(main_reason(diagnose(scope, likeliest_variant(scope, job.request))))];
     }
     std::vector<Sample> samples;
     samples.reserve(counts.size());

@@ -126,7 +126,7 @@ std::string abridged(std::string list) {
 
 Outlook::Outlook(const Scene& scene, snapshot::Waiting job)
     : scene_(scene),
-      job_(std::move(job)),
+      job_(scene.resolve(std::move(job))),
       verdict_(scene.judge(job_)),
       reasons_(reasons_of(scene.snapshot(), job_.request, verdict_)) {
     const Scope scope = scene.scope(job_.nodes);

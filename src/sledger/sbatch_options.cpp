@@ -169,7 +169,8 @@ void read_gres(const Scene& scene, const Given& given, const Queue& queue, Reque
     }
     for (GresWant& want : request.gres) {
         if (!want.is_gpu) continue;
-        if (!given.has("cpus-per-task")) want.cpus_per_unit = queue.cpus_per_gpu;
+        if (!given.has("cpus-per-task") && !given.has("ntasks-per-gpu"))
+            want.cpus_per_unit = queue.cpus_per_gpu;
         if (given.has("cpus-per-gpu")) want.cpus_per_unit = given.count("cpus-per-gpu");
         want.memory_per_unit =
             given.has("mem-per-gpu") ? given.size("mem-per-gpu") : queue.memory_per_gpu;
@@ -204,6 +205,12 @@ void read_tasks(const Given& given, Request& request) {
     if (given.has("ntasks-per-core")) request.tasks_per_core = given.count("ntasks-per-core");
     request.tasks_per_gpu = given.count("ntasks-per-gpu");
     request.min_cpus_per_node = given.count("mincpus");
+    // slurmctld asks each node for the CPUs of that many tasks, even if it is to have fewer.
+    if (request.tasks > 1) {
+        const uint64_t cpus = times(request.tasks_per_node, request.cpus_per_task);
+        request.min_cpus_per_node =
+            std::clamp<uint64_t>(cpus, request.min_cpus_per_node, kUnlimited);
+    }
     request.min_sockets = given.count("sockets-per-node");
     request.threads_per_core = given.count("threads-per-core");
     if (request.tasks_per_gpu != 0 && !request.wants_gpus()) {

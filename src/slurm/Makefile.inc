@@ -31,6 +31,8 @@ UNITY_select = \
 	src/slurm/gres_accounts.h \
 	src/slurm/gres_counts.cpp \
 	src/slurm/gres_counts.h \
+	src/slurm/gres_shortfall.cpp \
+	src/slurm/gres_shortfall.h \
 	src/slurm/guard.cpp \
 	src/slurm/guard.h \
 	src/slurm/handles.h \

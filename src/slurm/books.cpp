@@ -10,6 +10,7 @@
 #include "slurm/control.h"
 #include "slurm/gres_accounts.h"
 #include "slurm/gres_counts.h"
+#include "slurm/gres_shortfall.h"
 #include "slurm/read_cluster.h"
 #include "slurm/read_record.h"
 
@@ -87,13 +88,14 @@ bool Books::knows_every_node() const {
     return ledger_.cluster().node_count() == static_cast<size_t>(node_record_count);
 }
 
-Record Books::record_of(const job_record_t& job, const Memory* memory) const {
+Record Books::record_of(const job_record_t& job, const Memory* memory) {
     Record record = read_record(job, time(nullptr));
     const part_record_t* partition = live_partition(job);
     record.partition = memory != nullptr      ? memory->partition
                        : partition != nullptr ? partition->name
                                               : first_partition(job);
-    record.whole_block = partition != nullptr && compat::holds_whole_blocks(job);
+    record.whole_block = partition != nullptr && compat::holds_whole_blocks(job) &&
+                         networks_.of(partition).topology.kind() == Topology::Kind::kBlock;
     // A job that waits for its time slice keeps its cores. It is told from one that was suspended
     // by hand by its priority, which releasing it can falsify.
     record.suspended =
@@ -112,6 +114,18 @@ void Books::enter(job_record_t& job) {
         complete_gres_counts(job);
         book(job);
     }
+}
+
+bool Books::confirm_grant(job_record_t& job) {
+    if (!shortfall_of_grant(job)) return true;
+    // Slurm goes by counts of its own, which a fault of its own can have left too high.
+    compat::forget_grants(job);
+    rebuild();
+    const auto shortfall = shortfall_of_grant(job);
+    if (shortfall)
+        log_error("ledger fault: Slurm grants " + name_of(job) + " only " + *shortfall +
+                  "; the job waits");
+    return !shortfall;
 }
 
 void Books::book(job_record_t& job) {
@@ -136,7 +150,8 @@ void Books::leave(job_record_t& job) {
     complete_gres_counts(job);
     ledger_.release(id);
     guard_.forget(id);
-    leave_gres(job);
+    lacking_gres_.erase(id);
+    if (!leave_gres(job)) distrust();
 }
 
 void Books::set_suspended(const job_record_t& job, bool suspended) {
@@ -266,9 +281,29 @@ std::vector<std::string> Books::differences() const {
     return found;
 }
 
+// No rebuild can mend such a job, so each is reported once.
+std::vector<std::pair<JobId, std::string>> Books::newly_lacking_gres() const {
+    std::vector<std::pair<JobId, std::string>> found;
+    for_each_in<job_record_t>(job_list, [&](const job_record_t& job) {
+        if (!is_bookable(job) || lacking_gres_.contains(JobId{job.job_id})) return;
+        if (const auto shortfall = shortfall_of_request(job))
+            found.emplace_back(JobId{job.job_id}, name_of(job) + " runs with only " + *shortfall);
+    });
+    return found;
+}
+
+bool Books::is_sound() const {
+    return loading_ || (!distrusted_ && differences().empty() && newly_lacking_gres().empty());
+}
+
 void Books::audit() {
     if (loading_) return;
     repair();
+    for (const auto& [id, finding] : newly_lacking_gres()) {
+        lacking_gres_.insert(id);
+        log_error("ledger audit: " + finding +
+                  " (failed audits: " + std::to_string(++audit_failures_) + ")");
+    }
     const std::vector<std::string> found = differences();
     if (found.empty()) return;
     ++audit_failures_;

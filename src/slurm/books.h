@@ -34,7 +34,7 @@ public:
     void repair();
 
     // Whether the books agree with slurmctld's jobs. Read locks are enough.
-    bool is_sound() const { return loading_ || (!distrusted_ && differences().empty()); }
+    bool is_sound() const;
     // If they do not, logs it, counts it and rebuilds them.
     void audit();
 
@@ -43,6 +43,8 @@ public:
     void leave(job_record_t& job);
     void set_suspended(const job_record_t& job, bool suspended);
     void reread(const job_record_t& job);
+    // For a job that has just been entered: whether Slurm granted all the GRES that were selected.
+    bool confirm_grant(job_record_t& job);
     bool has(const job_record_t& job) const { return ledger_.find(JobId{job.job_id}) != nullptr; }
 
     // For a node that has just told slurmctld which device is of which type.
@@ -79,8 +81,9 @@ private:
     void book(job_record_t& job);
     void complete_gres_counts(const job_record_t& job);
     bool knows_every_node() const;
-    Record record_of(const job_record_t& job, const Memory* memory) const;
+    Record record_of(const job_record_t& job, const Memory* memory);
     std::vector<std::string> differences() const;
+    std::vector<std::pair<JobId, std::string>> newly_lacking_gres() const;
     void refresh_nodes(time_t now);
     void refresh_end_time(JobId id, time_t now);
     void refresh_end_times(time_t now);
@@ -95,6 +98,7 @@ private:
     std::vector<Memory> memories_;
     std::vector<uint64_t> fingerprints_;
     std::vector<JobId> just_entered_;
+    std::unordered_set<JobId> lacking_gres_;
     LockTenure nodes_read_;
     LockTenure ends_read_;
     uint64_t audit_failures_ = 0;

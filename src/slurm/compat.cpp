@@ -66,6 +66,14 @@ bitstr_t* cores_open_to_all([[maybe_unused]] const node_record_t& node) {
 #endif
 }
 
+bitstr_t* restricted_cores([[maybe_unused]] const gres_node_state_t& gpus,
+                           [[maybe_unused]] uint32_t group) {
+#if SLURM_HAS_RESTRICTED_CORES
+    if (gpus.topo_res_core_bitmap != nullptr) return gpus.topo_res_core_bitmap[group];
+#endif
+    return nullptr;
+}
+
 void mark_blocked_nodes() {
 #ifdef IS_JOB_WHOLE_TOPO
     ctld::for_each_node([](node_record_t& node) { node.node_state &= ~NODE_STATE_BLOCKED; });
@@ -134,7 +142,7 @@ bitstr_t* allowed_node_counts([[maybe_unused]] const JobDetails& details) {
 #endif
 }
 
-void note_preemptor_nodes([[maybe_unused]] job_record_t& job, [[maybe_unused]] bitstr_t* nodes) {
+void note_planned_nodes([[maybe_unused]] job_record_t& job, [[maybe_unused]] bitstr_t* nodes) {
 #if SLURM_HAS_PREEMPTOR_NODES
     FREE_NULL_BITMAP(job.node_bitmap_preempt);
     job.node_bitmap_preempt = bit_copy(nodes);
@@ -178,7 +186,10 @@ void complete_selection([[maybe_unused]] job_record_t& job) {
     uint32_t count = 0;
     const int outcome = topology_g_get_rank(resources.node_bitmap, &resources.node_ranks, &count,
                                             network_id(job.part_ptr));
-    if (outcome != SLURM_SUCCESS || count != resources.nhosts) xfree(resources.node_ranks);
+    if (outcome == SLURM_SUCCESS && (resources.node_ranks == nullptr || count == resources.nhosts))
+        return;
+    xfree(resources.node_ranks);
+    ctld::log_error("the topology gives no order for the nodes of " + ctld::name_of(job));
 #endif
 }
 

@@ -77,11 +77,14 @@ namespace ledger::compat {
 using SlurmList = struct xlist;
 using JobDetails = std::remove_pointer_t<decltype(job_record_t::details)>;
 
-// What a reservation keeps from a job. The cores are numbered across the whole cluster.
+// What reservations keep from a job. A release has one of the two forms of the cores.
 struct Exclusions {
-    bitstr_t* cores = nullptr;
+    bitstr_t* cores_of_cluster = nullptr;
+    bitstr_t** cores_by_node = nullptr;
     SlurmList* gres_excluded = nullptr;
     SlurmList* gres_included = nullptr;
+
+    bool has_cores() const { return cores_of_cluster != nullptr || cores_by_node != nullptr; }
 };
 
 // The arguments of select_p_job_test.
@@ -141,9 +144,13 @@ std::vector<NetworkPart> network(const part_record_t* partition);
 // Changes when a node moves in the topology, which no callback reports.
 size_t network_stamp(const part_record_t* partition);
 std::optional<Unsupported> unsupported_network(const part_record_t* partition);
+// The code for a job that has enough nodes, but not close enough together.
+int topology_busy_code(bool in_blocks, bool in_segments);
 
 // Nodes.
 bitstr_t* cores_open_to_all(const node_record_t& node);
+// The restricted cores of all the GPUs of one group, which is a line of gres.conf; or null.
+bitstr_t* restricted_cores(const gres_node_state_t& gpus, uint32_t group);
 void mark_blocked_nodes();
 void show_use(node_record_t& node, NodeUse use);
 
@@ -157,7 +164,8 @@ bool has_explicit_task_count(const job_record_t& job);
 bool wants_one_task_per_device(const job_record_t& job);
 uint32_t segment_size(const JobDetails& details, uint32_t min_nodes);
 bitstr_t* allowed_node_counts(const JobDetails& details);
-void note_preemptor_nodes(job_record_t& job, bitstr_t* nodes);
+// Limits on nodes count these where a job has no resources yet.
+void note_planned_nodes(job_record_t& job, bitstr_t* nodes);
 std::optional<Unsupported> unsupported_option(const job_record_t& job, bool in_blocks);
 // Adds to a job with new resources what later releases expect beside them.
 void complete_selection(job_record_t& job);
@@ -179,8 +187,14 @@ int licenses_busy_code();
 void allow_preemption_for_licenses(bool allowed);
 
 // Slurm's own GRES accounts. `offset` is the node's place in the job's resources.
+// Slurm's code for an allocation is an error even when it succeeds, so check the grant instead.
 void allocate_gres(job_record_t& job, node_record_t& node, int offset);
-void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks);
+// Takes back the job's side of a grant, and leaves the node's counts wrong.
+void forget_grants(job_record_t& job) noexcept;
+// Whether a job with whole nodes gets only as much of this GRES as it asks for.
+bool is_explicit(const gres_state_t& gres);
+// After a failure, the node's counts are wrong.
+[[nodiscard]] bool release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks);
 void describe_gres(job_record_t& job);
 void count_node_gres(const node_record_t& node, uint64_t* tres_counts);
 // How much of one device a job was granted, and the same for the selection that leads to it.

@@ -23,10 +23,12 @@ LEDGER_EXPORT int select_p_job_test(job_record_t* job, bitstr_t* nodes, uint32_t
     compat::JobTest test{job, nodes, min_nodes, max_nodes, wanted_nodes, mode, candidates, victims};
 #if SLURM_HAS_RESERVATION_EXCLUSIONS
     if (excluded != nullptr) {
-        test.exclusions = {excluded->core_bitmap, excluded->gres_list_exc, excluded->gres_list_inc};
+        test.exclusions = {.cores_by_node = excluded->exc_cores,
+                           .gres_excluded = excluded->gres_list_exc,
+                           .gres_included = excluded->gres_list_inc};
     }
 #else
-    test.exclusions.cores = excluded_cores;
+    test.exclusions.cores_of_cluster = excluded_cores;
 #endif
 #if SLURM_HAS_WILL_RUN_DATA
     if (window != nullptr) {

@@ -9,6 +9,7 @@
 #pragma weak gres_stepmgr_job_alloc
 #pragma weak gres_stepmgr_job_alloc_whole_node
 #pragma weak gres_stepmgr_job_build_details
+#pragma weak gres_stepmgr_job_clear_alloc
 #pragma weak gres_stepmgr_job_dealloc
 #pragma weak gres_stepmgr_set_node_tres_cnt
 #else
@@ -18,20 +19,39 @@
 #pragma weak gres_ctld_job_build_details
 #pragma weak gres_ctld_job_dealloc
 #pragma weak gres_ctld_set_node_tres_cnt
+#if SLURM_HAS_GRES_CLEAR_ALLOC
+#pragma weak gres_ctld_job_clear_alloc
+#else
+#define gres_ctld_job_clear_alloc gres_ctld_job_clear
+#pragma weak gres_ctld_job_clear
+#endif
 #endif
 
 namespace ledger::compat {
 
 void allocate_gres(job_record_t& job, node_record_t& node, int offset) {
     const ctld::Bitmap cores(copy_job_resources_node(job.job_resrcs, offset));
-    const bool whole = job.details != nullptr && holds_whole_nodes(job.details->whole_node);
-    const auto allocate = whole ? GRES_FUNCTION(job_alloc_whole_node) : GRES_FUNCTION(job_alloc);
+    const auto allocate =
+        ctld::has_whole_nodes(job) ? GRES_FUNCTION(job_alloc_whole_node) : GRES_FUNCTION(job_alloc);
     allocate(job.gres_list_req, &job.gres_list_alloc, node.gres_list,
              static_cast<int>(job.job_resrcs->nhosts), static_cast<int>(node.index), offset,
              job.job_id, node.name, cores.get(), /*new_alloc=*/true);
 }
 
-void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks) {
+void forget_grants(job_record_t& job) noexcept {
+    FREE_NULL_LIST(job.gres_list_alloc);
+    GRES_FUNCTION(job_clear_alloc)(job.gres_list_req);
+}
+
+bool is_explicit([[maybe_unused]] const gres_state_t& gres) {
+#ifdef GRES_CONF_EXPLICIT
+    return (gres.config_flags & GRES_CONF_EXPLICIT) != 0;
+#else
+    return false;
+#endif
+}
+
+bool release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks) {
 #if !SLURM_HAS_GRES_PER_BIT
     // Slurm takes the per-node count off the shared device, but has kept only the last node's.
     ctld::for_each_in<gres_state_t>(job.gres_list_alloc, [&](const gres_state_t& gres) {
@@ -42,8 +62,9 @@ void release_gres(job_record_t& job, node_record_t& node, int offset, bool shrin
 #endif
     // Slurm's counts by type can lack a job that it loaded before the node had registered.
     const bool was_loaded = job.start_time <= ctld::in_control_since();
-    GRES_FUNCTION(job_dealloc)
-    (job.gres_list_alloc, node.gres_list, offset, job.job_id, node.name, was_loaded, shrinks);
+    const auto release = GRES_FUNCTION(job_dealloc);
+    return release(job.gres_list_alloc, node.gres_list, offset, job.job_id, node.name, was_loaded,
+                   shrinks) == SLURM_SUCCESS;
 }
 
 void describe_gres(job_record_t& job) {

@@ -54,11 +54,13 @@ TopologyCopy topology_of([[maybe_unused]] const part_record_t* partition) {
     dynamic_plugin_data_t* topology = nullptr;
 #if SLURM_HAS_PARTITION_TOPOLOGIES
     char* name = partition != nullptr ? partition->topology_name : nullptr;
-    topology_g_get(TOPO_DATA_TOPOLOGY_PTR, name, &topology);
+    const int code = topology_g_get(TOPO_DATA_TOPOLOGY_PTR, name, &topology);
 #else
-    topology_g_get(TOPO_DATA_TOPOLOGY_PTR, &topology);
+    const int code = topology_g_get(TOPO_DATA_TOPOLOGY_PTR, &topology);
 #endif
-    return TopologyCopy(topology);
+    TopologyCopy copy(topology);
+    if (code != SLURM_SUCCESS) throw std::runtime_error("slurmctld does not show its topology");
+    return copy;
 }
 
 std::string printed(const part_record_t* partition) {
@@ -68,11 +70,13 @@ std::string printed(const part_record_t* partition) {
     if (getenv("SLURM_TOPO_LEN") != nullptr) unsetenv("SLURM_TOPO_LEN");
     char* text = nullptr;
 #if SLURM_HAS_PARTITION_TOPOLOGIES
-    topology_g_topoinfo_print(topology.get(), nullptr, nullptr, &text);
+    const int code = topology_g_topoinfo_print(topology.get(), nullptr, nullptr, &text);
 #else
-    topology_g_topoinfo_print(topology.get(), nullptr, &text);
+    const int code = topology_g_topoinfo_print(topology.get(), nullptr, &text);
 #endif
-    return ctld::take_string(text);
+    std::string lines = ctld::take_string(text);
+    if (code != SLURM_SUCCESS) throw std::runtime_error("slurmctld does not print its topology");
+    return lines;
 }
 
 std::vector<NetworkPart> parts_in(const std::string& text) {
@@ -153,5 +157,14 @@ int network_id(const part_record_t*) { return 0; }
 size_t network_stamp(const part_record_t*) { return 0; }
 std::optional<Unsupported> unsupported_network(const part_record_t*) { return std::nullopt; }
 #endif
+
+int topology_busy_code([[maybe_unused]] bool in_blocks, [[maybe_unused]] bool in_segments) {
+#ifdef IS_TOPO_ERROR
+    if (!in_blocks) return ESLURM_TOPO_INSUFFICIENT_RESOURCES;
+    return in_segments ? ESLURM_TOPO_SEGMENT_NO_FIT : ESLURM_TOPO_NO_FIT;
+#else
+    return SLURM_ERROR;
+#endif
+}
 
 }  // namespace ledger::compat

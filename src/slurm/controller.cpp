@@ -1,6 +1,7 @@
 #include "slurm/controller.h"
 
 #include <atomic>
+#include <utility>
 
 #include "slurm/decide.h"
 #include "slurm/resize.h"
@@ -160,18 +161,36 @@ Distrust Controller::distrust_for(const job_record_t& job) {
 }
 
 int Controller::test(const compat::JobTest& test) noexcept {
-    return guarded("place a job", [&](Books& books) {
-        if (!has_expected_layout(*test.job)) return SLURM_ERROR;
-        return decide(books, test, distrust_for(*test.job), time(nullptr));
+    std::optional<int> answer;
+    guarded("place a job", [&](Books& books) {
+        if (has_expected_layout(*test.job))
+            answer = decide(books, test, distrust_for(*test.job), time(nullptr));
+        return SLURM_SUCCESS;
     });
+    return answer ? *answer : leave_waiting(test);
+}
+
+int Controller::begin(const job_record_t& job) noexcept {
+    const std::scoped_lock lock(mutex_);
+    starting_ = &job;
+    return SLURM_SUCCESS;
 }
 
 int Controller::start(job_record_t& job) noexcept {
-    return insist("book a job", job, [&] {
+    const std::scoped_lock lock(mutex_);
+    const bool is_new = std::exchange(starting_, nullptr) == &job;
+    const int result = insist("book a job", job, [&] {
         books_.enter(job);
+        if (is_new && !books_.confirm_grant(job)) return SLURM_ERROR;
         set_why_comment(job);
         return SLURM_SUCCESS;
     });
+    if (result == SLURM_SUCCESS || !is_new || wrong_layout_) return result;
+    // slurmctld starts the job in spite of an error, unless it has no resources.
+    compat::forget_grants(job);
+    free_job_resources(&job.job_resrcs);
+    books_.distrust();
+    return result;
 }
 
 int Controller::finish(job_record_t& job) noexcept {
@@ -191,8 +210,9 @@ int Controller::set_suspended(job_record_t& job, bool suspended) noexcept {
 
 int Controller::shrink(job_record_t& job, node_record_t& node) noexcept {
     return insist("shrink a job", job, [&] {
-        remove_node(job, node, books_.has(job));
+        const bool removed = remove_node(job, node, books_.has(job));
         books_.reread(job);
+        if (!removed) books_.distrust();
         return SLURM_SUCCESS;
     });
 }

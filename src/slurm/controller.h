@@ -26,6 +26,7 @@ public:
     int reset() noexcept;
     int reconfigure() noexcept;
     int test(const compat::JobTest& test) noexcept;
+    int begin(const job_record_t& job) noexcept;
     int start(job_record_t& job) noexcept;
     int finish(job_record_t& job) noexcept;
     int set_suspended(job_record_t& job, bool suspended) noexcept;
@@ -69,6 +70,8 @@ private:
     std::vector<uint8_t> suspicion_;
     uint64_t suspicion_generation_ = 0;
     uint64_t faults_ = 0;
+    // Only compared: slurmctld books a new job right after begin(), under the same locks.
+    const void* starting_ = nullptr;
     bool layout_checked_ = false;
     bool wrong_layout_ = false;
     std::shared_ptr<BooksLink> link_ =

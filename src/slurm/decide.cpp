@@ -1,6 +1,7 @@
 #include "slurm/decide.h"
 
 #include "core/place/assign.h"
+#include "core/place/variants.h"
 #include "core/plan/forecast.h"
 #include "slurm/read_request.h"
 #include "slurm/victims.h"
@@ -54,7 +55,8 @@ public:
                 for_backfill_ ? &books.backfill().calendar() : nullptr),
           scope_{books.ledger(), books.networks().of(job_.part_ptr).topology, site_,
                  usable_nodes(books, test), Time{now}},
-          variants_(variants_of(read_request(test))) {}
+          request_(read_request(test)),
+          variants_(variants_of(request_)) {}
 
     int run() {
         const compat::Licenses licenses = compat::test_licenses(job_, earliest_start());
@@ -73,7 +75,8 @@ public:
     void note(int result, Journal::Clock::time_point began) const {
         const bool placed = result == SLURM_SUCCESS;
         if (!placed || test_.mode != SELECT_MODE_RUN_NOW)
-            books_.journal().remember(test_, variants_.back(), scope_.nodes, now_);
+            books_.journal().remember(test_, request_, scope_.nodes, now_);
+        books_.journal().note_outcome(test_, placed);
         books_.journal().count(test_.mode, placed, failure_, began);
     }
 
@@ -83,7 +86,10 @@ private:
         if (explains_decisions() || (test_.mode == SELECT_MODE_TEST_ONLY && is_beyond_limits())) {
             log_info(name_of(job_) + " does not fit: " + std::string(ledger::name_of(failure_)));
         }
-        return SLURM_ERROR;
+        if (failure_ == Failure::kSearchLimit) return leave_waiting(test_);
+        if (!waits_for_topology_ || test_.mode != SELECT_MODE_RUN_NOW) return SLURM_ERROR;
+        return compat::topology_busy_code(scope_.topology.kind() == Topology::Kind::kBlock,
+                                          request_.segment_size != 0);
     }
 
     time_t earliest_start() const { return std::max(now_, test_.not_before); }
@@ -95,9 +101,18 @@ private:
     bool any_variant(bool (Decision::*attempt)(Placer&)) {
         return try_variants(scope_, variants_, [&](Placer& placer) {
             const bool success = (this->*attempt)(placer);
-            failure_ = placer.failure();
+            note_failure(placer);
             return success;
         });
+    }
+
+    // If any variant's search gave up, the job may fit after all.
+    void note_failure(Placer& placer) {
+        const Failure failure = placer.failure();
+        const bool says_nothing = failure == Failure::kContradictory && failure_ != Failure::kNone;
+        if (failure_ != Failure::kSearchLimit && !says_nothing) failure_ = failure;
+        waits_for_topology_ |=
+            failure == Failure::kNoCombination && placer.survey().follows_topology();
     }
 
     const Candidates& candidates() {
@@ -115,8 +130,10 @@ private:
         const auto placement = placer.place(View::idle_cluster());
         if (!placement) return false;
         report_nodes(*placement);
-        // slurmctld checks a waiting job's limits with this count.
-        if (IS_JOB_PENDING((&job_))) report_cpus(placer, *placement);
+        // slurmctld checks the limits of a job that found no nodes with this count. At any other
+        // time the count would only change the job's priority.
+        if (books_.journal().just_failed_to_start(job_))
+            report_cpus(*placement, placer.charge_of(*placement).cpus);
         return true;
     }
 
@@ -151,7 +168,6 @@ private:
         if (test_.victims == nullptr) return false;
         candidates().list(victims, test_.victims);
         report(placer, preemption->placement);
-        compat::note_preemptor_nodes(job_, test_.nodes);
         return true;
     }
 
@@ -213,7 +229,7 @@ private:
         bool planned = false;
         try_variants(scope_, variants_, [&](Placer& placer) {
             const std::optional<Time> start = plan_with(placer, window);
-            failure_ = placer.failure();
+            note_failure(placer);
             if (!start) return false;
             planned = true;
             job_.start_time = std::max<time_t>(now_, start->seconds);
@@ -261,23 +277,27 @@ private:
     }
 
     void select(Placer& placer, const Placement& placement) {
-        write_selection(job_, placer.survey().request(), placement.seats,
-                        assign(placer, placement));
-        report(placer, placement);
-    }
-
-    void report(Placer& placer, const Placement& placement) {
+        const Allocation allocation = assign(placer, placement);
+        write_selection(job_, placer.survey().request(), placement.seats, allocation);
         report_nodes(placement);
-        report_cpus(placer, placement);
+        report_cpus(placement, allocation.total_cpus());
         job_.best_switch = true;
     }
 
-    void report_cpus(Placer& placer, const Placement& placement) {
-        if (!placer.survey().request().whole_node) {
-            job_.total_cpus = placer.cpus_of(placement);
-            return;
-        }
-        job_.total_cpus = 0;
+    // For a job that does not start yet. slurmctld checks its limits with these figures before it
+    // preempts any job for it, and backfill before it plans the job.
+    void report(Placer& placer, const Placement& placement) {
+        const Charge charge = placer.charge_of(placement);
+        write_gres_totals(job_, placer.survey().request(), charge.gres);
+        report_nodes(placement);
+        report_cpus(placement, charge.cpus);
+        compat::note_planned_nodes(job_, test_.nodes);
+        job_.best_switch = true;
+    }
+
+    void report_cpus(const Placement& placement, uint64_t cpus) {
+        job_.total_cpus = request_.whole_node ? 0 : cpus;
+        if (!request_.whole_node) return;
         for (const Seat& seat : placement.seats)
             job_.total_cpus += node_record_table_ptr[seat.node]->cpus_efctv;
     }
@@ -294,14 +314,26 @@ private:
     const bool for_backfill_;
     const SlurmSite site_;
     const Scope scope_;
+    const Request request_;
     const std::vector<Request> variants_;
     std::optional<Candidates> candidates_;
     std::vector<size_t> forced_victims_;
     Time licenses_free_ = kAlways;
     Failure failure_ = Failure::kNone;
+    bool waits_for_topology_ = false;
 };
 
 }  // namespace
+
+int leave_waiting(const compat::JobTest& test) noexcept {
+    if (test.mode != SELECT_MODE_TEST_ONLY) return SLURM_ERROR;
+    // slurmctld shows how many nodes are left as the job's size, and checks limits with that.
+    for (int64_t node = 0, kept = 0; node < bit_size(test.nodes); ++node) {
+        if (bit_test(test.nodes, node) != 0 && ++kept > std::max(1U, test.min_nodes))
+            bit_clear(test.nodes, node);
+    }
+    return SLURM_SUCCESS;
+}
 
 int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, time_t now) {
     const auto began = Journal::Clock::now();
@@ -309,13 +341,17 @@ int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, 
     if (job.details == nullptr || test.mode > SELECT_MODE_WILL_RUN) return EINVAL;
     if (const Record* record = books.ledger().find(JobId{job.job_id}))
         books.guard().check(job, *record);
-    if (!books.guard().admits(job, test.mode)) return ESLURM_NODES_BUSY;
+    if (!books.guard().admits(job, test.mode)) return leave_waiting(test);
     books.prepare_decision(now, test.mode == SELECT_MODE_WILL_RUN);
     // A job of no nodes exists only to manage a burst buffer.
     if (test.min_nodes == 0 && test.max_nodes == 0) return SLURM_SUCCESS;
     if (const int refusal = refusal_of(books, test)) return refusal;
     if (!books.has(job) && !IS_JOB_COMPLETING((&job))) free_job_resources(&job.job_resrcs);
     apply_defaults(job, test.mode == SELECT_MODE_TEST_ONLY);
+    // sbatch's manual allows a dragonfly only --switches=1.
+    if (job.req_switch > 1 &&
+        books.networks().of(job.part_ptr).topology.kind() == Topology::Kind::kDragonfly)
+        job.req_switch = 0;
     Decision decision(books, test, distrust, now);
     const int result = decision.run();
     decision.note(result, began);

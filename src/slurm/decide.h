@@ -9,4 +9,8 @@ namespace ledger::ctld {
 // Returns a Slurm code. On success the test's node bitmap holds the chosen nodes.
 int decide(Books& books, const compat::JobTest& test, const Distrust& distrust, time_t now);
 
+// The answer when the plugin cannot tell whether the job fits. slurmctld refuses or holds a job
+// that fails the test on an idle cluster, so the job passes that one and no other.
+int leave_waiting(const compat::JobTest& test) noexcept;
+
 }  // namespace ledger::ctld

@@ -120,8 +120,9 @@ void drop_emptied_grants(job_record_t& job) {
 }
 
 void grant_selected(job_record_t& job) {
-    const bool whole = job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
-    auto wants = items_of<gres_state_t>(whole ? nullptr : job.gres_list_req);
+    auto wants = items_of<gres_state_t>(job.gres_list_req);
+    if (has_whole_nodes(job))
+        std::erase_if(wants, [](auto* gres) { return !compat::is_explicit(*gres); });
     auto untyped = wants;
     std::erase_if(wants, [](auto* gres) { return job_state_of(*gres).gres_per_node != 0; });
     std::erase_if(untyped, [](auto* gres) { return job_state_of(*gres).type_id != 0; });
@@ -142,24 +143,32 @@ void enter_gres(job_record_t& job) {
         for (const HeldNode& held : held_nodes(job)) count_grants(job, held);
         return;
     }
-    if (job.gres_list_req != nullptr) grant_selected(job);
+    try {
+        if (job.gres_list_req != nullptr) grant_selected(job);
+    } catch (...) {
+        // A rebuild would take a part of the grant for all of it.
+        compat::forget_grants(job);
+        throw;
+    }
     compat::describe_gres(job);
 }
 
-void leave_gres(job_record_t& job) {
-    if (job.gres_list_alloc == nullptr) return;
+bool leave_gres(job_record_t& job) {
+    if (job.gres_list_alloc == nullptr) return true;
+    bool released = true;
     for (const HeldNode& held : held_nodes(job)) {
         if (held.node->gres_list != nullptr)
-            compat::release_gres(job, *held.node, held.offset, false);
+            released &= compat::release_gres(job, *held.node, held.offset, false);
     }
+    return released;
 }
 
-void shrink_gres(job_record_t& job, node_record_t& node, int offset) {
+bool shrink_gres(job_record_t& job, node_record_t& node, int offset) {
     keep_one_device_list_a_step(job);
-    if (job.gres_list_alloc == nullptr || node.gres_list == nullptr) return;
+    if (job.gres_list_alloc == nullptr || node.gres_list == nullptr) return true;
     const auto asked = items_of<gres_state_t>(job.gres_list_req);
     auto granted = items_of<gres_state_t>(job.gres_list_alloc);
-    compat::release_gres(job, node, offset, true);
+    const bool released = compat::release_gres(job, node, offset, true);
     // That has freed each grant that lay on no other node. A new list could fail to be allocated.
     std::erase_if(granted,
                   [&](gres_state_t* gres) { return !contains(job.gres_list_alloc, gres); });
@@ -172,6 +181,7 @@ void shrink_gres(job_record_t& job, node_record_t& node, int offset) {
         --state.node_cnt;
     }
     for (const gres_state_t* gres : asked) shrink_asked(job_state_of(*gres), offset);
+    return released;
 }
 
 }  // namespace ledger::ctld

@@ -6,8 +6,9 @@
 namespace ledger::ctld {
 
 void enter_gres(job_record_t& job);
-void leave_gres(job_record_t& job);
+// These two return false if Slurm could not take all of it back, which leaves its counts wrong.
+[[nodiscard]] bool leave_gres(job_record_t& job);
 // Call before the node leaves the job's resources.
-void shrink_gres(job_record_t& job, node_record_t& node, int offset);
+[[nodiscard]] bool shrink_gres(job_record_t& job, node_record_t& node, int offset);
 
 }  // namespace ledger::ctld

@@ -75,6 +75,10 @@ inline bool holds_resources(const job_record_t& job) {
     return IS_JOB_RUNNING((&job)) || IS_JOB_SUSPENDED((&job));
 }
 
+inline bool has_whole_nodes(const job_record_t& job) {
+    return job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
+}
+
 inline gres_job_state_t& job_state_of(const gres_state_t& gres) {
     return *static_cast<gres_job_state_t*>(gres.gres_data);
 }

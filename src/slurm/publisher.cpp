@@ -34,7 +34,8 @@ Privacy configured_privacy() {
 // Empty if the job fits in one of its partitions.
 std::string why_line(const snapshot::Scene& scene, std::span<const snapshot::Waiting> entries) {
     std::string line;
-    for (const snapshot::Waiting& job : entries) {
+    for (const snapshot::Waiting& entry : entries) {
+        const snapshot::Waiting job = scene.resolve(entry);
         const snapshot::Verdict verdict = scene.judge(job);
         if (verdict.diagnosis.fits_now) return {};
         if (!line.empty()) line += ". ";

@@ -1,6 +1,7 @@
 #include "slurm/read_cluster.h"
 
 #include <set>
+#include <stdexcept>
 
 namespace ledger::ctld {
 namespace {
@@ -37,6 +38,16 @@ std::vector<Unit> counted_units(const gres_node_state_t& state) {
     return units;
 }
 
+// slurmctld knows the restricted cores only of a whole line of gres.conf.
+void deal_restricted_cores(const CoreMask& cores, uint64_t devices, Pool& pool) {
+    const uint32_t each = divide_up(cores.count(), count_bits(devices));
+    for_each_bit(cores.words(), [&](uint32_t core) {
+        auto& restricted = pool.units[std::countr_zero(devices)].restricted_cores;
+        restricted.push_back(core);
+        if (restricted.size() == each) devices &= devices - 1;
+    });
+}
+
 void read_devices(const gres_node_state_t& state, const node_record_t& node, Pool& pool) {
     const uint32_t count = std::min<int64_t>(bit_size(state.gres_bit_alloc), kMaxDevicesPerKind);
     const bool shared = pool.style == PoolStyle::kShared;
@@ -49,6 +60,9 @@ void read_devices(const gres_node_state_t& state, const node_record_t& node, Poo
                         shared ? state.topo_gres_cnt_avail[i] / count_bits(devices) : 1,
                         sockets_near(state.topo_core_bitmap[i], node)};
         for_each_bit(devices, [&](uint32_t device) { pool.units[device] = unit; });
+        if (pool.is_gpu && compat::cores_open_to_all(node) != nullptr)
+            deal_restricted_cores(cores_in(compat::restricted_cores(state, i), 0, node.tot_cores),
+                                  devices, pool);
         pool.withheld &= ~devices;
     }
     // A node that reported fewer devices than slurm.conf has, and was resumed all the same.
@@ -128,6 +142,7 @@ Policy read_policy(bool minimize_waste) {
             .several_shared_devices = compat::shares_several_devices(),
             .topology_optional = mentions(slurm_conf.topology_param, "TopoOptional"),
             .plan_on_busy_nodes = mentions(slurm_conf.sched_params, "bf_busy_nodes"),
+            .one_task_per_core = (slurm_conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0,
             .minimize_waste = minimize_waste};
 }
 
@@ -144,7 +159,8 @@ std::vector<NodeIndex> nodes_listed(std::string names) {
     std::vector<NodeIndex> nodes;
     const std::unique_ptr<struct hostlist, decltype(&hostlist_destroy)> hosts(
         hostlist_create(names.data()), hostlist_destroy);
-    while (char* name = hosts == nullptr ? nullptr : hostlist_shift(hosts.get())) {
+    if (hosts == nullptr) throw std::runtime_error("slurmctld cannot read the node list " + names);
+    while (char* name = hostlist_shift(hosts.get())) {
         const node_record_t* node = find_node_record2(name);
         free(name);
         if (node != nullptr) nodes.push_back(node->index);
@@ -165,7 +181,8 @@ Hardware read_hardware(const node_record_t& node, std::string* complaint) {
     Hardware hardware{.sockets = node.tot_sockets,
                       .cores_per_socket = node.cores,
                       .threads = std::max<uint32_t>(1, node.tpc),
-                      .memory = {minus(node.real_memory, node.mem_spec_limit)}};
+                      .memory = {minus(node.real_memory, node.mem_spec_limit)},
+                      .boards = node.boards};
     const auto all_but = [&](const bitstr_t* kept) {
         if (kept == nullptr) return CoreMask{};
         return CoreMask::range(0, node.tot_cores) - cores_in(kept, 0, node.tot_cores);

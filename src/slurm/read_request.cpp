@@ -104,6 +104,27 @@ void read_node_terms(const compat::JobTest& test, Request& request) {
     }
 }
 
+// slurmctld counts a reservation's typed GRES a second time, in an entry with no type.
+void subtract_typed_wants(std::vector<GresWant>& wants) {
+    for (GresWant& untyped : wants) {
+        for (const GresWant& typed : wants) {
+            if (untyped.type != GresType::kAny || typed.type == GresType::kAny) continue;
+            if (untyped.kind != typed.kind) continue;
+            untyped.per_job = minus(untyped.per_job, typed.per_job);
+            untyped.per_node = minus(untyped.per_node, typed.per_node);
+        }
+    }
+    std::erase_if(wants, [](auto& want) { return want.is_job_wide() && want.per_job == 0; });
+    // The typed wants choose first, as they have fewer to choose from.
+    std::ranges::stable_partition(wants, [](auto& want) { return want.type != GresType::kAny; });
+}
+
+// As under stock, --ntasks-per-gpu outranks DefCpuPerGPU.
+uint32_t cpus_per_unit(const job_record_t& job, const gres_job_state_t& state) {
+    if (state.cpus_per_gres != 0) return state.cpus_per_gres;
+    return set_or_zero(job.details->ntasks_per_tres) != 0 ? 0 : state.def_cpus_per_gres;
+}
+
 void read_gres(const job_record_t& job, bool is_probe, Request& request) {
     for_each_in<gres_state_t>(job.gres_list_req, [&](const gres_state_t& gres) {
         const gres_job_state_t& state = job_state_of(gres);
@@ -114,13 +135,14 @@ void read_gres(const job_record_t& job, bool is_probe, Request& request) {
                       state.gres_per_node,
                       state.gres_per_socket,
                       state.gres_per_task,
-                      state.cpus_per_gres != 0 ? state.cpus_per_gres : state.def_cpus_per_gres,
+                      cpus_per_unit(job, state),
                       memory_per_unit(state)};
         if (want.is_job_wide() && want.per_job == 0) return;
         if (is_probe && want.is_job_wide()) want.per_node = 1;
         if (is_probe) want.per_job = 0;
         request.gres.push_back(want);
     });
+    if (job.job_id == 0) subtract_typed_wants(request.gres);
     request.enforce_binding = (job.bit_flags & GRES_ENFORCE_BIND) != 0;
     request.one_task_per_device = compat::wants_one_task_per_device(job);
 }
@@ -184,7 +206,11 @@ void make_room_for_overcommitted_tasks(const job_record_t& job, Request& request
 
 void read_tasks(const job_record_t& job, bool is_probe, Request& request) {
     const compat::JobDetails& details = *job.details;
-    request.overcommit = details.overcommit != 0;
+    // As under stock, tasks with GRES and CPUs of their own get those CPUs in spite of
+    // --overcommit.
+    const bool owns_cpus = details.orig_cpus_per_task != NO_VAL16 &&
+                           any_want(request, [](auto& want) { return want.per_task != 0; });
+    request.overcommit = details.overcommit != 0 && !owns_cpus;
     if (!request.overcommit) {
         request.tasks_per_node = set_or_zero(details.ntasks_per_node);
         request.tasks_per_socket = set_or_zero(details.mc_ptr->ntasks_per_socket);
@@ -194,12 +220,7 @@ void read_tasks(const job_record_t& job, bool is_probe, Request& request) {
     if (is_probe) return;
     if (request.overcommit) make_room_for_overcommitted_tasks(job, request);
     request.tasks = task_count(job, request);
-    if (request.tasks != 0) {
-        // slurmctld derives this minimum from what is only a ceiling beside a task count.
-        const uint64_t derived = times(request.tasks_per_node, request.cpus_per_task);
-        if (request.min_cpus_per_node == derived) request.min_cpus_per_node = 0;
-        return;
-    }
+    if (request.tasks != 0) return;
     const bool cpus_follow_nodes =
         request.overcommit || request.tasks_per_node != 0 ||
         any_want(request, [](auto& want) { return want.cpus_per_unit != 0; }) ||
@@ -229,7 +250,10 @@ void read_distribution(const job_record_t& job, Request& request) {
     if (to_nodes == SLURM_DIST_CYCLIC || request.order == NodeOrder::kSpread) {
         request.node_spread = NodeSpread::kCyclic;
     }
-    if (to_nodes == SLURM_DIST_ARBITRARY) read_arbitrary_layout(*job.details, request);
+    if (to_nodes == SLURM_DIST_ARBITRARY) {
+        request.node_spread = NodeSpread::kArbitrary;
+        read_arbitrary_layout(*job.details, request);
+    }
     if (to_nodes == SLURM_DIST_PLANE) {
         request.node_spread = NodeSpread::kPlane;
         request.plane_size = set_or_zero(job.details->mc_ptr->plane_size);

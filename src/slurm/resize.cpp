@@ -84,12 +84,14 @@ const char* obstacle_to_merging(const job_record_t& from, const job_record_t& to
 
 }  // namespace
 
-void remove_node(job_record_t& job, node_record_t& node, bool is_booked) {
+bool remove_node(job_record_t& job, node_record_t& node, bool is_booked) {
+    bool removed = true;
     for (const HeldNode& held : held_nodes(job)) {
         if (held.node != &node) continue;
-        if (is_booked) shrink_gres(job, node, held.offset);
-        extract_job_resources_node(job.job_resrcs, held.offset);
+        if (is_booked) removed &= shrink_gres(job, node, held.offset);
+        removed &= extract_job_resources_node(job.job_resrcs, held.offset) == SLURM_SUCCESS;
     }
+    return removed;
 }
 
 void cap_memory(job_record_t& job) {
@@ -109,7 +111,7 @@ bool merge_jobs(job_record_t& from, job_record_t& to) {
     resources->whole_node = to.job_resrcs->whole_node;
     resources->threads_per_core = to.job_resrcs->threads_per_core;
     resources->cr_type = to.job_resrcs->cr_type;
-    build_job_resources_cpu_array(resources.get());
+    summarize_cpus(*resources);
     carry_usage(*to.job_resrcs, *resources);
 
     const Resources before(std::exchange(to.job_resrcs, resources.release()));

@@ -18,6 +18,28 @@ uint64_t readiness_of(const node_record_t* node) {
     return IS_NODE_COMPLETING(node) ? 1 : 0;
 }
 
+CoreMask reserved_cores(const compat::Exclusions& exclusions, NodeIndex node, uint32_t count) {
+    if (exclusions.cores_by_node != nullptr)
+        return cores_in(exclusions.cores_by_node[node], 0, count);
+    return cores_in(exclusions.cores_of_cluster, cr_get_coremap_offset(node), count);
+}
+
+// A reservation's GRES are indexed by the cluster's nodes. What it has of a type is counted again
+// in its entry with no type, which matters where the devices have no names.
+void list_reserved(std::span<gres_state_t* const> reserved, NodeIndex node,
+                   std::vector<GresHold>& holds) {
+    holds.clear();
+    for (const gres_state_t* gres : reserved) add_holds(*gres, static_cast<int>(node), holds);
+    for (GresHold& untyped : holds) {
+        if (untyped.type != GresType::kAny || untyped.devices != 0) continue;
+        for (const GresHold& typed : holds) {
+            if (typed.kind == untyped.kind && typed.type != GresType::kAny)
+                untyped.amount = minus(untyped.amount, typed.total());
+        }
+    }
+    std::ranges::sort(holds, std::greater(), &GresHold::type);
+}
+
 }  // namespace
 
 SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust, const Ledger& ledger,
@@ -34,9 +56,10 @@ SlurmSite::SlurmSite(const compat::JobTest& test, const Distrust& distrust, cons
 uint64_t SlurmSite::precedence(NodeIndex index) const {
     const node_record_t* node = node_record_table_ptr[index];
     const uint64_t readiness = readiness_of(node);
-    const uint64_t weight = test_.mode == SELECT_MODE_RUN_NOW
-                                ? node->sched_weight >> kPluginBits & kWeightAndMarks
-                                : node->weight | (readiness == 3 ? kMustBoot : 0);
+    const uint64_t weight =
+        test_.mode == SELECT_MODE_RUN_NOW
+            ? node->sched_weight >> kPluginBits & kWeightAndMarks
+            : node->weight | (readiness == 3 || IS_NODE_POWERING_UP(node) ? kMustBoot : 0);
     const auto& failed = distrust_.failed_this_job;
     uint64_t distrust = index < distrust_.by_node.size() ? distrust_.by_node[index] : 0;
     if (std::find(failed.begin(), failed.end(), index) != failed.end()) distrust += 4;
@@ -50,9 +73,8 @@ Time SlurmSite::promised_until(NodeIndex node, Time time) const {
 bool SlurmSite::withhold(NodeIndex node, const View& view, Vacancy& vacancy) const {
     bool any = involves_gres_ && withhold_gres(node, vacancy);
     if (heeds_exemptions_) any |= withhold_exempt_cores(node, view, vacancy);
-    if (test_.exclusions.cores != nullptr) {
-        const CoreMask reserved =
-            cores_in(test_.exclusions.cores, cr_get_coremap_offset(node), vacancy.shape->cores());
+    if (test_.exclusions.has_cores()) {
+        const CoreMask reserved = reserved_cores(test_.exclusions, node, vacancy.shape->cores());
         vacancy.cores = vacancy.cores - reserved;
         any |= reserved != CoreMask{};
     }
@@ -76,17 +98,15 @@ bool SlurmSite::withhold_exempt_cores(NodeIndex node, const View& view, Vacancy&
     return any;
 }
 
-// A reservation's GRES are indexed by the cluster's nodes.
 bool SlurmSite::withhold_gres(NodeIndex node, Vacancy& vacancy) const {
     if (vacancy.units.size() != vacancy.shape->unit_amounts().size()) return false;
-    holds_.clear();
-    for (const gres_state_t* gres : excluded_) add_holds(*gres, static_cast<int>(node), holds_);
-    for (const GresHold& hold : holds_) vacancy.remove(hold);
-    const bool any_excluded = !holds_.empty();
-    holds_.clear();
-    for (const gres_state_t* gres : included_) add_holds(*gres, static_cast<int>(node), holds_);
-    for (const gres_state_t* gres : included_) vacancy.keep_only(GresKind{gres->plugin_id}, holds_);
-    return any_excluded || !included_.empty();
+    list_reserved(excluded_, node, holds_);
+    for (const GresHold& hold : holds_) vacancy.reserve(hold);
+    if (included_.empty()) return !holds_.empty();
+    // slurmctld does not say what other reservations hold, so the job gets only what is in its own.
+    list_reserved(included_, node, holds_);
+    for (const Pool& pool : vacancy.shape->pools()) vacancy.keep_only(pool.kind, holds_);
+    return true;
 }
 
 }  // namespace ledger::ctld

@@ -44,6 +44,13 @@ void select_devices(const gres_state_t& gres, NodeIndex node, const GresHold& ho
     });
 }
 
+// An entry of a job's list that names no type stands for all the types of its GRES.
+bool covers(const gres_state_t& gres, GresKind kind, GresType type) {
+    const gres_job_state_t& state = job_state_of(gres);
+    return kind == GresKind{gres.plugin_id} &&
+           (state.type_name == nullptr || type == GresType{state.type_id});
+}
+
 // Slurm indexes a selection by the cluster's nodes, not by the job's.
 void select_gres(const gres_state_t& gres, const Allocation& allocation) {
     gres_job_state_t& state = job_state_of(gres);
@@ -53,8 +60,7 @@ void select_gres(const gres_state_t& gres, const Allocation& allocation) {
     state.total_gres = 0;
     for (size_t i = 0; i < allocation.size(); ++i) {
         for (const GresHold& hold : allocation.gres(i)) {
-            if (hold.kind != GresKind{gres.plugin_id}) continue;
-            if (state.type_name != nullptr && hold.type != GresType{state.type_id}) continue;
+            if (!covers(gres, hold.kind, hold.type)) continue;
             state.gres_cnt_node_select[allocation[i].node] += hold.total();
             state.total_gres += hold.total();
             if (hold.devices != 0) select_devices(gres, allocation[i].node, hold);
@@ -103,6 +109,23 @@ Resources resources_for(const Allocation& allocation) {
     return resources;
 }
 
+void summarize_cpus(job_resources_t& resources) {
+    if (build_job_resources_cpu_array(&resources) < 0)
+        throw std::runtime_error("slurmctld could not sum up the chosen CPUs");
+}
+
+void write_gres_totals(job_record_t& job, const Request& request,
+                       std::span<const uint64_t> totals) {
+    for_each_in<gres_state_t>(job.gres_list_req, [&](const gres_state_t& gres) {
+        gres_job_state_t& state = job_state_of(gres);
+        state.total_gres = 0;
+        for (size_t w = 0; w < totals.size(); ++w) {
+            if (covers(gres, request.gres[w].kind, request.gres[w].type))
+                state.total_gres += totals[w];
+        }
+    });
+}
+
 void write_selection(job_record_t& job, const Request& request, std::span<const Seat> seats,
                      const Allocation& allocation) {
     Resources resources = resources_for(allocation);
@@ -111,7 +134,7 @@ void write_selection(job_record_t& job, const Request& request, std::span<const 
     resources->whole_node = job.details->whole_node;
     resources->threads_per_core = job.details->mc_ptr->threads_per_core;
     resources->cr_type = consumable_flags(job.part_ptr);
-    build_job_resources_cpu_array(resources.get());
+    summarize_cpus(*resources);
     for_each_in<gres_state_t>(job.gres_list_req,
                               [&](const gres_state_t& gres) { select_gres(gres, allocation); });
     free_job_resources(&job.job_resrcs);

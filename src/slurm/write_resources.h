@@ -15,6 +15,11 @@ using Resources = std::unique_ptr<job_resources_t, FreeResources>;
 // The nodes, CPUs, memory and cores. The CPU summary is for the caller to build.
 Resources resources_for(const Allocation& allocation);
 
+void summarize_cpus(job_resources_t& resources);
+
+// `totals` has a count for each of the request's wants.
+void write_gres_totals(job_record_t& job, const Request& request, std::span<const uint64_t> totals);
+
 void write_selection(job_record_t& job, const Request& request, std::span<const Seat> seats,
                      const Allocation& allocation);
 

@@ -1,6 +1,6 @@
 // The payload is decimal numbers and LENGTH:TEXT strings, each followed by a space. A list starts
 // with its length. fields() gives the order for reading and writing alike; any change to it is a
-// new format, and the old order must stay readable.
+// new format.
 #include "snapshot/codec.h"
 
 #include <charconv>
@@ -18,7 +18,7 @@ concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
 
 void fields(auto& io, Is<Time> auto& x) { io(x.seconds); }
 void fields(auto& io, Is<Mebibytes> auto& x) { io(x.count); }
-void fields(auto& io, Is<Unit> auto& x) { io(x.type, x.amount, x.sockets); }
+void fields(auto& io, Is<Unit> auto& x) { io(x.type, x.amount, x.sockets, x.restricted_cores); }
 void fields(auto& io, Is<GresHold> auto& x) { io(x.kind, x.type, x.devices, x.amount); }
 void fields(auto& io, Is<Domain> auto& x) { io(x.level, x.size, x.nodes); }
 void fields(auto& io, Is<Running> auto& x) { io(x.user, x.record); }
@@ -27,11 +27,13 @@ void fields(auto& io, Is<Pool> auto& x) {
        x.withheld, x.links);
 }
 void fields(auto& io, Is<Hardware> auto& x) {
-    io(x.sockets, x.cores_per_socket, x.threads, x.memory, x.specialized, x.gpu_only, x.pools);
+    io(x.sockets, x.cores_per_socket, x.threads, x.memory, x.specialized, x.gpu_only, x.pools,
+       x.boards);
 }
 void fields(auto& io, Is<Policy> auto& x) {
     io(x.gang, x.preempt_by_partition, x.spec_cores_first, x.least_loaded_shared_device,
-       x.several_shared_devices, x.topology_optional, x.plan_on_busy_nodes, x.minimize_waste);
+       x.several_shared_devices, x.topology_optional, x.plan_on_busy_nodes, x.one_task_per_core,
+       x.minimize_waste);
 }
 void fields(auto& io, Is<Partition> auto& x) {
     io(x.name, x.tier, x.jobs_per_core, x.yield, x.max_cpus_per_node, x.max_cpus_per_socket);

@@ -6,7 +6,7 @@
 
 namespace ledger::snapshot {
 
-inline constexpr store::Format kFormat{"snapshot", 1};
+inline constexpr store::Format kFormat{"snapshot", 2};
 
 std::string encode(const Snapshot& snapshot);
 // Throws std::runtime_error for a payload that is not a snapshot.

@@ -1,5 +1,7 @@
 #include "snapshot/scene.h"
 
+#include "core/place/variants.h"
+
 #include "snapshot/validate.h"
 
 namespace ledger::snapshot {
@@ -43,6 +45,11 @@ Scope Scene::scope(const NodeSet& nodes) const {
     NodeSet usable = available_;
     for (size_t w = 0; w < usable.words().size(); ++w) usable.words()[w] &= nodes.word(w);
     return {ledger_, topology_, *this, std::move(usable), snapshot_.taken};
+}
+
+Waiting Scene::resolve(Waiting job) const {
+    job.request = likeliest_variant(scope(job.nodes), job.request);
+    return job;
 }
 
 Verdict Scene::judge(const Waiting& job) const {

@@ -30,6 +30,8 @@ public:
 
     // Over those of the nodes that are available.
     Scope scope(const NodeSet& nodes) const;
+    // The job with the one variant of its request that is worth judging.
+    Waiting resolve(Waiting job) const;
     Verdict judge(const Waiting& job) const;
 
 private:

@@ -139,6 +139,10 @@ std::string damage_in(const std::string& directory) {
 
 Snapshot decode_file(const store::Contents& contents, const std::string& path) {
     if (contents.status != store::Status::kOk) throw std::runtime_error(contents.problem);
+    if (contents.version != kFormat.version) {
+        throw std::runtime_error(path + " has format " + std::to_string(contents.version) +
+                                 ", from an older slurm-ledger; restart slurmctld with this one");
+    }
     try {
         return decode(contents.payload);
     } catch (const std::runtime_error& error) {

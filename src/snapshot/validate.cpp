@@ -42,7 +42,7 @@ void validate_hardware(const Hardware& hardware) {
 void validate_request(const Request& request) {
     refuse_unless(request.claim <= Claim::kNode && request.grain <= Grain::kSocket &&
                       request.order <= NodeOrder::kFromEnd &&
-                      request.node_spread <= NodeSpread::kPlane &&
+                      request.node_spread <= NodeSpread::kArbitrary &&
                       request.socket_spread <= SocketSpread::kFullCyclic &&
                       request.memory_basis <= MemoryBasis::kWholeNode,
                   "a job has an unknown option");

@@ -270,3 +270,19 @@ test_features = table(
     refused("-C old -N3"),
     refused("-C old&new"),
 )
+
+test_wide_tasks_fill_one_socket_first = table(
+    ClusterSpec([Nodes("n1", cores=8)]),
+    starts("-n2 -c4", sockets=1),
+    starts("-n3 -c3", **{"cpus:socket0": 6, "cpus:socket1": 3}),
+)
+
+test_a_block_of_tasks_stays_on_one_board = table(
+    ClusterSpec([Nodes("n1", 4, 2, extra="Boards=2")]),
+    starts("-n4 -m block:block", beside=["-n1"], **{"cpus:socket2": 2, "cpus:socket3": 2}),
+)
+
+test_one_task_a_core_counts_cores_as_cpus = table(
+    THREADED,
+    starts("--ntasks-per-core=1 --mincpus=3", cores=3),
+)

@@ -257,3 +257,25 @@ test_counted = table(
     refused("--gres=scratch:401"),
     refused("--gres=fabric:3"),
 )
+
+test_each_node_has_a_gpu_of_every_type = table(
+    ClusterSpec([Nodes("n[1-3]", gpus=[Gpus(2, "a"), Gpus(2, "b")])]),
+    starts("--gpus=1 -n8", nodes=1, gpus=1),
+    starts("--gpus=1 -n9", nodes=2, gpus=2),
+    starts("--gpus=2 -n17", nodes=3, gpus=3),
+    starts("--gpus=a:3,b:1", nodes=2, **{"gpus:a": 3, "gpus:b": 2}),
+    starts("--gpus=a:5,b:2", nodes=3, **{"gpus:a": 5, "gpus:b": 3}),
+    refused("--gpus=a:7,b:1"),
+)
+
+test_tasks_per_gpu_outranks_the_default_cpus = table(
+    ClusterSpec(FOUR_GPUS.nodes, settings={"DefCpuPerGPU": "2"}),
+    starts("--gpus=4", cpus=8),
+    starts("--gpus=4 --ntasks-per-gpu=1", cpus=4),
+)
+
+test_overcommitted_tasks_keep_the_cpus_that_go_with_their_gpus = table(
+    FOUR_GPUS,
+    starts("--overcommit -n3 -c2 --gpus-per-task=1", cpus=6, gpus=3),
+    marks=[since("24.11")],
+)

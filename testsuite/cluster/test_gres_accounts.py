@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import Cluster, ClusterSpec, Gpus, Nodes, wait_for
+from harness import Cluster, ClusterSpec, Gpus, Nodes, Select, wait_for
+from harness.preload import build_preload
 from harness.standby import Standby
 from harness.waiting import wait_for_next_second
 from probing import before
@@ -128,3 +129,57 @@ def test_a_gpu_stays_shared_when_its_shards_leave_the_configuration(make_cluster
     assert not cluster.can_start("-w n1 --gres=gpu:2")
     cluster.cancel(sharer)
     assert cluster.start("-w n1 --gres=gpu:2").holdings["n1"].gpus == {0, 1}
+
+
+EXPLICIT = ClusterSpec(
+    [Nodes("n1", gres=["nic:ib:4"])],
+    files={"gres.conf": "NodeName=n1 Name=nic Type=ib Count=4 Flags=CountOnly,explicit\n"})
+EXPLICIT_JOB = "--exclusive -n2 --tres-per-task=gres/nic:ib=1"
+
+
+@pytest.mark.since("25.11")
+def test_a_whole_node_job_is_granted_an_explicit_gres(make_cluster):
+    cluster = make_cluster(EXPLICIT)
+    for _ in range(3):
+        job = cluster.start(EXPLICIT_JOB)
+        assert job.holdings["n1"].count("nic") == 2
+        cluster.cancel(job)
+    assert cluster.start("--gres=nic:ib:4").holdings["n1"].count("nic") == 4
+    assert not cluster.can_start("--gres=nic:ib:1")
+
+
+@pytest.fixture
+def rejecter(tmp_path):
+    """While its file holds a number above zero, Slurm drops that many grants."""
+    file = tmp_path / "rejections"
+    file.write_text("0")
+    return file, {"LD_PRELOAD": build_preload("reject_grants.c", tmp_path),
+                  "REJECTIONS_FILE": str(file)}
+
+
+def test_a_job_waits_until_slurm_grants_its_gres(make_cluster, rejecter):
+    file, environment = rejecter
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(2)])]),
+                           controller_environment=environment)
+    cluster.tolerated = "ledger fault: Slurm grants"
+    file.write_text("1")
+    assert cluster.start("--gpus=1").holdings["n1"].gpus == {0}
+    file.write_text("1000")
+    job = cluster.submit("--gpus=1")
+    wait_for(lambda: f"grants JobId={job} only 0 of 1 gpu on n1" in cluster.log(), "the complaint")
+    assert cluster.job(job).state == "PENDING"
+    file.write_text("0")
+    assert cluster.wait_for_state(job, "RUNNING").holdings["n1"].gpus == {1}
+
+
+def test_the_audit_names_a_job_that_runs_without_its_gres(make_cluster, rejecter):
+    file, environment = rejecter
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(2)])]), Select.CONS_TRES,
+                           environment)
+    cluster.tolerated = "ledger audit: "
+    file.write_text("1000")
+    job = cluster.start("--gpus=1")
+    cluster.restart(select=Select.LEDGER)
+    for _ in range(2):
+        cluster.start("-n1")
+    assert cluster.log().count(f"ledger audit: JobId={job.id} runs with only 0 of 1 gpu on n1") == 1

@@ -104,3 +104,10 @@ test_security_labels = table(
     starts("nobody: -n1", beside=["-w n1 --exclusive=mcs"], on="n2"),
     waits("nobody: -w n1 --exclusive=mcs", beside=["-w n1"]),
 )
+
+test_least_cpus_hold_on_every_node = table(
+    ClusterSpec([Nodes("n[1-2]", 1, 32, memory=32000)], settings={"MaxMemPerCPU": "1000"}),
+    starts("-n5 --ntasks-per-node=4 --mem=16000", each_node={"cpus": 16}),
+    starts("-n5 --ntasks-per-node=4 --mincpus=4", each_node={"cpus": 4}),
+    starts("-n5 --ntasks-per-node=4", each_node={"cpus": 4}),
+)

@@ -238,3 +238,27 @@ def test_a_job_outlasts_a_spell_with_no_memory_at_all(starving, starver):
     cluster.cancel(holder)
     assert cluster.wait_for_state(waiting, "RUNNING").holdings["n1"].gpus == {0}
     assert "could not release a job" in cluster.log()
+
+
+@pytest.mark.parametrize("callback", ["job_test", "select_nodeinfo_set"])
+def test_jobs_wait_while_memory_stays_short(starving, starver, callback):
+    cluster = starving()
+    holder = cluster.start("-N2 --exclusive")
+    earlier = cluster.submit(GPU_JOB)
+    starver.arm(callback, failures=1_000_000)
+    later = cluster.submit(GPU_JOB)
+    cluster.cancel(holder)
+    faults = cluster.log().count("ledger fault")
+    wait_for(lambda: cluster.log().count("ledger fault") > faults + 4, "more tries")
+    for job in map(cluster.job, (earlier, later)):
+        assert job.state == "PENDING" and job["Priority"] != "0"
+    starver.disarm()
+    for job in (earlier, later):
+        assert len(cluster.wait_for_state(job, "RUNNING").holdings["n2"].gpus) == 1
+
+
+def test_a_job_never_starts_with_a_part_of_its_gpus(starving, starver):
+    cluster = starving()
+    for job in starver.each_allocation("select_nodeinfo_set", lambda: cluster.start("-N2 -G4")):
+        assert [len(held.gpus) for held in job.holdings.values()] == [2, 2]
+        cluster.cancel(job)

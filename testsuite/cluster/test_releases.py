@@ -42,6 +42,7 @@ test_topology_of_a_partition = table(
     waits("-p racks -w n2 --exclusive=topo", beside=["-w n1"]),
     waits("-w n2", beside=["-p racks -w n1 --exclusive=topo"]),
     starts("-N2", beside=["-p racks -w n1 --exclusive=topo"], on="n[3-4]"),
+    starts("-p racks -w n2", beside=["-w n1 --exclusive=topo"], on="n2"),
     starts("-p racks -N1 --segment=2", since("26.05"), nodes=1),
     refused("-p islands -N3", ours),
     marks=[since("25.05")],

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import ClusterSpec, CommandFailed, Nodes
+from harness import ClusterSpec, CommandFailed, Gpus, Nodes
 from probing import assert_holds, assert_waits
 
 SPEC = ClusterSpec([Nodes("n[1-3]")])
@@ -77,3 +77,37 @@ def test_each_reservation_brings_its_partition_to_a_job_that_names_none(make_clu
     held = [node for job in jobs for node in cluster.wait_for_state(job, "RUNNING").holdings]
     assert sorted(held) == ["n2", "n3"]
     assert "partition guard" not in cluster.log()
+
+
+@pytest.mark.since("25.11")
+def test_a_flexible_job_keeps_off_the_cores_of_another_reservation(make_cluster):
+    cluster = make_cluster(ClusterSpec([Nodes("n[1-2]", sockets=1)]))
+    cluster.scontrol("create reservation StartTime=now Duration=60 Users=daemon Nodes=n1 CoreCnt=2")
+    reserve(cluster, "Nodes=n2 Flags=FLEX")
+    cluster.start("--reservation=r -w n2 -n4 -t10")
+    assert_waits(cluster, "--reservation=r -n3 -t10")
+    assert_holds(cluster, cluster.start("--reservation=r -n2 -t10"), on="n1")
+
+
+def with_gres(nodes):
+    tres = "gres/gpu,gres/gpu:a,gres/gpu:b,gres/nic,gres/nic:ib"
+    return ClusterSpec([nodes], accounting=True,
+                       settings={"AccountingStorageTRES": tres, "GresTypes": "gpu,shard,nic"})
+
+
+@pytest.mark.since("24.11")
+@pytest.mark.parametrize("tres, inside, outside, beyond", [
+    ("gres/gpu:a=2", "gpu:a:2", "gpu:4", "gpu:a:3"),
+    ("gres/gpu:a=1,gres/gpu:b=2", "gpu:3", "gpu:a:3", "gpu:b:1"),
+    ("gres/gpu=3,gres/gpu:b=2", "gpu:3", "gpu:3", "gpu:b:1"),
+    ("gres/nic:ib=1", "nic:1", "nic:3", "nic:4"),
+    ("gres/gpu=6", "gpu:6", "nic:1", "shard:1"),
+])
+def test_gres_are_reserved_once(make_cluster, tres, inside, outside, beyond):
+    cluster = make_cluster(with_gres(
+        Nodes("n1", gpus=[Gpus(4, "a"), Gpus(2, "b")], shard=2, gres=["nic:ib:4"])))
+    reserve(cluster, f"Nodes=n1 TRES={tres},cpu=2")
+    assert_waits(cluster, f"--gres={beyond} -t10")
+    cluster.start(f"--gres={outside} -t10")
+    cluster.start(f"--reservation=r --gres={inside} -t10")
+    assert_waits(cluster, f"--reservation=r --gres={inside.partition(':')[0]}:1 -t10")

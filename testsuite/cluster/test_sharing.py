@@ -1,5 +1,6 @@
 """Oversubscription, gang scheduling and preemption."""
 
+import dataclasses
 import re
 
 import pytest
@@ -118,6 +119,19 @@ def case(earlier, request, expected, *marks):
 ])
 def test_victims(shared_cluster, earlier, request_, expected):
     cluster = shared_cluster(tiers())
+    assert victims(cluster, [cluster.start(options) for options in earlier], request_) == expected
+
+
+@pytest.mark.parametrize("earlier, request_, expected", [
+    case(["-w n1 --gres=shard:1"] * 4 + ["-w n1 --gres=shard:4 -c4"], "-w n1 --gpus=1", [4]),
+    case(["-w n1 --gres=shard:4 -c4"] + ["-w n1 --gres=shard:1"] * 4, "-w n1 --gpus=1", [0]),
+    case(["-w n1 --gres=shard:1"] * 4 + ["-w n1 --gpus=1"], "-w n1 --gres=shard:3", [4]),
+    case(["-w n1 --gres=shard:2"] * 4 + ["-w n2 --gpus=2"], "--gpus=1", [4]),
+])
+@quality
+def test_victims_that_share_a_gpu(shared_cluster, earlier, request_, expected):
+    cluster = shared_cluster(dataclasses.replace(
+        tiers(), nodes=[Nodes("n[1-2]", 1, 12, gpus=[Gpus(2)], shard=4)]))
     assert victims(cluster, [cluster.start(options) for options in earlier], request_) == expected
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from harness import ClusterSpec, Gpus, Nodes
+from harness import ClusterSpec, Gpus, Nodes, wait_for
 from probing import assert_holds, old_stock_fails, quality, refused, since, starts, table, waits
 
 SWITCHES = {"leaf1": "Nodes=n[1-2]", "leaf2": "Nodes=n[3-5]", "leaf3": "Nodes=n[6-7]",
@@ -35,6 +35,7 @@ test_separate_trees = table(
     ClusterSpec(NODES, switches={name: SWITCHES[name] for name in ("leaf1", "leaf2", "leaf3")}),
     starts("-N3", on="n[3-5]"),
     waits("-N3", beside=ONE_BUSY_UNDER_EACH),
+    starts("-m arbitrary -n3 -w n1,n1,n7", since("24.11"), on="n1,n7"),
     refused("-N4"),
 )
 
@@ -52,6 +53,7 @@ test_dragonfly = table(
     starts("-N3", on="n[3-5]"),
     starts("-N2", switches=1),
     starts("-N6", nodes=6, switches=3),
+    starts("-N6 --switches=2@60", nodes=6, switches=3),
 )
 
 BLOCKS = ClusterSpec([Nodes("n[1-8]", 1, 2)], block_sizes=[4, 8],
@@ -60,6 +62,7 @@ BLOCKS = ClusterSpec([Nodes("n[1-8]", 1, 2)], block_sizes=[4, 8],
 test_blocks = table(
     BLOCKS,
     starts("-N4", blocks=1),
+    starts("-N2-4", nodes=2),
     starts("-N3", beside=["-w n[1-2] --exclusive"], on="n[5-8]"),
     starts("-N6", blocks=2, nodes=6),
     waits("-N4", beside=["-w n1 --exclusive", "-w n5 --exclusive"]),
@@ -89,6 +92,15 @@ test_partition_outside_the_blocks = table(
     starts("-p rest -N2 --segment=2", on="x[1-2]"),
     marks=[since("24.05")],
 )
+
+
+@since("26.05")
+def test_a_job_that_waits_for_a_block_says_so(shared_cluster):
+    cluster = shared_cluster(BLOCKS)
+    for node in ("n1", "n5"):
+        cluster.start(f"-w {node} --exclusive")
+    job = cluster.submit("-N4")
+    wait_for(lambda: "topology" in cluster.job(job)["Reason"], "the topology to be named")
 
 
 def test_scontrols_line_length_does_not_cut_the_topology(make_cluster):

@@ -44,7 +44,10 @@ LEDGER_EXPORT int select_p_reconfigure() {
 }
 
 // Too early to book the job: it may still fail to start.
-LEDGER_EXPORT int select_p_job_begin(job_record_t*) { return SLURM_SUCCESS; }
+LEDGER_EXPORT int select_p_job_begin(job_record_t* job) {
+    if (job == nullptr) return EINVAL;
+    return with_controller([&](Controller& c) { return c.begin(*job); });
+}
 
 LEDGER_EXPORT int select_p_select_nodeinfo_set(job_record_t* job) {
     if (job == nullptr) return EINVAL;

@@ -49,7 +49,8 @@ void lower_task_size(Request& request, uint32_t& factor, uint32_t value) {
     };
     const bool follows = request.min_cpus_per_node <= derived();
     factor = value;
-    if (follows) request.min_cpus_per_node = 0;
+    if (follows)
+        request.min_cpus_per_node = request.tasks > 1 && !request.overcommit ? derived() : 0;
 }
 
 void concede(const Concession& concession, Request& request) {

@@ -91,6 +91,15 @@ void Vacancy::remove(const GresHold& hold) {
                  [&](uint32_t index) { left[index] = minus(left[index], hold.amount); });
 }
 
+void Vacancy::reserve(const GresHold& hold) {
+    remove(hold);
+    const Pool* reserved = shape->find_pool(hold.kind);
+    for (const Pool& pool : shape->pools()) {
+        if (pool.parts_of == hold.kind || (reserved != nullptr && reserved->parts_of == pool.kind))
+            close_units(pool, hold.devices, *this);
+    }
+}
+
 void Vacancy::keep_only(GresKind kind, std::span<const GresHold> holds) {
     const Pool* pool = shape->find_pool(kind);
     if (pool == nullptr) return;

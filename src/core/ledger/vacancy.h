@@ -18,8 +18,11 @@ struct Vacancy {
     bool claimed = false;    // a job here allows no company of this kind
     bool gres_held = false;  // some GRES is in use or reserved
 
-    // Takes away GRES that somebody else holds, or all but the given GRES of that kind.
+    // Takes away GRES that somebody else holds.
     void remove(const GresHold& hold);
+    // A device that is reserved whole has no parts to give either, and the other way round.
+    void reserve(const GresHold& hold);
+    // Takes away all but the given GRES of that kind.
     void keep_only(GresKind kind, std::span<const GresHold> holds);
 };
 

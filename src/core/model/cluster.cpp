@@ -41,6 +41,7 @@ uint32_t Cluster::intern(const Hardware& hardware) {
     const Shape& shape = *shapes_.emplace_back(std::move(made));
     largest_.cpus = std::max(largest_.cpus, shape.cores() * shape.threads());
     largest_.threads = std::max(largest_.threads, shape.threads());
+    largest_.restricted_cores = std::max(largest_.restricted_cores, hardware.gpu_only.count());
     for (const Pool& pool : shape.pools()) {
         uint64_t amount = 0;
         for (const Unit& unit : pool.units) amount = plus(amount, unit.amount);

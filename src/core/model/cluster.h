@@ -36,6 +36,7 @@ struct Policy {
     bool several_shared_devices = false;
     bool topology_optional = false;
     bool plan_on_busy_nodes = false;
+    bool one_task_per_core = false;  // CR_ONE_TASK_PER_CORE
     bool minimize_waste = true;
 };
 
@@ -45,6 +46,7 @@ public:
     struct Largest {
         uint32_t cpus = 1;
         uint32_t threads = 1;
+        uint32_t restricted_cores = 0;
     };
 
     // Every node starts as an empty slot, with no cores.

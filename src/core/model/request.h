@@ -22,7 +22,7 @@ enum class Claim : uint8_t {
 enum class MemoryBasis : uint8_t { kNone, kPerNode, kPerCpu, kPerGres, kWholeNode };
 
 // How tasks are dealt to the chosen nodes, and to the sockets of each.
-enum class NodeSpread : uint8_t { kBlock, kCyclic, kPlane };
+enum class NodeSpread : uint8_t { kBlock, kCyclic, kPlane, kArbitrary };
 enum class SocketSpread : uint8_t { kBlock, kCyclic, kFullCyclic };
 
 // Which nodes come first among those of equal weight.

@@ -35,6 +35,10 @@ void Shape::number_units() {
         }
         first_unit_.push_back(unit_amounts_.size());
         for (const Unit& unit : pool.units) {
+            if (std::ranges::any_of(unit.restricted_cores,
+                                    [&](uint32_t core) { return core >= cores(); })) {
+                throw std::invalid_argument("a GPU has a restricted core that its node lacks");
+            }
             unit_amounts_.push_back(unit.amount);
             if (pool.is_gpu) gpus_ = std::min<uint64_t>(plus(gpus_, unit.amount), kUnlimited);
         }

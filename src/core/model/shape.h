@@ -19,6 +19,8 @@ struct Unit {
     GresType type = GresType::kAny;
     uint64_t amount = 1;
     std::vector<uint16_t> sockets{};  // the sockets that it is near; none means all
+    // A GPU's part of RestrictedCoresPerGPU.
+    std::vector<uint16_t> restricted_cores{};
 
     bool operator==(const Unit&) const = default;
 };
@@ -44,8 +46,9 @@ struct Hardware {
     uint32_t threads = 1;  // CPUs that each core counts as
     Mebibytes memory{};    // less what the system keeps
     CoreMask specialized{};
-    CoreMask gpu_only{};
+    CoreMask gpu_only{};  // known before the GPUs say whose restricted cores these are
     std::vector<Pool> pools{};
+    uint32_t boards = 1;  // each has an equal part of the sockets
 
     bool operator==(const Hardware&) const = default;
 };

@@ -1,12 +1,21 @@
 #include "core/place/assign.h"
 
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 #include <tuple>
 
 namespace ledger {
 namespace {
+
+bool keeps_tasks_whole(const Request& request) {
+    return request.socket_spread == SocketSpread::kCyclic || !request.socket_spread_chosen;
+}
+
+// As under stock, tasks of several CPUs fill a socket before the next, unless the user says cyclic.
+bool takes_sockets_in_turn(const Request& request) {
+    return request.socket_spread != SocketSpread::kBlock &&
+           (request.socket_spread_chosen || request.cpus_per_task == 1);
+}
 
 // Decides how many cores come from each socket of one node.
 class SocketDealer {
@@ -15,9 +24,9 @@ public:
         : request_(survey.request()),
           shape_(*survey.vacancy().shape),
           layout_(layout),
-          chunk_(request_.socket_spread == SocketSpread::kCyclic ? fit.cores_per_task() : 1),
+          chunk_(keeps_tasks_whole(request_) ? fit.cores_per_task() : 1),
           taken_(layout.taken),
-          left_(layout.footprint.cores - std::accumulate(taken_.begin(), taken_.end(), 0U)),
+          left_(layout.footprint.cores - total_of(taken_)),
           near_(shape_.sockets()),
           free_gpus_(shape_.sockets()) {
         const Ledger& ledger = survey.scope().ledger;
@@ -30,16 +39,21 @@ public:
     std::vector<uint32_t> deal() && {
         accompany_devices();
         for (const bool near_only : {true, false}) {
-            // Away from free GPUs; then leaving each its usual cores; then one; then none.
-            for (const double kept :
-                 {double{kMaxCoresPerNode}, std::max(1.0, cores_per_gpu_), 1.0, 0.0}) {
-                spread(limits(near_only, kept));
-            }
+            deal_in_chunks(chunk_, near_only);
+            deal_in_chunks(1, near_only);
         }
         return std::move(taken_);
     }
 
 private:
+    // First on sockets with no free GPU. Then each free GPU is left the cores that a GPU usually
+    // has here, then one core, and at last none.
+    void deal_in_chunks(uint32_t chunk, bool near_only) {
+        for (const double kept :
+             {double{kMaxCoresPerNode}, std::max(1.0, cores_per_gpu_), 1.0, 0.0})
+            if (left_ > 0) spread(limits(near_only, kept), chunk);
+    }
+
     template <typename Visit>
     void for_each_socket_near(uint32_t unit, Visit visit) const {
         const uint64_t zones = shape_.zones_near(unit);
@@ -96,32 +110,48 @@ private:
         left_ -= cores;
     }
 
-    void spread(const std::vector<uint32_t>& limit) {
+    void spread(const std::vector<uint32_t>& limit, uint32_t chunk) {
         const auto spare = [&](uint32_t socket) -> uint32_t {
-            return minus(limit[socket], taken_[socket]);
+            const uint32_t cores = minus(limit[socket], taken_[socket]);
+            return cores >= left_ ? cores : cores - cores % chunk;
         };
-        // Cyclic: a task's cores from each socket in turn, while whole tasks fit.
-        for (bool dealt = request_.socket_spread != SocketSpread::kBlock; dealt && left_ > 0;) {
+        for (bool dealt = takes_sockets_in_turn(request_) && chunk == chunk_; dealt && left_ > 0;) {
             dealt = false;
             for (uint32_t socket = 0; socket < limit.size(); ++socket) {
-                if (spare(socket) < std::min(chunk_, left_)) continue;
-                take(socket, chunk_);
+                if (spare(socket) == 0) continue;
+                take(socket, chunk);
                 dealt = true;
             }
         }
-        // Block: the tightest socket that holds the rest, or else the roomiest.
+        // Block: the tightest board that holds the rest, or else the roomiest; and so for its
+        // sockets.
+        const uint32_t size = divide_up(limit.size(), std::max(1U, shape_.hardware().boards));
         while (left_ > 0) {
-            const auto merit = [&](uint32_t socket) {
-                return std::tuple(std::min(spare(socket), left_), taken_[socket] > 0,
-                                  ~spare(socket));
-            };
-            uint32_t best = 0;
-            for (uint32_t socket = 1; socket < limit.size(); ++socket) {
-                if (merit(socket) > merit(best)) best = socket;
-            }
+            const uint32_t board = best_stretch(0, limit.size(), size, spare);
+            const uint32_t best =
+                best_stretch(board, std::min<uint32_t>(board + size, limit.size()), 1, spare);
             if (spare(best) == 0) return;
             take(best, spare(best));
         }
+    }
+
+    // Cuts the sockets [first, end) into stretches of `size`, and returns where the best begins.
+    template <typename Spare>
+    uint32_t best_stretch(uint32_t first, uint32_t end, uint32_t size, Spare spare) const {
+        const auto merit = [&](uint32_t from) {
+            uint32_t cores = 0;
+            bool in_use = false;
+            for (uint32_t socket = from; socket < std::min(end, from + size); ++socket) {
+                cores += spare(socket);
+                in_use |= taken_[socket] > 0;
+            }
+            return std::tuple(std::min(cores, left_), in_use, ~cores);
+        };
+        uint32_t best = first;
+        for (uint32_t from = first + size; from < end; from += size) {
+            if (merit(from) > merit(best)) best = from;
+        }
+        return best;
     }
 
     const Request& request_;
@@ -182,7 +212,7 @@ Allocation assign(Placer& placer, const Placement& placement) {
             throw std::logic_error("an offer was not kept");
         const Layout& layout = fit.lay_out(seat.share);
         const Shape& shape = *survey.vacancy().shape;
-        CoreMask cores = fit.free_cores();
+        CoreMask cores = fit.cores_for_layout();
         if (!survey.request().whole_node) {
             // Only a job with GPUs can use the cores kept for them, so it takes those first.
             cores = choose_cores(shape, SocketDealer(survey, fit, layout).deal(),

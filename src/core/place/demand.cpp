@@ -28,6 +28,18 @@ void add_tasks(const Request& request, const Cluster& cluster, Demand& demand) {
     most = std::min<uint64_t>(most, request.tasks_per_node);
 }
 
+// A step deals its tasks evenly to the nodes, as far as their CPUs go, and ignores their GPUs.
+// Where a node can have a CPU to spare, --ntasks-per-gpu holds only if the GPUs are dealt evenly
+// too.
+bool tasks_can_stray(const Request& request, const Cluster& cluster) {
+    if (request.tasks_per_gpu == 0 || request.whole_node) return false;
+    if (request.min_nodes != request.max_nodes || request.max_nodes < 2) return false;
+    const bool uses_threads = request.threads_per_core != 1 && request.tasks_per_core != 1;
+    const uint64_t cpus = times(request.tasks_per_gpu, request.cpus_per_task);
+    return request.grain == Grain::kSocket ||
+           (request.grain == Grain::kCore && uses_threads && cpus % cluster.largest().threads != 0);
+}
+
 void add_gres(const Request& request, const Cluster& cluster, Demand& demand) {
     for (const GresWant& want : request.gres) {
         if (want.per_socket != 0 && want.per_job != 0) {
@@ -45,6 +57,10 @@ void add_gres(const Request& request, const Cluster& cluster, Demand& demand) {
         demand.least[d] = 1;
         demand.most[d] = std::max<uint64_t>(1, cluster.most_of(want.kind));
         demand.max_nodes = std::min<uint64_t>(demand.max_nodes, want.per_job);
+        if (want.is_gpu && tasks_can_stray(request, cluster)) {
+            demand.least[d] = std::max<uint64_t>(1, want.per_job / request.max_nodes);
+            demand.most[d] = std::min(demand.most[d], divide_up(want.per_job, request.max_nodes));
+        }
     }
 }
 
@@ -93,7 +109,11 @@ Demand::Demand(const Request& request, const Cluster& cluster)
     if (failure == Failure::kNone) tighten(*this);
     const bool by_socket = std::any_of(request.gres.begin(), request.gres.end(),
                                        [](const GresWant& want) { return want.per_socket != 0; });
-    coupled = dimensions > 2 || by_socket || (request.enforce_binding && !request.gres.empty());
+    // More GPUs bring more restricted cores.
+    const bool brings_cores = cluster.largest().restricted_cores > 0 &&
+                              !std::ranges::all_of(request.gres, &GresWant::per_node);
+    coupled = dimensions > 2 || brings_cores || by_socket ||
+              (request.enforce_binding && !request.gres.empty());
 }
 
 Share Demand::least_on(const Request& request, NodeIndex node) const {

@@ -61,6 +61,9 @@ GresSupply::GresSupply(const GresWant& want, const Shape& shape, const Request& 
         most_zones_of_unit_ = std::max(most_zones_of_unit_, count_bits(zones));
         for_each_bit(zones, [&](uint32_t zone) { units_by_zone_[zone] |= bit(unit); });
     }
+    // Whole nodes and whole sockets come with all their cores.
+    if (uses_gpus() && !request.whole_node && request.grain != Grain::kSocket)
+        restricted_cores_ = RestrictedCores(shape, *pool_, matching_);
     if (pool_->style != PoolStyle::kShared) return;
     single_device_ = pool_->one_device_at_a_time || !policy.several_shared_devices;
     grain_ = std::max<uint64_t>(1, want.per_task);
@@ -108,9 +111,10 @@ bool GresSupply::take(const Vacancy& vacancy, uint64_t amount, uint64_t units, u
     }
     const uint64_t free = free_devices(vacancy, units, granted);
     if (count_bits(free) < amount) return false;
-    const uint64_t chosen = follow_links && amount > 1 && !pool_->links.empty()
-                                ? choose_best_linked(amount, free, unserved)
-                                : choose_whole(amount, free, unserved, 0, false);
+    const bool by_links = follow_links && !pool_->links.empty();
+    const Choosing from{vacancy, free, unserved, granted_devices(granted), by_links};
+    const uint64_t chosen =
+        by_links && amount > 1 ? choose_best_linked(from, amount) : choose_whole(from, amount, 0);
     for_each_bit(chosen, [&](uint32_t unit) { granted[first_ + unit] = 1; });
     if (bound_) unserved &= ~zones_of(chosen);
     return true;
@@ -123,6 +127,14 @@ uint64_t GresSupply::free_devices(const Vacancy& vacancy, uint64_t units,
         if (vacancy.units[first_ + unit] > granted[first_ + unit]) free |= bit(unit);
     });
     return free;
+}
+
+uint64_t GresSupply::granted_devices(std::span<const uint64_t> granted) const {
+    uint64_t devices = 0;
+    for_each_bit(matching_, [&](uint32_t unit) {
+        if (granted[first_ + unit] != 0) devices |= bit(unit);
+    });
+    return devices;
 }
 
 bool GresSupply::take_by_socket(const Vacancy& vacancy, uint64_t each,
@@ -152,29 +164,35 @@ bool GresSupply::take_by_socket(const Vacancy& vacancy, uint64_t each,
     return true;
 }
 
-uint64_t GresSupply::choose_whole(uint64_t count, uint64_t free, uint64_t unserved, uint64_t chosen,
-                                  bool follow_links) const {
+uint64_t GresSupply::choose_whole(const Choosing& from, uint64_t count, uint64_t chosen) const {
     while (count_bits(chosen) < count) {
         const uint64_t used_zones = zones_of(chosen);
-        const uint64_t waiting = bound_ ? unserved & ~used_zones : 0;
-        chosen |= bit(best_of(free & ~chosen, [&](uint32_t unit) {
+        const uint64_t waiting = bound_ ? from.unserved & ~used_zones : 0;
+        const uint64_t company = chosen | from.held;
+        chosen |= bit(best_of(from.free & ~chosen, [&](uint32_t unit) {
             const uint64_t zones = shape_->zones_near(first_ + unit);
-            const uint64_t links = follow_links ? links_between(unit, chosen) : 0;
-            return std::tuple(~count_bits(zones & waiting), ~links, (zones & used_zones) == 0);
+            const uint32_t cores = restricted_cores_.gain(from.vacancy, unit, company);
+            const uint64_t links = from.follow_links ? links_between(unit, company) : 0;
+            return std::tuple(~count_bits(zones & waiting), ~cores, ~links,
+                              (zones & used_zones) == 0);
         }));
     }
     return chosen;
 }
 
-uint64_t GresSupply::choose_best_linked(uint64_t count, uint64_t free, uint64_t unserved) const {
-    const auto grown_from = [&](uint32_t seed) {
-        return choose_whole(count, free, unserved, bit(seed), true);
-    };
-    return grown_from(best_of(free, [&](uint32_t seed) {
+uint64_t GresSupply::choose_best_linked(const Choosing& from, uint64_t count) const {
+    const auto grown_from = [&](uint32_t seed) { return choose_whole(from, count, bit(seed)); };
+    return grown_from(best_of(from.free, [&](uint32_t seed) {
         const uint64_t chosen = grown_from(seed);
+        uint64_t company = from.held;
+        uint64_t cores = 0;
         uint64_t links = 0;
-        for_each_bit(chosen, [&](uint32_t unit) { links += links_between(unit, chosen); });
-        return std::pair(count_bits(unserved & ~zones_of(chosen)), ~links);
+        for_each_bit(chosen, [&](uint32_t unit) {
+            cores += restricted_cores_.gain(from.vacancy, unit, company);
+            links += links_between(unit, chosen | from.held);
+            company |= bit(unit);
+        });
+        return std::tuple(count_bits(from.unserved & ~zones_of(chosen)), ~cores, ~links);
     }));
 }
 

@@ -1,7 +1,7 @@
 // What one node can give of one wanted GRES, and which of its units to take.
 #pragma once
 
-#include "core/ledger/vacancy.h"
+#include "core/place/restricted_cores.h"
 
 namespace ledger {
 
@@ -16,7 +16,12 @@ public:
     // Whether its devices are nearer to some sockets than to others.
     bool is_bound() const { return bound_; }
     bool names_devices() const { return exists() && pool_->style != PoolStyle::kCounted; }
+    bool uses_gpus() const { return exists() && (pool_->is_gpu || pool_->parts_of != GresKind{}); }
+    bool gives_whole_gpus() const {
+        return exists() && pool_->is_gpu && pool_->style == PoolStyle::kDevices;
+    }
     uint64_t pool_total() const;
+    const RestrictedCores& restricted_cores() const { return restricted_cores_; }
 
     // Sets of units are masks of positions in the pool.
     uint64_t all_units() const { return matching_; }
@@ -36,12 +41,21 @@ public:
                         bool follow_links, std::span<uint64_t> granted) const;
 
 private:
+    // What a choice of whole devices starts from.
+    struct Choosing {
+        const Vacancy& vacancy;
+        uint64_t free;
+        uint64_t unserved;
+        uint64_t held;  // granted to the job already
+        bool follow_links;
+    };
+
     uint64_t free_devices(const Vacancy& vacancy, uint64_t units,
                           std::span<const uint64_t> granted) const;
+    uint64_t granted_devices(std::span<const uint64_t> granted) const;
     uint64_t usable(uint64_t left) const;
-    uint64_t choose_whole(uint64_t count, uint64_t free, uint64_t unserved, uint64_t chosen,
-                          bool follow_links) const;
-    uint64_t choose_best_linked(uint64_t count, uint64_t free, uint64_t unserved) const;
+    uint64_t choose_whole(const Choosing& from, uint64_t count, uint64_t chosen) const;
+    uint64_t choose_best_linked(const Choosing& from, uint64_t count) const;
     uint64_t links_between(uint32_t unit, uint64_t others) const;
     uint64_t zones_of(uint64_t units) const;
     bool take_parts(const Vacancy& vacancy, uint64_t amount, uint64_t units, uint64_t& unserved,
@@ -58,6 +72,7 @@ private:
     bool single_device_ = false;
     bool one_grain_each_ = false;
     bool least_loaded_ = false;
+    RestrictedCores restricted_cores_;
 };
 
 // Turns the amounts granted of each of a shape's units into holds.

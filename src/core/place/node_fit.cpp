@@ -27,11 +27,17 @@ CoreMask usable_cores(const Shape& shape, const Request& request, const Policy& 
     if (request.specialized_threads != 0 && shape.threads() == 1) {
         count = request.specialized_threads;
     }
-    const CoreMask usable =
-        shape.all_cores() - (count == kUnlimited
-                                 ? shape.hardware().specialized
-                                 : specialized_for(shape, count, policy.spec_cores_first));
-    return request.whole_node || request.wants_gpus() ? usable : usable - shape.hardware().gpu_only;
+    return shape.all_cores() - (count == kUnlimited
+                                    ? shape.hardware().specialized
+                                    : specialized_for(shape, count, policy.spec_cores_first));
+}
+
+// A reservation can ask for GPUs of one type, and for more of any type.
+bool any_overlap(std::span<const GresWant> wants) {
+    return std::ranges::any_of(wants, [&](const GresWant& want) {
+        return want.type == GresType::kAny &&
+               std::ranges::count(wants, want.kind, &GresWant::kind) > 1;
+    });
 }
 
 }  // namespace
@@ -44,12 +50,11 @@ NodeFit::NodeFit(const Request& request, const Partition& partition, const Polic
                                    [](const GresWant& want) { return want.per_socket != 0; })),
       sockets_matter_(request.grain == Grain::kSocket || request.tasks_per_socket != 0 ||
                       request.min_sockets > 1 || request.min_cores_per_socket > 1 ||
-                      partition.max_cpus_per_socket != kUnlimited) {}
+                      partition.max_cpus_per_socket != kUnlimited),
+      wants_overlap_(any_overlap(request.gres)) {}
 
 void NodeFit::adapt_to(const Shape& shape) {
     shape_ = &shape;
-    usable_ = usable_cores(shape, request_, policy_);
-    usable_count_ = usable_.count(0, shape.cores());
     const auto at_most = [](uint64_t value, uint64_t limit) {
         return limit == 0 ? value : std::min(value, limit);
     };
@@ -59,11 +64,27 @@ void NodeFit::adapt_to(const Shape& shape) {
     if (request_.tasks_per_core == 1) {
         task_width_ = divide_up(task_width_, task_threads_) * task_threads_;
     }
+    // The site's default of one task a core leaves the other threads to --cpus-per-gpu.
+    const bool by_gres = std::ranges::any_of(request_.gres, &GresWant::cpus_per_unit);
+    const bool counts_all = request_.whole_node || (policy_.one_task_per_core && by_gres);
+    cpu_threads_ = counts_all ? threads_ : task_threads_;
     supplies_.clear();
-    has_bound_gres_ = false;
-    for (const GresWant& want : request_.gres) {
-        has_bound_gres_ |= supplies_.emplace_back(want, shape, request_, policy_).is_bound();
-    }
+    for (const GresWant& want : request_.gres)
+        supplies_.emplace_back(want, shape, request_, policy_);
+    has_bound_gres_ = std::ranges::any_of(supplies_, &GresSupply::is_bound);
+    find_usable_cores();
+}
+
+void NodeFit::find_usable_cores() {
+    restricted_ = {};
+    for (const GresSupply& supply : supplies_)
+        restricted_ = restricted_ | supply.restricted_cores().all();
+    has_restricted_ = restricted_ != CoreMask{};
+    usable_ = usable_cores(*shape_, request_, policy_);
+    const bool uses_gpus = std::ranges::any_of(supplies_, &GresSupply::uses_gpus);
+    if (has_restricted_ || !(uses_gpus || request_.whole_node))
+        usable_ = usable_ - (shape_->hardware().gpu_only - restricted_);
+    usable_count_ = usable_.count(0, shape_->cores());
 }
 
 void NodeFit::move_to(const Vacancy& vacancy) {
@@ -78,13 +99,12 @@ void NodeFit::move_to(const Vacancy& vacancy) {
     if (partition_.limits_cpus()) {
         apply_partition_limits();
     }
+    if (has_restricted_) free_open_cores_ = (free_cores() - restricted_).count();
     room_counted_ = sockets_ordered_ = zones_counted_ = false;
     if (sockets_matter_) count_room();
     refusal_ = standing_refusal();
 }
 
-// Sharing a core that the partition holds already adds nothing to its use. Where that can happen,
-// only as many other cores are offered as the limits have left, so that any choice keeps them.
 void NodeFit::apply_partition_limits() {
     const uint32_t threads = shape_->threads();
     const CoreMask held = vacancy_->partition_cores & usable_;
@@ -92,33 +112,42 @@ void NodeFit::apply_partition_limits() {
     cpu_allowance_ = minus(partition_.max_cpus_per_node, times((held - free).count(), threads));
     if ((held & free) == CoreMask{}) return;
     if (times(held.count(), threads) > partition_.max_cpus_per_node) cpu_allowance_ = 0;
+    rationed_ = true;
+    layout_.room.assign(shape_->sockets(), shape_->cores_per_socket());
+    layout_.taken.assign(shape_->sockets(), 0);
+    free_cores_ = ration_of(free).count();
+}
 
+// Sharing a core that the partition holds already adds nothing to its use. Where that can happen,
+// a layout gets only as many other cores as the limits have left, so that any choice keeps them.
+CoreMask NodeFit::ration_of(const CoreMask& free) const {
     const uint32_t size = shape_->cores_per_socket();
-    const uint32_t socket_limit = partition_.max_cpus_per_socket / threads;
-    uint64_t left = minus(partition_.max_cpus_per_node / threads, held.count());
+    const uint32_t socket_limit = partition_.max_cpus_per_socket / shape_->threads();
+    const CoreMask held = vacancy_->partition_cores & usable_;
+    uint64_t left = minus(partition_.max_cpus_per_node / shape_->threads(), held.count());
     CoreMask counted = held;
-    const auto admit = [&](uint32_t least, uint32_t most) {
+    const auto admit = [&](auto is_wanted) {
         for_each_bit((free - counted).words(), [&](uint32_t core) {
-            const uint32_t first = core - core % size;
-            if (left == 0 || counted.count(first, size) >= socket_limit) return;
-            const uint32_t offered = (counted & free).count(first, size);
-            if (offered < least || offered >= most) return;
-            if (free.count(first, size) < request_.min_cores_per_socket) return;
+            const uint32_t socket = core / size;
+            if (left == 0 || counted.count(socket * size, size) >= socket_limit) return;
+            if (free.count(socket * size, size) < request_.min_cores_per_socket) return;
+            const uint32_t offered = (counted & free).count(socket * size, size);
+            if (offered >= layout_.room[socket] || !is_wanted(socket, offered)) return;
             counted.set(core);
             --left;
         });
     };
-    // First a core on each socket, so that every device has one beside it; or whole sockets.
-    if (request_.grain != Grain::kSocket) admit(0, 1);
-    admit(1, size);
-    admit(0, size);
+    admit([&](uint32_t socket, uint32_t offered) { return offered < layout_.taken[socket]; });
+    // Then a core on each socket, so that every device has one beside it; or whole sockets.
+    if (request_.grain != Grain::kSocket)
+        admit([](uint32_t, uint32_t offered) { return offered == 0; });
+    admit([](uint32_t, uint32_t offered) { return offered > 0; });
+    admit([](uint32_t, uint32_t) { return true; });
     for (uint32_t first = 0; first < shape_->cores(); first += size) {
         if (held.count(first, size) > socket_limit)
             counted = counted - CoreMask::range(first, size);
     }
-    rationed_ = true;
-    ration_ = counted & free;
-    free_cores_ = ration_.count();
+    return counted & free;
 }
 
 void NodeFit::count_room() {
@@ -126,7 +155,6 @@ void NodeFit::count_room() {
     room_counted_ = true;
     const uint32_t size = shape_->cores_per_socket();
     const CoreMask free = free_cores();
-    const CoreMask unrationed = vacancy_->cores & usable_;
     const CoreMask held = (vacancy_->partition_cores - vacancy_->cores) & usable_;
     room_.resize(shape_->sockets());
     for (uint32_t socket = 0; socket < room_.size(); ++socket) {
@@ -137,7 +165,7 @@ void NodeFit::count_room() {
         }
         const bool broken = request_.grain == Grain::kSocket && !request_.whole_node &&
                             room < usable_.count(socket * size, size);
-        const bool narrow = unrationed.count(socket * size, size) < request_.min_cores_per_socket;
+        const bool narrow = free.count(socket * size, size) < request_.min_cores_per_socket;
         room_[socket] = broken || narrow ? 0 : room;
     }
 }
@@ -161,18 +189,17 @@ Refusal NodeFit::standing_refusal() const {
 NodeFit::Load NodeFit::load_of(const Share& share, uint32_t sockets) const {
     Load load;
     load.tasks = request_.overcommit ? 1 : tasks_of(request_, share);
-    uint64_t gres_cpus = 0;
     for (size_t w = 0; w < request_.gres.size(); ++w) {
         const GresWant& want = request_.gres[w];
         const uint64_t units = units_of(request_, w, share, sockets);
-        gres_cpus = plus(gres_cpus, times(units, want.cpus_per_unit));
+        load.gres_cpus = plus(load.gres_cpus, times(units, want.cpus_per_unit));
         if (want.is_gpu) load.gpus = plus(load.gpus, units);
         load.gres_memory = load.gres_memory + want.memory_per_unit * units;
     }
     const uint64_t min_cpus = request_.min_cpus_per_node;
-    load.cpus = std::max({times(load.tasks, request_.cpus_per_task), min_cpus, gres_cpus});
+    load.cpus = std::max({times(load.tasks, request_.cpus_per_task), min_cpus, load.gres_cpus});
     load.cores = std::max(divide_up(times(load.tasks, task_width_), task_threads_),
-                          divide_up(load.cpus, threads_));
+                          divide_up(load.cpus, cpu_threads_));
     return load;
 }
 
@@ -194,12 +221,43 @@ Refusal NodeFit::check(const Share& share, const Share& reach) {
     if (const Refusal refusal = check_gres(share); refusal != Refusal::kNone) return refusal;
     const Load load = load_of(share, std::max(1U, request_.min_sockets));
     if (load.cores > free_cores_) return Refusal::kCpus;
+    layout_.gres_sockets = std::max(1U, request_.min_sockets);
     if (request_.whole_node) return fit_whole_node(load);
     if (per_socket_gres_) return fit_per_socket(share, false);
+    if (has_restricted_ && minus(load.cores, most_restricted_cores(reach)) > free_open_cores_) {
+        return Refusal::kCpus;
+    }
     if (request_.enforce_binding && has_bound_gres_) {
         return share == reach ? fit_bound(share, false) : bound_by_counts(share, reach, load);
     }
+    const bool depends_on_grant =
+        has_restricted_ && most_restricted_cores(share) == most_restricted_cores(reach);
+    if (depends_on_grant || wants_overlap_) return fit_unbound(share, false);
     return sockets_matter_ ? fit_anywhere(load) : charge(load, load.cores);
+}
+
+uint64_t NodeFit::most_restricted_cores(const Share& share) const {
+    uint64_t cores = 0;
+    for (size_t w = 0; w < supplies_.size(); ++w) {
+        cores = plus(cores, times(units_of(request_, w, share, 1),
+                                  supplies_[w].restricted_cores().per_unit()));
+    }
+    return cores;
+}
+
+CoreMask NodeFit::cores_with_grant() const {
+    if (!has_restricted_) return free_cores();
+    const CoreMask first = rationed_ ? vacancy_->partition_cores : CoreMask{};
+    CoreMask brought;
+    for (const GresSupply& supply : supplies_) {
+        brought =
+            brought | supply.restricted_cores().coming_with(*vacancy_, layout_.granted, first);
+    }
+    return free_cores() - (restricted_ - brought);
+}
+
+CoreMask NodeFit::cores_for_layout() const {
+    return request_.whole_node || !(rationed_ || has_restricted_) ? free_cores() : layout_.cores;
 }
 
 Refusal NodeFit::fit_whole_node(const Load& asked) {
@@ -284,13 +342,10 @@ const Layout& NodeFit::lay_out(const Share& share) {
         fit_per_socket(share, true);
         return layout_;
     }
-    if (has_bound_gres_ && fit_bound(share, true) == Refusal::kNone &&
-        (request_.enforce_binding || layout_.footprint == promised)) {
-        return layout_;
-    }
-    fit_anywhere(load_of(share, sockets));
-    layout_.granted.assign(vacancy_->units.size(), 0);
-    grant_rest(shape_->all_zones(), share, sockets, true);
+    const bool together = has_bound_gres_ && fit_bound(share, true) == Refusal::kNone &&
+                          (request_.enforce_binding || layout_.footprint == promised);
+    if (!together) fit_unbound(share, true);
+    if (!together || count_bits(zones_with(layout_.room)) > 1) match_gpus_to_tasks(share);
     return layout_;
 }
 

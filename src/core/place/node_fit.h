@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/place/demand.h"
+#include "core/place/gpu_division.h"
 #include "core/place/gres_supply.h"
 
 namespace ledger {
@@ -22,6 +23,8 @@ struct Layout {
     std::vector<uint32_t> room;     // for each socket, the most cores to take
     std::vector<uint32_t> taken;    // and the least
     std::vector<uint64_t> granted;  // for each of the shape's units
+    uint32_t gres_sockets = 1;      // how many times a GRES for each socket is granted
+    CoreMask cores;                 // to take from; set only where some free cores are barred
 };
 
 // Made once for a decision and moved from node to node, so that it allocates nothing for each.
@@ -40,42 +43,70 @@ public:
     uint64_t effort() const { return effort_; }
     // Of the last check that passed.
     const Footprint& footprint() const { return layout_.footprint; }
+    uint32_t gres_sockets() const { return layout_.gres_sockets; }
+    // Whether, by the counts, the share can have its cores beside its devices with none added.
+    bool can_keep_together(const Share& share);
 
     // The best layout of a share that fits, with its devices beside its cores where they can be.
     const Layout& lay_out(const Share& share);
+    // The cores that the layout may take.
+    CoreMask cores_for_layout() const;
 
     // The tasks that the cores of a share have room for, whether it asks for them or not.
     uint64_t tasks_paid_for(const Share& share) const;
     uint32_t cores_per_task() const;
     uint32_t tasks_per_core() const;
     uint32_t free_cpus() const { return free_cores_ * shape_->threads(); }
-    CoreMask free_cores() const { return rationed_ ? ration_ : vacancy_->cores & usable_; }
+    CoreMask free_cores() const { return vacancy_->cores & usable_; }
 
 private:
     // What a share asks of a node, before any socket is chosen.
     struct Load {
         uint64_t tasks = 0;
         uint64_t cpus = 0;
+        uint64_t gres_cpus = 0;
         uint64_t cores = 0;
         uint64_t gpus = 0;
         Mebibytes gres_memory{};
     };
 
+    // The sockets that are near the same of the GPUs that the job can have.
+    struct Neighbourhood {
+        uint64_t devices = 0;
+        std::vector<uint32_t> sockets{};  // the roomiest first
+        uint32_t room = 0;
+        uint32_t restricted_room = 0;  // a part of `room`
+    };
+    using Neighbourhoods = std::span<const Neighbourhood>;
+
     void adapt_to(const Shape& shape);
+    void find_usable_cores();
     void apply_partition_limits();
+    CoreMask ration_of(const CoreMask& free) const;
+    CoreMask cores_with_grant() const;
     void count_room();
     Refusal standing_refusal() const;
     Load load_of(const Share& share, uint32_t sockets) const;
     Refusal check_gres(const Share& share) const;
+    uint64_t most_restricted_cores(const Share& share) const;
     Refusal fit_whole_node(const Load& load);
     Refusal charge(const Load& load, uint64_t cores);
     Mebibytes memory_for(const Load& load, uint64_t cpus) const;
 
     // In node_fit_sockets.cpp.
+    void open_all_sockets();
     Refusal fit_anywhere(const Load& load);
+    Refusal fit_unbound(const Share& share, bool polish);
+    template <typename Grant>
+    Refusal complete_layout(const Load& load, Grant grant);
+    Refusal narrow_room(const Load& load, const CoreMask& cores);
     void order_sockets();
     Refusal fit_per_socket(const Share& share, bool polish);
-    Refusal fit_on_sockets(const Share& share, std::span<const uint32_t> sockets, bool polish);
+    template <typename Fit>
+    Refusal try_socket_sets(uint32_t open, uint32_t count, Fit fit);
+    Refusal fit_beside(const Share& share, bool polish);
+    Refusal fit_apart(const Share& share, bool polish);
+    Refusal grant_chosen_sockets(const Share& share, uint64_t zones, bool polish);
     bool grant_by_socket(std::span<const uint32_t> sockets, bool polish);
     bool grant_rest(uint64_t zones, const Share& share, uint32_t sockets, bool polish);
     Refusal fill_sockets(const Load& load);
@@ -91,13 +122,27 @@ private:
     Refusal bound_by_counts(const Share& share, const Share& reach, const Load& load);
     Refusal fit_bound(const Share& share, bool polish);
     Refusal fit_in_zones(uint64_t zones, const Share& share, bool polish);
+    uint64_t zones_with(std::span<const uint32_t> cores_by_socket) const;
     bool grant_near(uint64_t zones, const Share& share, bool polish);
+
+    // In node_fit_gpus.cpp.
+    void match_gpus_to_tasks(const Share& share);
+    std::vector<Neighbourhood> gpu_neighbourhoods() const;
+    GpuDivision free_gpus_in(Neighbourhoods places) const;
+    bool seat_beside_gpus(const Neighbourhood& place, const Load& load, uint64_t gpus,
+                          std::span<uint32_t> taken) const;
+    bool divide_gpus_exactly(Neighbourhoods places, const Share& share, uint64_t together);
+    void divide_gpus_by_room(Neighbourhoods places, const Share& share);
+    bool adopt(Neighbourhoods places, const GpuDivision& division, std::vector<uint32_t> taken,
+               const Share& share);
+    bool grant_divided(Neighbourhoods places, const GpuDivision& division, const Share& share);
 
     const Request& request_;
     const Partition& partition_;
     const Policy& policy_;
     bool per_socket_gres_;
     bool sockets_matter_;
+    bool wants_overlap_;  // two of them can be given the same unit
 
     // Follows from the shape.
     const Shape* shape_ = nullptr;
@@ -105,16 +150,19 @@ private:
     uint32_t usable_count_ = 0;
     uint32_t threads_ = 1;       // of each core that the job may use
     uint32_t task_threads_ = 1;  // of those, how many its tasks fill
+    uint32_t cpu_threads_ = 1;   // and how many count towards --mincpus and --cpus-per-gpu
     uint64_t task_width_ = 1;    // CPUs that a task uses up
     bool has_bound_gres_ = false;
+    CoreMask restricted_;  // the usable cores that come only with a GPU
+    bool has_restricted_ = false;
     std::vector<GresSupply> supplies_;
 
     // Follows from the vacancy.
     const Vacancy* vacancy_ = nullptr;
     uint32_t free_cores_ = 0;
+    uint32_t free_open_cores_ = 0;  // not restricted; set only if some are
     uint64_t cpu_allowance_ = kUnlimited;
-    bool rationed_ = false;
-    CoreMask ration_;  // if rationed, the free cores that keep the partition within its limits
+    bool rationed_ = false;  // the partition has limits, and holds some of the free cores already
     Refusal refusal_ = Refusal::kNone;
     bool room_counted_ = false;
     std::vector<uint32_t> room_;
@@ -130,5 +178,16 @@ private:
     std::vector<uint64_t> zone_needs_;
     std::vector<uint32_t> chosen_sockets_;
 };
+
+// Completes a layout whose room, and whose cores that must be taken, are set. The cores are the
+// cheaper test, but where some are restricted they follow from the grant.
+template <typename Grant>
+Refusal NodeFit::complete_layout(const Load& load, Grant grant) {
+    if (has_restricted_ && !grant()) return Refusal::kBinding;
+    Refusal refusal = Refusal::kNone;
+    if (has_restricted_ || rationed_) refusal = narrow_room(load, cores_with_grant());
+    if (refusal == Refusal::kNone) refusal = fill_sockets(load);
+    return refusal != Refusal::kNone || has_restricted_ || grant() ? refusal : Refusal::kBinding;
+}
 
 }  // namespace ledger

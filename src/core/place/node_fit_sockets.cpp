@@ -1,5 +1,4 @@
 // The part of NodeFit that chooses sockets: for binding, per-socket counts and whole sockets.
-#include <numeric>
 #include <tuple>
 
 #include "core/place/node_fit.h"
@@ -10,25 +9,56 @@ namespace {
 // With more sockets than this, GRES for each socket is tried only on the roomiest.
 constexpr uint32_t kSocketsTriedInFull = 4;
 
-uint64_t sum_of(std::span<const uint32_t> counts) {
-    return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
-}
-
 }  // namespace
 
-Refusal NodeFit::fit_anywhere(const Load& load) {
+void NodeFit::open_all_sockets() {
+    count_room();
     layout_.room = room_;
     layout_.taken.assign(room_.size(), 0);
-    return fill_sockets(load);
 }
 
-// Completes a layout whose room, and whose cores that must be taken, are set.
+Refusal NodeFit::fit_anywhere(const Load& load) {
+    open_all_sockets();
+    const Refusal refusal = rationed_ ? narrow_room(load, free_cores()) : Refusal::kNone;
+    return refusal == Refusal::kNone ? fill_sockets(load) : refusal;
+}
+
+Refusal NodeFit::fit_unbound(const Share& share, bool polish) {
+    const uint32_t sockets = layout_.gres_sockets;
+    const auto fit_with_gres_near = [&](uint64_t zones) {
+        effort_ += 3;
+        open_all_sockets();
+        return complete_layout(load_of(share, sockets), [&] {
+            layout_.granted.assign(vacancy_->units.size(), 0);
+            return grant_rest(zones, share, sockets, polish);
+        });
+    };
+    const Refusal refusal = fit_with_gres_near(shape_->all_zones());
+    if (refusal == Refusal::kNone || !has_restricted_ || !sockets_matter_) return refusal;
+    // A GPU's restricted cores are of no use on a socket that the job cannot have.
+    return fit_with_gres_near(zones_with(room_)) == Refusal::kNone ? Refusal::kNone : refusal;
+}
+
+Refusal NodeFit::narrow_room(const Load& load, const CoreMask& cores) {
+    effort_ += 10;
+    layout_.cores = rationed_ ? ration_of(cores) : cores;
+    if (load.cores > layout_.cores.count()) return Refusal::kCpus;
+    const uint32_t size = shape_->cores_per_socket();
+    for (uint32_t socket = 0; socket < layout_.room.size(); ++socket) {
+        uint32_t& room = layout_.room[socket];
+        const uint32_t allowed = layout_.cores.count(socket * size, size);
+        if (allowed < room) room = request_.grain == Grain::kSocket ? 0 : allowed;
+        if (layout_.taken[socket] > room) return Refusal::kSockets;
+    }
+    return Refusal::kNone;
+}
+
 Refusal NodeFit::fill_sockets(const Load& load) {
     if (request_.tasks_per_socket != 0 && !seat_tasks_by_socket(load.tasks)) {
         return Refusal::kSockets;
     }
-    uint64_t cores = std::max(load.cores, sum_of(layout_.taken));
-    if (cores > sum_of(layout_.room)) {
+    uint64_t cores = std::max<uint64_t>(load.cores, total_of(layout_.taken));
+    if (cores > total_of(layout_.room)) {
         return partition_.max_cpus_per_socket != kUnlimited ? Refusal::kPartitionLimit
                                                             : Refusal::kSockets;
     }
@@ -73,7 +103,7 @@ uint64_t NodeFit::take_whole_sockets(uint64_t cores) {
     for (size_t socket = 0; socket < room.size(); ++socket) {
         if (taken[socket] > 0) taken[socket] = room[socket];
     }
-    uint64_t total = sum_of(taken);
+    uint64_t total = total_of(taken);
     while (total < cores) {
         // The smallest socket that is enough, or else the largest.
         const auto merit = [&](size_t socket) {
@@ -106,7 +136,7 @@ bool NodeFit::grant_rest(uint64_t zones, const Share& share, uint32_t sockets, b
     return true;
 }
 
-// Lists the sockets that have both room and their GRES, the roomiest first.
+// Lists the sockets that have their GRES, the roomiest first.
 void NodeFit::order_sockets() {
     if (sockets_ordered_) return;
     sockets_ordered_ = true;
@@ -114,35 +144,48 @@ void NodeFit::order_sockets() {
     socket_order_.clear();
     for (uint32_t socket = 0; socket < room_.size(); ++socket) {
         layout_.granted.assign(vacancy_->units.size(), 0);
-        if (room_[socket] > 0 && grant_by_socket({&socket, 1}, false)) {
-            socket_order_.push_back(socket);
-        }
+        if (grant_by_socket({&socket, 1}, false)) socket_order_.push_back(socket);
     }
     std::sort(socket_order_.begin(), socket_order_.end(), [&](uint32_t a, uint32_t b) {
         return std::pair(room_[b], a) < std::pair(room_[a], b);
     });
 }
 
-// Takes as few sockets as hold the share, and of those the ones with the most room.
 Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
     order_sockets();
-    const uint32_t open = socket_order_.size();
+    const uint32_t least = std::max(1U, request_.min_sockets);
+    const uint32_t with_room =
+        std::ranges::count_if(socket_order_, [&](uint32_t socket) { return room_[socket] > 0; });
+    // Without binding, a job gets no more cores than it asks for, whatever its sockets.
+    const bool can_be_apart = !request_.enforce_binding;
+    const bool reaches_each = !can_be_apart || load_of(share, least).cores >= least;
     Refusal refusal = Refusal::kBinding;
-    for (uint32_t count = std::max(1U, request_.min_sockets); count <= open; ++count) {
-        const bool in_full = open <= kSocketsTriedInFull;
-        for (uint64_t set = 1; set < (in_full ? bit(open) : 2); ++set) {
-            if (in_full && count_bits(set) != count) continue;
-            chosen_sockets_.clear();
-            for (uint32_t rank = 0; rank < open; ++rank) {
-                if (in_full ? (set & bit(rank)) != 0 : rank < count) {
-                    chosen_sockets_.push_back(socket_order_[rank]);
-                }
+    for (uint32_t count = least; reaches_each && count <= with_room; ++count) {
+        refusal = try_socket_sets(with_room, count, [&] { return fit_beside(share, polish); });
+        if (refusal == Refusal::kNone) return refusal;
+    }
+    if (!can_be_apart || socket_order_.size() < least) return refusal;
+    return try_socket_sets(socket_order_.size(), least, [&] { return fit_apart(share, polish); });
+}
+
+// Chooses `count` of the first `open` sockets in order, those with the most room first.
+template <typename Fit>
+Refusal NodeFit::try_socket_sets(uint32_t open, uint32_t count, Fit fit) {
+    const bool in_full = open <= kSocketsTriedInFull;
+    Refusal refusal = Refusal::kBinding;
+    for (uint64_t set = 1; set < (in_full ? bit(open) : 2); ++set) {
+        if (in_full && count_bits(set) != count) continue;
+        chosen_sockets_.clear();
+        for (uint32_t rank = 0; rank < open; ++rank) {
+            if (in_full ? (set & bit(rank)) != 0 : rank < count) {
+                chosen_sockets_.push_back(socket_order_[rank]);
             }
-            refusal = fit_on_sockets(share, chosen_sockets_, polish);
-            if (refusal == Refusal::kNone) return refusal;
-            // The first set is the roomiest, so if it lacks room they all do.
-            if (refusal == Refusal::kSockets && set == low_bits(count)) break;
         }
+        refusal = fit();
+        // The first set is the roomiest, so if it lacks room they all do.
+        const bool hopeless = refusal == Refusal::kSockets && set == low_bits(count) &&
+                              !has_restricted_ && !rationed_;
+        if (refusal == Refusal::kNone || hopeless) break;
     }
     return refusal;
 }
@@ -159,31 +202,40 @@ bool NodeFit::grant_by_socket(std::span<const uint32_t> sockets, bool polish) {
     return true;
 }
 
-Refusal NodeFit::fit_on_sockets(const Share& share, std::span<const uint32_t> sockets,
-                                bool polish) {
-    ++effort_;
-    for (size_t w = 0; w < supplies_.size(); ++w) {
-        const uint64_t units = units_of(request_, w, share, sockets.size());
-        const uint64_t by_socket = times(request_.gres[w].per_socket, sockets.size());
-        if (by_socket > units) return Refusal::kBinding;
-        if (units > supplies_[w].available(*vacancy_, supplies_[w].all_units())) {
-            return Refusal::kGresBusy;
-        }
-    }
+// The job has cores on each of the chosen sockets, and on no other.
+Refusal NodeFit::fit_beside(const Share& share, bool polish) {
     layout_.room.assign(room_.size(), 0);
     layout_.taken.assign(room_.size(), 0);
     uint64_t zones = request_.enforce_binding ? 0 : shape_->all_zones();
-    for (const uint32_t socket : sockets) {
+    for (const uint32_t socket : chosen_sockets_) {
         zones |= bit(shape_->zone_of(socket));
         layout_.room[socket] = room_[socket];
         layout_.taken[socket] = 1;
     }
-    const Refusal refusal = fill_sockets(load_of(share, sockets.size()));
-    if (refusal != Refusal::kNone) return refusal;
-    layout_.granted.assign(vacancy_->units.size(), 0);
-    const bool granted =
-        grant_by_socket(sockets, polish) && grant_rest(zones, share, sockets.size(), polish);
-    return granted ? Refusal::kNone : Refusal::kBinding;
+    return grant_chosen_sockets(share, zones, polish);
+}
+
+// The chosen sockets give only their GRES.
+Refusal NodeFit::fit_apart(const Share& share, bool polish) {
+    open_all_sockets();
+    return grant_chosen_sockets(share, shape_->all_zones(), polish);
+}
+
+Refusal NodeFit::grant_chosen_sockets(const Share& share, uint64_t zones, bool polish) {
+    ++effort_;
+    const uint32_t sockets = layout_.gres_sockets = chosen_sockets_.size();
+    for (size_t w = 0; w < supplies_.size(); ++w) {
+        const uint64_t units = units_of(request_, w, share, sockets);
+        if (times(request_.gres[w].per_socket, sockets) > units) return Refusal::kBinding;
+        if (units > supplies_[w].available(*vacancy_, supplies_[w].all_units())) {
+            return Refusal::kGresBusy;
+        }
+    }
+    return complete_layout(load_of(share, sockets), [&] {
+        layout_.granted.assign(vacancy_->units.size(), 0);
+        return grant_by_socket(chosen_sockets_, polish) &&
+               grant_rest(zones, share, sockets, polish);
+    });
 }
 
 }  // namespace ledger

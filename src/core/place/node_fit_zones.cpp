@@ -75,7 +75,13 @@ std::pair<uint32_t, uint32_t> NodeFit::zone_counts(const Share& share, const Sha
             ++fewest;
         }
     }
-    return {fewest, std::min({uint64_t{live}, served, load_of(reach, 1).cpus})};
+    return {fewest, std::min<uint64_t>(live, served)};
+}
+
+bool NodeFit::can_keep_together(const Share& share) {
+    if (!has_bound_gres_ || request_.whole_node || per_socket_gres_) return true;
+    const auto [fewest, most] = zone_counts(share, share);
+    return fewest <= most && fewest <= zone_needs_.back();
 }
 
 // `rows` are positions among the live zones. Returns those zones, or none if they have too little.
@@ -131,7 +137,8 @@ Refusal NodeFit::bound_by_counts(const Share& share, const Share& reach, const L
                                                                : charge(load, load.cores);
 }
 
-// Finds zones such that the job has a core and a device in each, and nothing outside them.
+// Finds zones such that the job has a core and a device in each, and nothing outside them. A job
+// with fewer cores than zones is given more.
 Refusal NodeFit::fit_bound(const Share& share, bool polish) {
     const auto [fewest, most] = zone_counts(share, share);
     Refusal refusal = Refusal::kBinding;
@@ -177,9 +184,15 @@ Refusal NodeFit::fit_in_zones(uint64_t zones, const Share& share, bool polish) {
         }
         layout_.taken[roomiest] = 1;
     });
-    const Refusal refusal = fill_sockets(load_of(share, 1));
-    if (refusal != Refusal::kNone) return refusal;
-    return grant_near(zones, share, polish) ? Refusal::kNone : Refusal::kBinding;
+    return complete_layout(load_of(share, 1), [&] { return grant_near(zones, share, polish); });
+}
+
+uint64_t NodeFit::zones_with(std::span<const uint32_t> cores_by_socket) const {
+    uint64_t zones = 0;
+    for (uint32_t socket = 0; socket < cores_by_socket.size(); ++socket) {
+        if (cores_by_socket[socket] > 0) zones |= bit(shape_->zone_of(socket));
+    }
+    return zones;
 }
 
 // Which want goes first decides which zones the others must serve, so each gets a turn.

@@ -22,13 +22,6 @@ uint32_t block_size_at(const Topology& topology, uint32_t level) {
     return 1;
 }
 
-// A partition can lie outside every block.
-bool has_blocks(const Scope& scope) {
-    return std::ranges::any_of(scope.topology.domains(), [&](const Domain& block) {
-        return std::ranges::any_of(block.nodes, [&](auto node) { return scope.nodes.test(node); });
-    });
-}
-
 }  // namespace
 
 Choice Picker::within(uint32_t domain, const Choice& nodes) const {
@@ -191,7 +184,7 @@ uint32_t Picker::fewest_nodes() {
 Seats Picker::pick_block(const Choice& nodes) {
     const Topology& topology = survey_.scope().topology;
     if (survey_.request().segment_size != 0)
-        return has_blocks(survey_.scope()) ? pick_segments(nodes) : pick_flat(nodes);
+        return survey_.scope().has_blocks() ? pick_segments(nodes) : pick_flat(nodes);
     const uint32_t level = level_that_holds(topology, fewest_nodes());
     const auto pick_within = [&](Choice inside) {
         if (level == 0) return pick_flat(std::move(inside));

@@ -39,36 +39,23 @@ std::optional<Placement> Placer::place_on(std::span<Candidate> candidates) {
     return Placement{*std::move(seats), survey_.view()};
 }
 
-uint64_t Placer::cpus_of(const Placement& placement) {
+Charge Placer::charge_of(const Placement& placement) {
     survey_.look(placement.view);
-    uint64_t cpus = 0;
+    const Request& request = survey_.request();
+    Charge charge{.gres = std::vector<uint64_t>(request.gres.size())};
     for (const Seat& seat : placement.seats) {
         NodeFit& fit = survey_.fit(seat.node);
         fit.check(seat.share);
-        cpus += fit.footprint().cpus;
+        charge.cpus += fit.footprint().cpus;
+        for (size_t w = 0; w < charge.gres.size(); ++w)
+            charge.gres[w] += units_of(request, w, seat.share, fit.gres_sockets());
     }
-    return cpus;
+    return charge;
 }
 
 Failure Placer::failure() const {
     const Failure failure = survey_.demand().failure;
     return failure != Failure::kNone ? failure : picker_.failure();
-}
-
-std::vector<Request> variants_of(const Request& request) {
-    // A list can name thousands of counts, and each costs a whole decision.
-    constexpr size_t kMostVariants = 32;
-    const size_t listed = request.node_counts.size();
-    if (listed == 0) return {request};
-    const size_t tried = std::min(listed, kMostVariants);
-    std::vector<Request> variants;
-    for (size_t i = 0; i < tried; ++i) {
-        Request& variant = variants.emplace_back(request);
-        variant.min_nodes = variant.max_nodes = variant.wanted_nodes =
-            request.node_counts[tried == 1 ? 0 : i * (listed - 1) / (tried - 1)];
-        variant.node_counts.clear();
-    }
-    return variants;
 }
 
 }  // namespace ledger

@@ -10,6 +10,12 @@ struct Placement {
     View view;                // the one that it fits in
 };
 
+// What a placement adds up to.
+struct Charge {
+    uint64_t cpus = 0;
+    std::vector<uint64_t> gres;  // for each of the request's wants
+};
+
 // One decision about one request. The scope and the request must outlive it.
 class Placer {
 public:
@@ -22,7 +28,7 @@ public:
     std::optional<Placement> place_as_viewed(const View& view);
     std::optional<Placement> place_on(std::span<Candidate> candidates);
 
-    uint64_t cpus_of(const Placement& placement);
+    Charge charge_of(const Placement& placement);
     // Why the last placement failed.
     Failure failure() const;
     Survey& survey() { return survey_; }
@@ -31,23 +37,5 @@ private:
     Survey survey_;
     Picker picker_;
 };
-
-// The request once for each node count that it allows, best first; itself if it allows a range.
-std::vector<Request> variants_of(const Request& request);
-
-// Hands `done` a placer for each variant until it returns true. The variants share one allowance,
-// and once that is spent only the last is still tried.
-template <typename Done>
-bool try_variants(const Scope& scope, std::span<const Request> variants, Done done) {
-    for (uint64_t effort = 0; !variants.empty();) {
-        Placer placer(scope, variants.front());
-        placer.survey().spend(effort);
-        if (done(placer)) return true;
-        effort = placer.survey().effort();
-        variants = variants.subspan(1);
-        if (placer.survey().is_spent() && !variants.empty()) variants = variants.last(1);
-    }
-    return false;
-}
 
 }  // namespace ledger

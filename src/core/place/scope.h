@@ -27,6 +27,15 @@ struct Scope {
     const Site& site;
     NodeSet nodes;  // the job may use no others
     Time now;
+
+    // A partition can lie outside every block.
+    bool has_blocks() const {
+        return topology.kind() == Topology::Kind::kBlock &&
+               std::ranges::any_of(topology.domains(), [&](const Domain& block) {
+                   return std::ranges::any_of(block.nodes,
+                                              [&](auto node) { return nodes.test(node); });
+               });
+    }
 };
 
 }  // namespace ledger

@@ -100,19 +100,34 @@ private:
     std::vector<Seat> seats_;
 };
 
+// None if a seat does not fit.
+std::optional<uint64_t> cores_charged(Survey& survey, std::span<const Seat> seats) {
+    uint64_t cores = 0;
+    for (const Seat& seat : seats) {
+        NodeFit& fit = survey.fit(seat.node);
+        if (fit.check(seat.share) != Refusal::kNone) return std::nullopt;
+        cores += fit.footprint().cores;
+    }
+    return cores;
+}
+
 }  // namespace
 
 Seats split(Survey& survey, std::span<Candidate* const> chosen) {
-    const auto fits = [&](const Seat& seat) {
-        return survey.fit(seat.node).check(seat.share) == Refusal::kNone;
-    };
-    const NodeSpread asked = survey.request().node_spread;
+    // Steps deal the tasks of --ntasks-per-gpu evenly, so the GPUs must lie that way too.
+    const Request& request = survey.request();
+    const NodeSpread asked = request.tasks_per_gpu != 0 ? NodeSpread::kCyclic : request.node_spread;
     std::vector<Seat> seats = Dealer(survey, chosen, asked).deal();
-    if (!survey.demand().coupled || std::all_of(seats.begin(), seats.end(), fits)) return seats;
-    if (asked == NodeSpread::kCyclic) return std::nullopt;
-    // Filling nodes in turn can leave one with many devices and few tasks; even parts do not.
-    seats = Dealer(survey, chosen, NodeSpread::kCyclic).deal();
-    return std::all_of(seats.begin(), seats.end(), fits) ? Seats(std::move(seats)) : std::nullopt;
+    if (!survey.demand().coupled) return seats;
+    const std::optional<uint64_t> cores = cores_charged(survey, seats);
+    if (asked != NodeSpread::kCyclic && chosen.size() > 1) {
+        // Filling nodes in turn can leave one with many devices and few tasks. That may not fit, or
+        // cost a core beside each device.
+        std::vector<Seat> even = Dealer(survey, chosen, NodeSpread::kCyclic).deal();
+        const std::optional<uint64_t> even_cores = cores_charged(survey, even);
+        if (even_cores && (!cores || *even_cores < *cores)) return even;
+    }
+    return cores ? Seats(std::move(seats)) : std::nullopt;
 }
 
 }  // namespace ledger

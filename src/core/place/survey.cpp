@@ -6,13 +6,24 @@ namespace {
 // The bits of a candidate's precedence that lie below the site's.
 constexpr uint64_t kHasFreeGpus = 1;
 constexpr uint64_t kSavedForBackfill = 2;
+// A part of its cost that outranks any waste.
+constexpr uint64_t kCoresFarFromDevices = uint64_t{1} << 63;
+
+// As under stock, a job in blocks gets the fewest nodes of its range.
+Demand demand_within(const Scope& scope, const Request& request) {
+    Demand demand(request, scope.ledger.cluster());
+    if (demand.wanted_nodes > demand.min_nodes && request.order != NodeOrder::kSpread &&
+        scope.has_blocks())
+        demand.wanted_nodes = demand.min_nodes;
+    return demand;
+}
 
 }  // namespace
 
 Survey::Survey(const Scope& scope, const Request& request)
     : scope_(scope),
       request_(request),
-      demand_(request, scope.ledger.cluster()),
+      demand_(demand_within(scope, request)),
       scorer_(scope.ledger),
       usual_share_(demand_.failure == Failure::kNone ? demand_.even_share(demand_.wanted_nodes)
                                                      : Share{}),
@@ -32,7 +43,8 @@ bool Survey::follows_topology() const {
         case Topology::Kind::kDragonfly:
             break;
     }
-    if (request_.order == NodeOrder::kSpread) return false;
+    if (request_.order == NodeOrder::kSpread || request_.node_spread == NodeSpread::kArbitrary)
+        return false;
     if (request_.max_switches != 0) return true;
     return !request_.contiguous && request_.order == NodeOrder::kBestFit &&
            !scope_.ledger.cluster().policy().topology_optional;
@@ -185,18 +197,19 @@ uint64_t Survey::largest_fitting(size_t dimension, Share share, const Share& mos
 
 uint64_t Survey::cost_of(const Offer& offer, const Share& least, bool node_is_idle) {
     if (request_.order == NodeOrder::kLeastLoaded) return kUnlimited - fit_.free_cpus();
-    if (request_.order == NodeOrder::kFromEnd || !scope_.ledger.cluster().policy().minimize_waste) {
-        return 0;
+    if (request_.order == NodeOrder::kFromEnd) return 0;
+    Share usual = least;
+    for (size_t d = 0; d < demand_.dimensions; ++d) {
+        usual[d] = std::max(least[d], std::min(usual_share_[d], offer.most[d]));
     }
-    if (offer.most != least) {
-        Share usual = least;
-        for (size_t d = 0; d < demand_.dimensions; ++d) {
-            usual[d] = std::max(least[d], std::min(usual_share_[d], offer.most[d]));
-        }
-        if (fit_.check(usual, offer.most) != Refusal::kNone) fit_.check(least, offer.most);
-    }
-    return scorer_.waste_of({fit_.free_cpus(), vacancy_.memory, vacancy_.gpus}, fit_.footprint(),
-                            vacancy_.shape->gpu_model(), node_is_idle);
+    // A job that starts later is placed afresh then.
+    const bool apart = view_.time <= scope_.now && !fit_.can_keep_together(usual);
+    const uint64_t cost = apart ? kCoresFarFromDevices : 0;
+    if (!scope_.ledger.cluster().policy().minimize_waste) return cost;
+    if (offer.most != least && fit_.check(usual, offer.most) != Refusal::kNone)
+        fit_.check(least, offer.most);
+    return cost | scorer_.waste_of({fit_.free_cpus(), vacancy_.memory, vacancy_.gpus},
+                                   fit_.footprint(), vacancy_.shape->gpu_model(), node_is_idle);
 }
 
 Candidate Survey::candidate(NodeIndex node, const Offer& offer) const {

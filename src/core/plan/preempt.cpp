@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "core/plan/displaced.h"
+
 namespace ledger {
 namespace {
 
@@ -34,10 +36,6 @@ private:
     std::vector<uint32_t> firsts_{0};
 };
 
-// What preempting costs: jobs first, then their CPUs.
-constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
-constexpr uint64_t kCostOfCpu = 1 << 10;
-
 class Preemptor {
 public:
     Preemptor(Placer& placer, std::span<const Victim> candidates, Time time)
@@ -69,15 +67,6 @@ public:
     }
 
 private:
-    // A departing job on one node.
-    struct Lodger {
-        uint64_t cost;
-        Slot slot;
-        uint64_t cores;
-        uint64_t memory;
-        uint64_t gpus;
-    };
-
     void set_gone(size_t victim, bool gone) {
         if (gone_[victim] == gone) return;
         survey_.spend(1);
@@ -137,71 +126,15 @@ private:
             Share share = node.most;
             for (size_t d = 0; d < demand.dimensions; ++d) share[d] = std::min(share[d], usual[d]);
             node.cost = 0;
-            for (const Lodger& lodger : likely_victims({node.node, share}))
-                node.cost += lodger.cost;
+            for (const auto& job : displaced_.on({node.node, share})) node.cost += job.cost;
         }
-    }
-
-    // Estimates from counts alone which jobs a seat displaces: the largest first, and last the
-    // cheapest that makes up the rest.
-    std::span<const Lodger> likely_victims(const Seat& seat) {
-        NodeFit& fit = survey_.fit(seat.node);
-        const Footprint need =
-            fit.check(seat.share) == Refusal::kNone ? fit.footprint() : Footprint{};
-        Lodger lack = list_lodgers(seat.node, need);
-        const auto relief = [&](const Lodger& job) {
-            const auto part = [](uint64_t given, uint64_t missing) {
-                return given >= missing ? 1.0
-                                        : static_cast<double>(given) / static_cast<double>(missing);
-            };
-            return std::pair(part(job.cores, lack.cores) + part(job.memory, lack.memory) +
-                                 part(job.gpus, lack.gpus),
-                             ~job.cost);
-        };
-        auto end = lodgers_.begin();
-        for (; end != lodgers_.end() && lack.cores + lack.memory + lack.gpus > 0; ++end) {
-            std::iter_swap(end, std::max_element(end, lodgers_.end(), [&](auto& a, auto& b) {
-                               return relief(a) < relief(b);
-                           }));
-            lack.cores = minus(lack.cores, end->cores);
-            lack.memory = minus(lack.memory, end->memory);
-            lack.gpus = minus(lack.gpus, end->gpus);
-        }
-        return {lodgers_.begin(), end};
-    }
-
-    // Lists the departing jobs of the node that was just fitted; returns what it lacks with them.
-    Lodger list_lodgers(NodeIndex node, const Footprint& need) {
-        lodgers_.clear();
-        Lodger held{0, Slot{}, need.cores, need.memory.count, need.gpus};
-        for (const Tenant& tenant : ledger_.tenants(node)) {
-            const Departure departure = view_.departure_of(tenant);
-            if (tenant.end <= view_.time || departure == Departure::kStays) continue;
-            // A job that spans nodes may free several for us at one price.
-            const Allocation& allocation = tenant.record().allocation;
-            const uint64_t shared_by =
-                std::min<uint64_t>(allocation.size(), survey_.demand().wanted_nodes);
-            const uint64_t cpus = uint64_t{allocation[tenant.holding].cpus} * allocation.size();
-            const bool gone = departure == Departure::kGone;
-            const Lodger& lodger = lodgers_.emplace_back(
-                Lodger{(kCostOfJob + cpus * kCostOfCpu) / shared_by, tenant.slot, tenant.cores,
-                       gone ? tenant.memory().count : 0, gone ? tenant.gpus : 0U});
-            held.cores += lodger.cores;
-            held.memory += lodger.memory;
-            held.gpus += lodger.gpus;
-        }
-        const Vacancy& vacancy = survey_.vacancy();
-        held.cores = minus(held.cores, survey_.fit(node).free_cpus() / vacancy.shape->threads());
-        held.memory = minus(held.memory, vacancy.memory.count);
-        held.gpus = minus(held.gpus, vacancy.gpus);
-        return held;
     }
 
     // The victims still gone, those most worth sparing first.
     std::vector<size_t> victims_by_merit(const Placement& placement) {
         BySlot<bool> likely(ledger_);
         for (const Seat& seat : placement.seats) {
-            for (const Lodger& lodger : likely_victims(seat)) likely[lodger.slot] = true;
+            for (const auto& job : displaced_.on(seat)) likely[job.slot] = true;
         }
         std::vector<std::tuple<uint64_t, bool, size_t>> order;
         for (size_t victim = 0; victim < gone_.size(); ++victim) {
@@ -272,7 +205,7 @@ private:
     std::vector<const Seat*> seat_on_;     // by node, while victims are put back on the same seats
     std::optional<Placement> known_;       // at the lowest rank that was found to do
     std::vector<Candidate> known_offers_;  // that it was picked from
-    std::vector<Lodger> lodgers_;
+    DisplacedJobs displaced_{survey_};
 };
 
 }  // namespace

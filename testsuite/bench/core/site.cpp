@@ -3,6 +3,7 @@
 #include <random>
 
 #include "core/place/assign.h"
+#include "core/place/variants.h"
 #include "core/plan/forecast.h"
 
 namespace ledger::bench {

@@ -22,7 +22,8 @@ std::vector<size_t> spread_over(const Topology& topology, uint32_t level, const 
 }
 
 Fault check_switches(const World& world, const Request& request, Time time, const Nodes& nodes) {
-    if (request.order == NodeOrder::kSpread) return nullptr;
+    if (request.order == NodeOrder::kSpread || request.node_spread == NodeSpread::kArbitrary)
+        return nullptr;
     if (request.contiguous && request.max_switches == 0) return nullptr;
     const bool waits = request.max_switches != 0 && time < request.switch_wait_ends;
     if (waits && spread_over(world.topology, 0, nodes).size() > request.max_switches) {
@@ -108,7 +109,8 @@ Fault check_nodes(const World& world, const Request& request, const Moment& mome
     }
     // Blocks outrank --contiguous, and so does --switches where it counts.
     const bool by_switches = world.topology.kind() != Topology::Kind::kFlat &&
-                             request.max_switches != 0 && request.order != NodeOrder::kSpread;
+                             request.max_switches != 0 && request.order != NodeOrder::kSpread &&
+                             request.node_spread != NodeSpread::kArbitrary;
     const bool in_line =
         request.contiguous && world.topology.kind() != Topology::Kind::kBlock && !by_switches;
     if (in_line && nodes.back() - nodes.front() >= nodes.size()) return "not contiguous";
@@ -143,6 +145,13 @@ bool adds_up(const Request& request, const std::vector<std::set<Tally>>& tallies
     return sums.contains(goal);
 }
 
+std::optional<Grant> grant_of(const Shape& shape, const Request& request,
+                              const Allocation& allocation, size_t index) {
+    Grant grant{allocation.cores(index), allocation[index].cpus, allocation[index].memory};
+    if (!read_holds(shape, request, allocation.gres(index), grant)) return std::nullopt;
+    return grant;
+}
+
 std::string check(const World& world, const Request& request, const Allocation& allocation,
                   const Moment& moment) {
     Nodes nodes;
@@ -150,10 +159,9 @@ std::string check(const World& world, const Request& request, const Allocation& 
     for (size_t index = 0; index < allocation.size(); ++index) {
         const Holding& holding = allocation[index];
         const NodeChecker checker(world, request, moment, holding.node);
-        Grant grant{allocation.cores(index), holding.cpus, holding.memory};
-        const Fault fault = read_holds(checker.shape(), request, allocation.gres(index), grant)
-                                ? checker.check(grant, tallies.emplace_back())
-                                : "GRES that was not asked for";
+        const auto grant = grant_of(checker.shape(), request, allocation, index);
+        const Fault fault =
+            grant ? checker.check(*grant, tallies.emplace_back()) : "GRES that was not asked for";
         if (fault != nullptr) return "node " + std::to_string(holding.node) + ": " + fault;
         nodes.push_back(holding.node);
     }

@@ -38,6 +38,9 @@ public:
     // Adds a tally for each number of tasks that the grant can run.
     Fault check(const Grant& grant, std::set<Tally>& tallies) const;
     Mebibytes memory_due(const Grant& grant) const;
+    // Whether so many tasks can each have their GPUs on the socket of their own cores. Tasks that
+    // share GPUs go together. True wherever a GPU is not near exactly one socket.
+    bool has_gpus_beside_tasks(const Grant& grant, uint64_t tasks) const;
 
     const Shape& shape() const { return shape_; }
     const CoreMask& open_cores() const { return open_; }
@@ -52,10 +55,17 @@ private:
     Fault check_sockets(const Grant& grant) const;
     Fault check_units(const Grant& grant, size_t want) const;
     Fault check_binding(const Grant& grant) const;
-    bool has_devices_for_each_socket(const Grant& grant, size_t want) const;
+    bool has_devices_for(const std::vector<uint32_t>& sockets, const Grant& grant,
+                         size_t want) const;
+    bool has_devices_for_sockets(const Grant& grant) const;
+    const Pool* gpus_of(const GresWant& want) const;
+    CoreMask restricted_in_reach() const;
+    Fault check_restricted_cores(const Grant& grant) const;
+    bool steps_follow(size_t want, uint64_t gpus) const;
     bool is_bound(size_t want) const;
-    size_t neighbourhoods_of(const CoreMask& cores) const;
     bool runs(const Grant& grant, uint64_t tasks) const;
+    uint64_t task_threads() const;
+    uint64_t task_width() const;
     bool has_cpus_for(const Grant& grant, uint64_t tasks) const;
     uint32_t on_socket(const CoreMask& cores, uint32_t socket) const;
     std::vector<uint32_t> sockets_of(const CoreMask& cores) const;
@@ -65,7 +75,8 @@ private:
     const Shape& shape_;
     NodeIndex node_;
     Partition partition_;
-    uint32_t threads_;  // of each core that the job may use
+    uint32_t threads_;       // of each core that the job may use
+    uint32_t most_threads_;  // on any node
     Fault barred_ = nullptr;
     CoreMask usable_;
     CoreMask open_;
@@ -80,6 +91,10 @@ Fault check_nodes(const World& world, const Request& request, const Moment& mome
                   const std::vector<NodeIndex>& nodes);
 // Whether one tally from each node can be chosen so that they make up the job.
 bool adds_up(const Request& request, const std::vector<std::set<Tally>>& tallies);
+
+// None if the node's part holds GRES that the request does not ask for.
+std::optional<Grant> grant_of(const Shape& shape, const Request& request,
+                              const Allocation& allocation, size_t index);
 
 // Empty if the allocation meets the request and takes nothing that it may not.
 std::string check(const World& world, const Request& request, const Allocation& allocation,

@@ -60,17 +60,63 @@ NodeChecker::NodeChecker(const World& world, const Request& request, const Momen
       threads_(request.threads_per_core == 0
                    ? shape_.threads()
                    : std::min(shape_.threads(), request.threads_per_core)),
+      most_threads_(world.ledger.cluster().largest().threads),
       usable_(CoreMask::range(0, shape_.cores())),
       memory_(shape_.memory()) {
     if (request.specialized_cores == kUnlimited) usable_ = usable_ - shape_.hardware().specialized;
-    if (!request.whole_node && !request.wants_gpus())
-        usable_ = usable_ - shape_.hardware().gpu_only;
+    if (!request.whole_node)
+        usable_ = usable_ - (shape_.hardware().gpu_only - restricted_in_reach());
     open_ = usable_;
     if (!moment.idle_cluster && world.site.reserved.contains(node)) {
         open_ = open_ - world.site.reserved.at(node);
     }
     meet_neighbours(world, moment);
     count_units_left(moment);
+}
+
+// The GPUs that a want is for, whole or in parts; null if it is for something else.
+const Pool* NodeChecker::gpus_of(const GresWant& want) const {
+    const Pool* pool = shape_.find_pool(want.kind);
+    if (pool == nullptr) return nullptr;
+    return pool->is_gpu ? pool : shape_.find_pool(pool->parts_of);
+}
+
+CoreMask NodeChecker::restricted_in_reach() const {
+    CoreMask cores;
+    for (const GresWant& want : request_.gres) {
+        const Pool* gpus = gpus_of(want);
+        for (size_t unit = 0; gpus != nullptr && unit < gpus->units.size(); ++unit) {
+            if (!matches(want, shape_.find_pool(want.kind)->units[unit])) continue;
+            if (request_.grain == Grain::kSocket) return shape_.hardware().gpu_only;
+            for (const uint32_t core : gpus->units[unit].restricted_cores) cores.set(core);
+        }
+    }
+    return cores;
+}
+
+// Each GPU pays for its own number of restricted cores, among those of GPUs on the same sockets.
+// Each part of a GPU pays for as many, anywhere.
+Fault NodeChecker::check_restricted_cores(const Grant& grant) const {
+    if (request_.whole_node || request_.grain == Grain::kSocket) return nullptr;
+    for (size_t index = 0; index < request_.gres.size(); ++index) {
+        const GresWant& want = request_.gres[index];
+        const Pool* gpus = gpus_of(want);
+        std::map<std::vector<bool>, int64_t> balances;
+        for (size_t unit = 0; gpus != nullptr && unit < gpus->units.size(); ++unit) {
+            const Unit& gpu = gpus->units[unit];
+            if (!matches(want, gpu)) continue;
+            std::vector<bool> sockets;
+            for (uint32_t socket = 0; want.is_gpu && socket < shape_.sockets(); ++socket)
+                sockets.push_back(is_near(gpu, socket));
+            balances[sockets] +=
+                static_cast<int64_t>(grant.units[index][unit] * gpu.restricted_cores.size()) -
+                std::ranges::count_if(gpu.restricted_cores,
+                                      [&](uint32_t core) { return grant.cores.test(core); });
+        }
+        if (std::ranges::any_of(balances, [](auto& balance) { return balance.second < 0; }))
+            return "more restricted cores than the GPUs bring";
+    }
+    return nullptr;
 }
 
 void NodeChecker::meet_neighbours(const World& world, const Moment& moment) {
@@ -198,7 +244,8 @@ Fault NodeChecker::check_sockets(const Grant& grant) const {
     return good_sockets < std::max(1U, request_.min_sockets) ? "too few sockets" : nullptr;
 }
 
-bool NodeChecker::has_devices_for_each_socket(const Grant& grant, size_t want) const {
+bool NodeChecker::has_devices_for(const std::vector<uint32_t>& sockets, const Grant& grant,
+                                  size_t want) const {
     const uint64_t each = request_.gres[want].per_socket;
     std::vector<uint64_t> amounts = grant.units[want];
     if (request_.whole_node) {
@@ -213,12 +260,44 @@ bool NodeChecker::has_devices_for_each_socket(const Grant& grant, size_t want) c
         const uint32_t wanted = std::max(1U, request_.min_sockets);
         return stocked >= wanted && sum(amounts) == each * wanted;
     }
-    const auto sockets = sockets_of(grant.cores);
     if (sockets.size() < request_.min_sockets || sum(amounts) != each * sockets.size())
         return false;
     std::vector<uint32_t> demands;
     for (const uint32_t socket : sockets) demands.insert(demands.end(), each, socket);
     return match_devices(*shape_.find_pool(request_.gres[want].kind), amounts, demands, 0);
+}
+
+// They are the sockets of the job's cores. Without binding, any will do that are as many as it
+// asks.
+bool NodeChecker::has_devices_for_sockets(const Grant& grant) const {
+    const auto serves = [&](const std::vector<uint32_t>& sockets) {
+        for (size_t want = 0; want < request_.gres.size(); ++want) {
+            if (request_.gres[want].per_socket != 0 && !has_devices_for(sockets, grant, want))
+                return false;
+        }
+        return true;
+    };
+    if (serves(sockets_of(grant.cores))) return true;
+    for (uint64_t set = 1; !request_.enforce_binding && set < bit(shape_.sockets()); ++set) {
+        if (count_bits(set) != std::max(1U, request_.min_sockets)) continue;
+        std::vector<uint32_t> sockets;
+        for_each_bit(set, [&](uint32_t socket) { sockets.push_back(socket); });
+        if (serves(sockets)) return true;
+    }
+    return false;
+}
+
+// A step deals tasks evenly wherever a node has a CPU to spare.
+bool NodeChecker::steps_follow(size_t index, uint64_t gpus) const {
+    const GresWant& want = request_.gres[index];
+    const uint64_t nodes = request_.max_nodes;
+    if (request_.tasks_per_gpu == 0 || !want.is_gpu || !want.is_job_wide()) return true;
+    if (request_.whole_node || request_.min_nodes != nodes || request_.grain == Grain::kCpu)
+        return true;
+    const bool fills_cores = request_.threads_per_core == 1 || request_.tasks_per_core == 1 ||
+                             request_.tasks_per_gpu * request_.cpus_per_task % most_threads_ == 0;
+    if (request_.grain == Grain::kCore && fills_cores) return true;
+    return gpus * nodes + nodes > want.per_job && gpus * nodes < want.per_job + nodes;
 }
 
 Fault NodeChecker::check_units(const Grant& grant, size_t index) const {
@@ -242,9 +321,7 @@ Fault NodeChecker::check_units(const Grant& grant, size_t index) const {
         return "parts of several devices";
     }
     if (want.per_node != 0 && sum(amounts) != want.per_node) return "wrong GRES count for a node";
-    if (want.per_socket != 0 && !has_devices_for_each_socket(grant, index)) {
-        return "wrong GRES for the sockets";
-    }
+    if (!steps_follow(index, sum(amounts))) return "a step would put tasks on too few GPUs";
     return nullptr;
 }
 
@@ -254,19 +331,6 @@ bool NodeChecker::is_bound(size_t want) const {
         return matches(request_.gres[want], unit) && !unit.sockets.empty() &&
                unit.sockets.size() < shape_.sockets();
     });
-}
-
-// Sockets that are near the same devices count as one.
-size_t NodeChecker::neighbourhoods_of(const CoreMask& cores) const {
-    std::set<std::vector<bool>> distinct;
-    for (const uint32_t socket : sockets_of(cores)) {
-        std::vector<bool> near;
-        for (const Pool& pool : shape_.pools()) {
-            for (const Unit& unit : pool.units) near.push_back(is_near(unit, socket));
-        }
-        distinct.insert(near);
-    }
-    return distinct.size();
 }
 
 // Every device has one of the job's cores beside it, and every core one of its bound devices.
@@ -317,28 +381,60 @@ Mebibytes NodeChecker::memory_due(const Grant& grant) const {
     return due;
 }
 
+// Under a ceiling on tasks for each core, threads beyond those tasks' count for nothing.
+uint64_t NodeChecker::task_threads() const {
+    const uint64_t ceiling = uint64_t{request_.tasks_per_core} * request_.cpus_per_task;
+    return ceiling == 0 ? threads_ : std::min<uint64_t>(threads_, ceiling);
+}
+
+uint64_t NodeChecker::task_width() const {
+    const uint64_t each = request_.cpus_per_task;
+    return request_.tasks_per_core == 1 ? divide_up(each, task_threads()) * task_threads() : each;
+}
+
+bool NodeChecker::has_gpus_beside_tasks(const Grant& grant, uint64_t tasks) const {
+    std::vector<uint64_t> gpus(shape_.sockets());
+    std::vector<uint64_t> gpu_cpus(shape_.sockets());
+    for (size_t want = 0; want < grant.units.size(); ++want) {
+        if (!request_.gres[want].is_gpu) continue;
+        const auto& units = shape_.find_pool(request_.gres[want].kind)->units;
+        for (size_t unit = 0; unit < units.size(); ++unit) {
+            if (units[unit].sockets.size() != 1) return true;
+            gpus[units[unit].sockets[0]] += grant.units[want][unit];
+            gpu_cpus[units[unit].sockets[0]] +=
+                grant.units[want][unit] * request_.gres[want].cpus_per_unit;
+        }
+    }
+    if (request_.overcommit) tasks = 1;
+    const uint64_t all = sum(gpus);
+    const uint64_t cpu_threads = policy_.one_task_per_core ? threads_ : task_threads();
+    for (uint32_t socket = 0; all > 0 && socket < gpus.size(); ++socket) {
+        if (gpus[socket] * tasks % all != 0) return false;
+        const uint64_t here = gpus[socket] * tasks / all;
+        const uint64_t cores = on_socket(grant.cores, socket);
+        if (cores * task_threads() < here * task_width() || cores * cpu_threads < gpu_cpus[socket])
+            return false;
+        if (request_.tasks_per_socket != 0 && here > request_.tasks_per_socket) return false;
+    }
+    return true;
+}
+
 bool NodeChecker::has_cpus_for(const Grant& grant, uint64_t tasks) const {
     const uint64_t cores = grant.cores.count();
     const uint64_t each = request_.cpus_per_task;
     uint64_t gres_cpus = 0;
-    bool bound = false;
-    bool by_socket = false;
-    for (size_t want = 0; want < grant.units.size(); ++want) {
-        bound |= request_.enforce_binding && !request_.whole_node && is_bound(want);
-        by_socket |= request_.gres[want].per_socket != 0;
+    for (size_t want = 0; want < grant.units.size(); ++want)
         gres_cpus += sum(grant.units[want]) * request_.gres[want].cpus_per_unit;
-    }
     const uint64_t asked =
         std::max({tasks * each, gres_cpus, uint64_t{request_.min_cpus_per_node}});
     if (std::min<uint64_t>(grant.cpus, cores * threads_) < asked) return false;
-    // By the manual, a bound job with one CPU and two GPUs waits for both on one socket.
-    if (bound && !by_socket && neighbourhoods_of(grant.cores) > asked) return false;
-    // Under a ceiling on tasks for each core, threads beyond those tasks' count for nothing.
-    const uint64_t per_core = request_.tasks_per_core;
-    const uint64_t threads =
-        per_core == 0 ? threads_ : std::min<uint64_t>(threads_, per_core * each);
-    const uint64_t width = per_core == 1 ? (each + threads - 1) / threads * threads : each;
+    const uint64_t threads = task_threads();
+    const uint64_t width = task_width();
     if (cores * threads < tasks * width) return false;
+    // Only the site's own ceiling leaves the other threads to --cpus-per-gpu.
+    if (!request_.whole_node && !(policy_.one_task_per_core && gres_cpus > 0) &&
+        cores * threads < asked)
+        return false;
     if (request_.tasks_per_socket == 0) return true;
     uint64_t seated = 0;
     for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
@@ -373,6 +469,8 @@ Fault NodeChecker::check(const Grant& grant, std::set<Tally>& tallies) const {
         if (const Fault fault = check_units(grant, want)) return fault;
         if (request_.gres[want].is_job_wide()) tally.at(next++) = sum(grant.units[want]);
     }
+    if (!has_devices_for_sockets(grant)) return "wrong GRES for the sockets";
+    if (const Fault fault = check_restricted_cores(grant)) return fault;
     if (const Fault fault = check_binding(grant)) return fault;
     if (grant.memory != memory_due(grant)) return "not the memory that was asked for";
     if (grant.memory > memory_) return "memory is not available";

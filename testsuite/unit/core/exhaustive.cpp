@@ -1,25 +1,27 @@
 #include "unit/core/exhaustive.h"
 
+#include <functional>
+
 namespace ledger::test {
 namespace {
 
-// Everything that one node can contribute to the job.
+// Visits everything that one node might be asked to give the job.
 class Grants {
 public:
-    Grants(const NodeChecker& checker, const Request& request)
-        : checker_(checker), request_(request) {
+    using Visit = std::function<void(const Grant&)>;
+
+    Grants(const NodeChecker& checker, const Request& request, Visit visit)
+        : checker_(checker), request_(request), visit_(std::move(visit)) {
         for (size_t want = 0; want < request.gres.size(); ++want) {
             grant_.units.emplace_back(checker.units_left(want).size());
         }
     }
 
-    std::set<Tally> tallies() && {
-        vary_cores(0);
-        return std::move(tallies_);
-    }
+    void run() { vary_cores(0); }
 
 private:
-    // The open cores of a socket differ only in whether the partition is charged for them already.
+    // The open cores of a socket differ only in whether the partition is charged for them already,
+    // and whether they are restricted.
     void vary_cores(uint32_t socket) {
         const Shape& shape = checker_.shape();
         if (socket == shape.sockets()) return vary_units(0, 0);
@@ -27,13 +29,16 @@ private:
         const CoreMask open =
             checker_.open_cores() &
             CoreMask::range(socket * shape.cores_per_socket(), shape.cores_per_socket());
+        const CoreMask& restricted = shape.hardware().gpu_only;
         vary_cores(socket + 1);
         for (const CoreMask& cores :
              {open & checker_.partition_cores(), open - checker_.partition_cores()}) {
-            for_each_bit(cores.words(), [&](uint32_t core) {
-                grant_.cores.set(core);
-                vary_cores(socket + 1);
-            });
+            for (const CoreMask& alike : {cores - restricted, cores & restricted}) {
+                for_each_bit(alike.words(), [&](uint32_t core) {
+                    grant_.cores.set(core);
+                    vary_cores(socket + 1);
+                });
+            }
         }
         grant_.cores = before;
     }
@@ -53,14 +58,14 @@ private:
         const uint32_t least = request_.grain == Grain::kCpu ? cores : most;
         for (grant_.cpus = least; grant_.cpus <= most; ++grant_.cpus) {
             grant_.memory = checker_.memory_due(grant_);
-            checker_.check(grant_, tallies_);
+            visit_(grant_);
         }
     }
 
     const NodeChecker& checker_;
     const Request& request_;
+    Visit visit_;
     Grant grant_;
-    std::set<Tally> tallies_;
 };
 
 // A job that leaves its task count open is not owed more tasks than its nodes and minimum imply.
@@ -72,7 +77,47 @@ Request without_spare_tasks(Request request, uint32_t nodes) {
     return request;
 }
 
+// Whether a grant of the same charge would have kept each of these tasks beside its GPUs.
+bool could_be_nearer(const NodeChecker& checker, const Request& request, const Grant& given,
+                     const Tally& tally) {
+    bool found = false;
+    Grants(checker, request, [&](const Grant& other) {
+        if (found || other.cpus != given.cpus || other.cores.count() != given.cores.count()) return;
+        std::set<Tally> tallies;
+        found = checker.check(other, tallies) == nullptr && tallies.contains(tally) &&
+                checker.has_gpus_beside_tasks(other, tally[0]);
+    }).run();
+    return found;
+}
+
 }  // namespace
+
+std::string check_gpu_locality(const World& world, const Request& request,
+                               const Allocation& allocation, const Moment& moment) {
+    // Whole nodes come with all their GPUs, and idle cores outrank near ones that are shared.
+    const bool overlaps = request.claim == Claim::kShared || world.ledger.cluster().policy().gang;
+    if (request.whole_node || overlaps || std::ranges::any_of(request.gres, &GresWant::per_socket))
+        return "";
+    for (size_t index = 0; index < allocation.size(); ++index) {
+        const NodeChecker checker(world, request, moment, allocation[index].node);
+        const auto grant = grant_of(checker.shape(), request, allocation, index);
+        std::set<Tally> tallies;
+        if (!grant || checker.check(*grant, tallies) != nullptr) continue;
+        // Only the job as a whole says how many tasks a node has, so any number may be the one.
+        const auto is_needlessly_far = [&](const Tally& tally) {
+            return !checker.has_gpus_beside_tasks(*grant, tally[0]) &&
+                   could_be_nearer(checker, request, *grant, tally);
+        };
+        if (allocation.size() == 1)
+            std::erase_if(tallies, [&](auto& tally) {
+                return !adds_up(without_spare_tasks(request, 1), {{tally}});
+            });
+        if (!tallies.empty() && std::ranges::all_of(tallies, is_needlessly_far))
+            return "node " + std::to_string(allocation[index].node) +
+                   ": a task is far from its GPUs";
+    }
+    return "";
+}
 
 std::vector<NodeIndex> find_by_brute_force(const World& world, const Request& request,
                                            const Moment& moment) {
@@ -80,7 +125,7 @@ std::vector<NodeIndex> find_by_brute_force(const World& world, const Request& re
     uint64_t useful = 0;
     world.nodes.for_each([&](NodeIndex node) {
         const NodeChecker checker(world, request, moment, node);
-        by_node[node] = Grants(checker, request).tallies();
+        Grants(checker, request, [&](auto& grant) { checker.check(grant, by_node[node]); }).run();
         if (!by_node[node].empty()) useful |= bit(node);
     });
     for (uint64_t subset = useful; subset != 0; subset = (subset - 1) & useful) {

@@ -9,4 +9,9 @@ namespace ledger::test {
 std::vector<NodeIndex> find_by_brute_force(const World& world, const Request& request,
                                            const Moment& moment);
 
+// Empty if each task has its GPUs beside its own cores, on every node that allows it at that
+// charge.
+std::string check_gpu_locality(const World& world, const Request& request,
+                               const Allocation& allocation, const Moment& moment = {});
+
 }  // namespace ledger::test

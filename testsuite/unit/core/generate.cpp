@@ -22,6 +22,25 @@ Pool random_devices(Dice& dice, GresKind kind, uint32_t count, uint32_t sockets)
     return pool;
 }
 
+// As slurmctld does: each GPU gets the first cores near it that are left, or else none has any.
+void restrict_cores(uint32_t each, Pool& gpus, Hardware& node) {
+    Pool restricted = gpus;
+    CoreMask taken;
+    for (Unit& gpu : restricted.units) {
+        for (uint32_t core = 0; core < node.sockets * node.cores_per_socket; ++core) {
+            const bool near = gpu.sockets.empty() ||
+                              std::ranges::count(gpu.sockets, core / node.cores_per_socket) > 0;
+            if (!near || taken.test(core) || node.specialized.test(core)) continue;
+            if (gpu.restricted_cores.size() == each) break;
+            gpu.restricted_cores.push_back(core);
+            taken.set(core);
+        }
+        if (gpu.restricted_cores.size() < each) return;
+    }
+    gpus = restricted;
+    node.gpu_only = taken;
+}
+
 Hardware random_hardware(Dice& dice, Scale scale) {
     const bool large = scale == Scale::kLarge;
     Hardware node;
@@ -33,13 +52,13 @@ Hardware random_hardware(Dice& dice, Scale scale) {
     if (dice.one_in(5)) node.specialized.set(dice.between(0, cores - 1));
     if (!dice.one_in(4)) {
         const uint32_t count = dice.between(1, large ? 12 : 4);
-        const Pool gpus = random_devices(dice, kGpu, count, node.sockets);
+        Pool gpus = random_devices(dice, kGpu, count, node.sockets);
+        if (dice.one_in(5)) restrict_cores(dice.between(1, 2), gpus, node);
         node.pools.push_back(gpus);
         if (dice.one_in(2)) {
             const GresKind kind = dice.one_in(3) ? kMps : kShard;
             node.pools.push_back(parts(kind, gpus, dice.between(2, count > 2 && !large ? 2 : 4)));
         }
-        if (dice.one_in(8)) node.gpu_only.set(dice.between(0, cores - 1));
     }
     if (dice.one_in(2)) node.pools.push_back(random_devices(dice, kNic, 2, node.sockets));
     if (dice.one_in(2)) {
@@ -56,6 +75,7 @@ Policy random_policy(Dice& dice) {
             .several_shared_devices = dice.one_in(2),
             .topology_optional = dice.one_in(5),
             .plan_on_busy_nodes = dice.one_in(4),
+            .one_task_per_core = dice.one_in(4),
             .minimize_waste = !dice.one_in(4)};
 }
 
@@ -122,7 +142,8 @@ void choose_tasks(Dice& dice, const World& world, Request& request) {
             [&](NodeIndex node) { request.tasks_by_node.emplace_back(node, dice.between(1, 3)); });
         request.min_nodes = request.max_nodes = request.wanted_nodes = request.required.count();
     }
-    request.node_spread = dice.up_to(NodeSpread::kPlane);
+    request.node_spread =
+        request.tasks_by_node.empty() ? dice.up_to(NodeSpread::kPlane) : NodeSpread::kArbitrary;
     request.plane_size = dice.between(1, 3);
     request.socket_spread = dice.up_to(SocketSpread::kFullCyclic);
     request.socket_spread_chosen = dice.one_in(3);

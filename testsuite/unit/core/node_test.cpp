@@ -1,5 +1,6 @@
 // Which cores, memory and devices a job gets on a node, and who may share them.
 #include "unit/core/examples.h"
+#include "unit/core/exhaustive.h"
 
 namespace ledger::test {
 namespace {
@@ -7,12 +8,30 @@ namespace {
 TEST(Cores, SocketsFollowTheDistribution) {
     const World world = cluster_of(1, machine(2, 4));
     const auto dealt = [&](SocketSpread spread) {
-        return placed(world, {.tasks = 1, .socket_spread = spread, .cpus_per_task = 2}) + ", " +
-               placed(world, {.tasks = 2, .socket_spread = spread, .cpus_per_task = 2});
+        Request request{
+            .tasks = 1, .socket_spread = spread, .socket_spread_chosen = true, .cpus_per_task = 2};
+        const std::string one_task = placed(world, request);
+        request.tasks = 2;
+        return one_task + ", " + placed(world, request);
     };
     EXPECT_EQ(dealt(SocketSpread::kBlock), "0:0-1, 0:0-3");
     EXPECT_EQ(dealt(SocketSpread::kCyclic), "0:0-1, 0:0-1+4-5");
     EXPECT_EQ(dealt(SocketSpread::kFullCyclic), "0:0+4, 0:0-1+4-5");
+}
+
+TEST(Cores, WideTasksFillASocketFirstAndStayWhole) {
+    World world = cluster_of(1, machine(2, 5));
+    EXPECT_EQ(placed(world, {.tasks = 2}), "0:0+5");
+    EXPECT_EQ(placed(world, {.tasks = 2, .cpus_per_task = 2}), "0:0-3");
+    EXPECT_EQ(placed(world, {.tasks = 2, .cpus_per_task = 3}), "0:0-2+5-7");
+}
+
+TEST(Cores, ABlockStaysOnOneBoard) {
+    Hardware hardware = machine(4, 2);
+    hardware.boards = 2;
+    World world = cluster_of(1, hardware);
+    world.occupy(0, 0, 1);
+    EXPECT_EQ(placed(world, {.tasks = 4, .socket_spread = SocketSpread::kBlock}), "0:4-7");
 }
 
 TEST(Cores, TheGrainSetsWhatIsCharged) {
@@ -58,9 +77,24 @@ TEST(Cores, AWholeNodeSeatsNoTaskOnASpecializedSocket) {
 TEST(Cores, ThoseKeptForGpusGoToGpuJobsFirst) {
     Hardware hardware = machine(1, 3, 1, {devices(kGpu, 1)});
     hardware.gpu_only.set(2);
+    hardware.pools[0].units[0].restricted_cores = {2};
     const World world = cluster_of(1, hardware);
     EXPECT_EQ(placed(world, {.tasks = 3}), "refused");
     EXPECT_EQ(placed(world, with_gres({.kind = kGpu, .per_node = 1})), "0:2/gpu=0");
+}
+
+TEST(Gres, EachTaskHasItsGpusBesideItsCores) {
+    const World world = cluster_of(1, machine(2, 4, 1, {devices(kGpu, 8, 2)}));
+    const Request training =
+        with_gres({.kind = kGpu, .per_task = 1}, {.tasks = 4, .cpus_per_task = 2});
+    EXPECT_EQ(placed(world, training), "0:0-7/gpu=0-1+4-5");
+
+    Allocation three_and_one;
+    const GresHold gpus{.kind = kGpu, .devices = 0b10111};
+    three_and_one.add(0, 8, {}, CoreMask::range(0, 8), {&gpus, 1});
+    EXPECT_EQ(check(world, training, three_and_one), "");
+    EXPECT_EQ(check_gpu_locality(world, training, three_and_one),
+              "node 0: a task is far from its GPUs");
 }
 
 TEST(Gres, BindingKeepsCoresBesideDevices) {
@@ -85,7 +119,8 @@ TEST(Gres, EachSocketGetsDevicesOfItsOwn) {
     gpus.units[0].sockets = {0, 1};
     gpus.units[1].sockets = {0};
     const GresWant want{.kind = kGpu, .per_socket = 1};
-    EXPECT_EQ(placed(cluster_of(1, machine(2, 1, 1, {gpus})), with_gres(want, {.min_sockets = 2})),
+    EXPECT_EQ(placed(cluster_of(1, machine(2, 1, 1, {gpus})),
+                     with_gres(want, {.tasks = 2, .min_sockets = 2})),
               "0:0-1/gpu=0-1");
 
     Pool nic = devices(kNic, 1);

@@ -145,13 +145,28 @@ TEST(Deal, TheSearchNeverDropsARequiredNodeThatIsTooSmall) {
     EXPECT_EQ(placed(world, request), "refused");
 }
 
-TEST(Deal, AWideBoundJobIsDividedEvenlyWhereBlocksDoNotFit) {
-    const World world = cluster_of(500, machine(8, 8, 2, {devices(kGpu, 8, 8)}));
-    const Request request = on_nodes(500, {.tasks = 20'000, .enforce_binding = true});
-    const auto allocation = world.place(with_gres({.kind = kGpu, .per_job = 3000}, request));
+TEST(Deal, AWideBoundJobIsDividedEvenlyWhereBlocksCostMoreCores) {
+    const World world = cluster_of(500, machine(2, 8, 2, {devices(kGpu, 6, 2)}));
+    const Request request = on_nodes(500, {.tasks = 500, .enforce_binding = true});
+    const auto allocation = world.place(with_gres({.kind = kGpu, .per_job = 1500}, request));
     ASSERT_TRUE(allocation);
-    EXPECT_EQ(allocation->total_cpus(), 20'000U);
-    EXPECT_EQ(allocation->gres(499)[0].total(), 6U);
+    EXPECT_EQ(allocation->total_cpus(), 1000U);
+    EXPECT_EQ(allocation->gres(499)[0].total(), 3U);
+}
+
+TEST(Variants, MoreNodesThanGpusHaveOneEach) {
+    Request request = with_gres({.kind = kGpu, .type = kOld, .per_job = 2}, {.tasks = 9});
+    std::string text;
+    for (const Request& variant :
+         variants_of(with_gres({.kind = kGpu, .type = kNew, .per_job = 4}, request))) {
+        text += std::to_string(variant.min_nodes) + ":";
+        for (const GresWant& want : variant.gres)
+            text += want.is_job_wide() ? " " + std::to_string(want.per_job) : " each";
+        text += ";";
+    }
+    EXPECT_EQ(text, "1: 2 4;3: each 4;5: each each;");
+    request.tasks = 2;
+    EXPECT_EQ(variants_of(request).size(), 1U);
 }
 
 TEST(Variants, AListOfNodeCountsGivesOneRequestEach) {

@@ -156,7 +156,7 @@ TEST(Preempt, AForecastCanAssumeEveryVictimGone) {
     Placer placer(scope, request);
     const Placement placement = forecast(placer, {}, &departures).value();
     EXPECT_EQ(placement.view.time.seconds, 50);
-    EXPECT_EQ(placer.cpus_of(placement), 2U);
+    EXPECT_EQ(placer.charge_of(placement).cpus, 2U);
 }
 
 // Core 1 of node 0 and cores 0 to 2 of node 1 are taken.

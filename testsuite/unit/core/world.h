@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/place/place.h"
+#include "core/place/variants.h"
 #include "core/plan/calendar.h"
 
 namespace ledger::test {

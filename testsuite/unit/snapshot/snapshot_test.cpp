@@ -149,9 +149,20 @@ Snapshot sample() {
     return snapshot;
 }
 
-// The file is never to be changed: every later release must read it.
-TEST(Format, ReadsTheFirstVersion) {
-    const Scene scene(load(SAMPLES "/1"));
+TEST(Format, NamesAnOlderVersion) {
+    try {
+        load(SAMPLES "/1");
+        ADD_FAILURE() << "it was read";
+    } catch (const std::runtime_error& error) {
+        EXPECT_NE(std::string_view(error.what()).find("has format 1, from an older"),
+                  std::string::npos)
+            << error.what();
+    }
+}
+
+// If this fails, the format has changed and needs a new number.
+TEST(Format, ReadsThisVersion) {
+    const Scene scene(load(SAMPLES "/2"));
     EXPECT_EQ(encode(scene.snapshot()), encode(sample()));
     const Waiting& job = scene.snapshot().waiting.at(0);
     EXPECT_EQ(one_line(reasons_of(scene.snapshot(), job.request, scene.judge(job))), kBoundTally);

@@ -1,0 +1,164 @@
+#include "core/plan/displaced.h"
+
+namespace ledger {
+namespace {
+
+constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
+constexpr uint64_t kCostOfCpu = 1 << 10;
+
+// How much of a unit a job keeps from others. A device is whole or in parts, never both, so a job
+// that holds it in the other way keeps all of it.
+uint64_t held_by(const DisplacedJobs::Job& job, const Shape& shape, const Pool& pool,
+                 uint32_t unit) {
+    uint64_t held = 0;
+    for (const GresHold& hold : job.gres) {
+        const bool named = hold.devices != 0 && pool.style != PoolStyle::kCounted;
+        if (named && (hold.devices & bit(unit)) == 0) continue;
+        if (hold.kind == pool.kind) {
+            const bool same_type =
+                hold.type == GresType::kAny || hold.type == pool.units[unit].type;
+            if (named || same_type) held += named ? hold.amount : hold.total();
+            continue;
+        }
+        const Pool* other = shape.find_pool(hold.kind);
+        if (pool.parts_of == hold.kind || (other != nullptr && other->parts_of == pool.kind))
+            held += pool.units[unit].amount;
+    }
+    return held;
+}
+
+}  // namespace
+
+std::span<const DisplacedJobs::Job> DisplacedJobs::on(const Seat& seat) {
+    NodeFit& fit = survey_.fit(seat.node);
+    list_jobs(seat.node);
+    if (jobs_.empty() || fit.check(seat.share) != Refusal::kNone) return {};
+    const Request& request = survey_.request();
+    for (size_t w = 0; w < request.gres.size() && !request.whole_node; ++w)
+        free_gres(request.gres[w], units_of(request, w, seat.share, fit.gres_sockets()));
+    free_cores_and_memory(seat.node, fit.footprint());
+    return std::span(jobs_).first(displaced_);
+}
+
+void DisplacedJobs::list_jobs(NodeIndex node) {
+    jobs_.clear();
+    displaced_ = 0;
+    const View& view = survey_.view();
+    for (const Tenant& tenant : survey_.scope().ledger.tenants(node)) {
+        const Departure departure = view.departure_of(tenant);
+        if (tenant.end <= view.time || departure == Departure::kStays) continue;
+        // A job that spans nodes may free several for us at one price.
+        const Allocation& allocation = tenant.record().allocation;
+        const uint64_t shared_by =
+            std::min<uint64_t>(allocation.size(), survey_.demand().wanted_nodes);
+        const uint64_t cpus = uint64_t{allocation[tenant.holding].cpus} * allocation.size();
+        const bool gone = departure == Departure::kGone;
+        jobs_.push_back({(kCostOfJob + cpus * kCostOfCpu) / shared_by, tenant.slot, tenant.cores,
+                         gone ? tenant.memory().count : 0,
+                         gone ? allocation.gres(tenant.holding) : std::span<const GresHold>()});
+    }
+}
+
+void DisplacedJobs::free_gres(const GresWant& want, uint64_t needed) {
+    const Vacancy& vacancy = survey_.vacancy();
+    const Pool* pool = vacancy.shape->find_pool(want.kind);
+    if (pool == nullptr || !pool->consumable) return;
+    const bool several = survey_.scope().ledger.cluster().policy().several_shared_devices;
+    Wanted wanted{*pool, 0, needed, pool->style == PoolStyle::kShared && !several};
+    for (uint32_t unit = 0; unit < pool->units.size(); ++unit) {
+        const bool matches = want.type == GresType::kAny || want.type == pool->units[unit].type;
+        if (matches && vacancy.units[vacancy.shape->first_unit(*pool) + unit] > 0)
+            wanted.units |= bit(unit);
+    }
+    while (free_cheapest_unit(wanted)) {
+    }
+}
+
+uint64_t DisplacedJobs::available(const Wanted& wanted, const Amounts& held) const {
+    const Vacancy& vacancy = survey_.vacancy();
+    const uint32_t first = vacancy.shape->first_unit(wanted.pool);
+    uint64_t total = 0;
+    for_each_bit(wanted.units, [&](uint32_t unit) {
+        const uint64_t free = minus(vacancy.units[first + unit], held[unit]);
+        if (!wanted.from_one_unit || free >= wanted.needed) total = plus(total, free);
+    });
+    return std::min(total, wanted.needed);
+}
+
+// Displaces the holders of the unit that yields the most for its cost. False if none is needed.
+bool DisplacedJobs::free_cheapest_unit(const Wanted& wanted) {
+    const Shape& shape = *survey_.vacancy().shape;
+    const std::span<Job> jobs = staying();
+    survey_.spend(jobs.size() * count_bits(wanted.units) / 8);
+    amounts_.resize(jobs.size());
+    Amounts held{};
+    for (size_t job = 0; job < jobs.size(); ++job) {
+        for_each_bit(wanted.units, [&](uint32_t unit) {
+            held[unit] += amounts_[job][unit] = held_by(jobs[job], shape, wanted.pool, unit);
+        });
+    }
+    const uint64_t before = available(wanted, held);
+    if (before == wanted.needed) return false;
+    Bundle best;
+    for_each_bit(wanted.units, [&](uint32_t unit) {
+        Bundle bundle = holders_to_end(wanted, unit, held, before);
+        if (bundle.gain_for_cost > best.gain_for_cost) best = std::move(bundle);
+    });
+    // In ascending order, no swap moves a job that is still to be displaced.
+    std::ranges::sort(best.jobs);
+    for (const size_t job : best.jobs) displace(jobs[job]);
+    return !best.jobs.empty();
+}
+
+// The largest holders of a unit, until the job has all that it needs or the unit is free.
+DisplacedJobs::Bundle DisplacedJobs::holders_to_end(const Wanted& wanted, uint32_t unit,
+                                                    Amounts held, uint64_t before) {
+    const std::span<const Job> jobs = staying();
+    Bundle bundle;
+    for (size_t job = 0; job < jobs.size(); ++job) {
+        if (amounts_[job][unit] > 0) bundle.jobs.push_back(job);
+    }
+    std::ranges::sort(bundle.jobs, {}, [&](size_t job) {
+        return std::pair(~std::min(amounts_[job][unit], wanted.needed), jobs[job].cost);
+    });
+    uint64_t cost = 1;
+    uint64_t after = before;
+    size_t count = 0;
+    for (; count < bundle.jobs.size() && after < wanted.needed; ++count) {
+        const size_t job = bundle.jobs[count];
+        for_each_bit(wanted.units, [&](uint32_t other) { held[other] -= amounts_[job][other]; });
+        cost += jobs[job].cost;
+        after = available(wanted, held);
+    }
+    bundle.jobs.resize(count);
+    bundle.gain_for_cost = static_cast<double>(after - before) / static_cast<double>(cost);
+    return bundle;
+}
+
+void DisplacedJobs::free_cores_and_memory(NodeIndex node, const Footprint& need) {
+    uint64_t cores = need.cores;
+    uint64_t memory = need.memory.count;
+    for (const Job& job : staying()) {
+        cores += job.cores;
+        memory += job.memory;
+    }
+    const Vacancy& vacancy = survey_.vacancy();
+    cores = minus(cores, survey_.fit(node).free_cpus() / vacancy.shape->threads());
+    memory = minus(memory, vacancy.memory.count);
+    const auto relief = [&](const Job& job) {
+        const auto part = [](uint64_t given, uint64_t missing) {
+            return given >= missing ? 1.0
+                                    : static_cast<double>(given) / static_cast<double>(missing);
+        };
+        return std::pair(part(job.cores, cores) + part(job.memory, memory), ~job.cost);
+    };
+    while (!staying().empty() && cores + memory > 0) {
+        const std::span<Job> jobs = staying();
+        Job& largest = *std::ranges::max_element(jobs, {}, relief);
+        cores = minus(cores, largest.cores);
+        memory = minus(memory, largest.memory);
+        displace(largest);
+    }
+}
+
+}  // namespace ledger

@@ -1,0 +1,58 @@
+// Estimates which of the jobs that may be preempted must go for a job to have its part of a node.
+#pragma once
+
+#include "core/place/survey.h"
+
+namespace ledger {
+
+// Those that hold the cheapest devices go first. Then the largest go until the cores and the memory
+// suffice, and last the cheapest that makes up the rest.
+class DisplacedJobs {
+public:
+    // A departing job on one node.
+    struct Job {
+        uint64_t cost;  // mostly that it is one job more, and then its CPUs
+        Slot slot;
+        uint64_t cores;
+        uint64_t memory;
+        std::span<const GresHold> gres;
+    };
+
+    explicit DisplacedJobs(Survey& survey) : survey_(survey) {}
+
+    // Valid until the next call.
+    std::span<const Job> on(const Seat& seat);
+
+private:
+    using Amounts = std::array<uint64_t, kMaxDevicesPerKind>;
+
+    // One of the request's wants, on this node.
+    struct Wanted {
+        const Pool& pool;
+        uint64_t units;  // that the job can be given once all the departing jobs are gone
+        uint64_t needed;
+        bool from_one_unit;
+    };
+
+    // Jobs that are displaced together, as positions among those that stay so far.
+    struct Bundle {
+        std::vector<size_t> jobs;
+        double gain_for_cost = 0;
+    };
+
+    void list_jobs(NodeIndex node);
+    std::span<Job> staying() { return std::span(jobs_).subspan(displaced_); }
+    void displace(Job& job) { std::swap(job, jobs_[displaced_++]); }
+    void free_gres(const GresWant& want, uint64_t needed);
+    bool free_cheapest_unit(const Wanted& wanted);
+    Bundle holders_to_end(const Wanted& wanted, uint32_t unit, Amounts held, uint64_t before);
+    uint64_t available(const Wanted& wanted, const Amounts& held) const;
+    void free_cores_and_memory(NodeIndex node, const Footprint& need);
+
+    Survey& survey_;
+    std::vector<Job> jobs_;  // the displaced ones first
+    size_t displaced_ = 0;
+    std::vector<Amounts> amounts_;  // what each job that stays holds of each unit
+};
+
+}  // namespace ledger
