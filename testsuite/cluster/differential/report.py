@@ -65,7 +65,7 @@ class Report:
                           each.name, traits, _describe(each, finding))
             if kind in self._groups:
                 self._groups[kind].modes.update(_MODE.findall(finding.kind))
-        self.totals["with findings"] += bool(seen)
+        self.totals["with findings"] += any(map(self._kinds.search, seen))
 
     def _add(self, kind: str, size: int, name: str, traits: set[str], text: str) -> None:
         if not self._kinds.search(kind):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Mapping, Optional, Sequence
 
 from harness import Cluster, ClusterSpec, Job, wait_for
+from harness.waiting import poll
 
 from .calls import Call, cpus_by_node, job_of
 from .requests import SECOND, Request, command_line
@@ -103,6 +104,8 @@ def run_trials(cluster: Cluster, trials: Sequence[Trial], preload: str) -> list[
 
 def _revive(cluster: Cluster) -> None:
     """Some requests make slurmctld crash or spin."""
+    # A signal cannot be aimed at a process that is just going.
+    poll(lambda: not cluster.controller.alive, 5)
     cluster.restart(signal.SIGKILL)
 
     def is_clear() -> bool:
