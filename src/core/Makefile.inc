@@ -46,6 +46,8 @@ UNITY_core = \
 	src/core/place/pick_topology.cpp \
 	src/core/place/place.cpp \
 	src/core/place/place.h \
+	src/core/place/rebalance.cpp \
+	src/core/place/rebalance.h \
 	src/core/place/restricted_cores.cpp \
 	src/core/place/restricted_cores.h \
 	src/core/place/scope.h \

@@ -67,6 +67,7 @@ public:
             if (test_.mode == SELECT_MODE_RUN_NOW) return compat::licenses_busy_code();
             licenses_free_ = licenses_free_from(job_, now_, earliest_start());
         }
+        if (licenses_free_ == kNever) return compat::licenses_busy_code();
         if (test_.mode == SELECT_MODE_WILL_RUN) return code(plan());
         return code((forced_victims_.empty() && any_variant(&Decision::start)) ||
                     (!candidates().empty() && any_variant(&Decision::start_by_preempting)));
@@ -76,7 +77,6 @@ public:
         const bool placed = result == SLURM_SUCCESS;
         if (!placed || test_.mode != SELECT_MODE_RUN_NOW)
             books_.journal().remember(test_, request_, scope_.nodes, now_);
-        books_.journal().note_outcome(test_, placed);
         books_.journal().count(test_.mode, placed, failure_, began);
     }
 
@@ -130,10 +130,6 @@ private:
         const auto placement = placer.place(View::idle_cluster());
         if (!placement) return false;
         report_nodes(*placement);
-        // slurmctld checks the limits of a job that found no nodes with this count. At any other
-        // time the count would only change the job's priority.
-        if (books_.journal().just_failed_to_start(job_))
-            report_cpus(*placement, placer.charge_of(*placement).cpus);
         return true;
     }
 
@@ -189,7 +185,7 @@ private:
 
     bool plan() {
         const Horizon window = horizon();
-        if (licenses_free_ == kNever || licenses_free_ > window.last) return false;
+        if (licenses_free_ > window.last) return false;
         if (for_backfill_) books_.backfill().catch_up(now_);
         if (!plan_within(window)) return false;
         if (!for_backfill_) return true;

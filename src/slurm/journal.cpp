@@ -42,13 +42,6 @@ void Journal::count(uint16_t mode, bool placed, Failure failure, Clock::time_poi
     if (!placed) ++refusals_.at(static_cast<size_t>(failure));
 }
 
-void Journal::note_outcome(const compat::JobTest& test, bool placed) {
-    // One or two tests on an idle cluster follow a start that failed, until one of them passes.
-    const bool fails_to_start = test.mode == SELECT_MODE_RUN_NOW && !placed;
-    if (fails_to_start || placed)
-        failed_to_start_ = fails_to_start ? JobId{test.job->job_id} : JobId{};
-}
-
 void Journal::remember(const compat::JobTest& test, const Request& request, const NodeSet& nodes,
                        time_t now) {
     const job_record_t& job = *test.job;

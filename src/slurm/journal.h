@@ -20,10 +20,6 @@ public:
     void count(uint16_t mode, bool placed, Failure failure, Clock::time_point began);
     void remember(const compat::JobTest& test, const Request& request, const NodeSet& nodes,
                   time_t now);
-    void note_outcome(const compat::JobTest& test, bool placed);
-    bool just_failed_to_start(const job_record_t& job) const {
-        return failed_to_start_ == JobId{job.job_id};
-    }
     void forget(JobId id) { jobs_.erase(id); }
 
     // Forgets the jobs that no longer wait. Needs the job read lock.
@@ -43,7 +39,6 @@ private:
     snapshot::Statistics statistics_;
     std::array<uint64_t, kFailureKinds> refusals_{};
     uint64_t revision_ = 0;
-    JobId failed_to_start_{};
     bool keeps_requests_ = false;
 };
 

@@ -22,9 +22,9 @@ void apply_gpu_defaults(job_record_t& job, gres_job_state_t& gpu) {
     gpu.def_cpus_per_gres = chose_cpus ? 0 : default_of(JOB_DEF_CPU_PER_GPU, job.part_ptr);
     gpu.def_mem_per_gres = default_of(JOB_DEF_MEM_PER_GPU, job.part_ptr);
     if (gpu.mem_per_gres == 0) show_default(job.mem_per_tres, gpu.def_mem_per_gres);
-    if (gpu.cpus_per_gres != 0) return;
-    show_default(job.cpus_per_tres, gpu.def_cpus_per_gres);
-    const uint64_t cpus = times(gpu.gres_per_task, gpu.def_cpus_per_gres);
+    if (gpu.cpus_per_gres == 0) show_default(job.cpus_per_tres, gpu.def_cpus_per_gres);
+    const uint16_t most = gpu.cpus_per_gres != 0 ? gpu.cpus_per_gres : INFINITE16;
+    const uint64_t cpus = times(gpu.gres_per_task, std::min(gpu.def_cpus_per_gres, most));
     details.cpus_per_task =
         std::max<uint64_t>(details.cpus_per_task, std::min<uint64_t>(cpus, NO_VAL16 - 1));
 }
@@ -208,11 +208,12 @@ void read_tasks(const job_record_t& job, bool is_probe, Request& request) {
     const compat::JobDetails& details = *job.details;
     // As under stock, tasks with GRES and CPUs of their own get those CPUs in spite of
     // --overcommit.
-    const bool owns_cpus = details.orig_cpus_per_task != NO_VAL16 &&
-                           any_want(request, [](auto& want) { return want.per_task != 0; });
+    const bool owns_gres = any_want(request, [](auto& want) { return want.per_task != 0; });
+    const bool owns_cpus = owns_gres && details.orig_cpus_per_task != NO_VAL16;
     request.overcommit = details.overcommit != 0 && !owns_cpus;
-    if (!request.overcommit) {
+    if (!request.overcommit || owns_gres)
         request.tasks_per_node = set_or_zero(details.ntasks_per_node);
+    if (!request.overcommit) {
         request.tasks_per_socket = set_or_zero(details.mc_ptr->ntasks_per_socket);
         request.tasks_per_core = set_or_zero(details.mc_ptr->ntasks_per_core);
         if (request.wants_gpus()) request.tasks_per_gpu = set_or_zero(details.ntasks_per_tres);

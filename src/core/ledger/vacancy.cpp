@@ -199,6 +199,10 @@ VacancyReader::Stance VacancyReader::stance_of(const Tenant& tenant) const {
                                                             : Stance::kHoldsCores;
     }
     if (ours != Claim::kShared) return Stance::kHoldsCores;
+    // Where a core has room for both, sharing it is better than ending the lower tier's job.
+    if (!policy.gang && other.tier < partition_.tier && partition_.jobs_per_core > 1 &&
+        other.yield != Yield::kRefuse)
+        return Stance::kSharesCores;
     const bool protected_by_tier = !same_partition && policy.preempt_by_partition &&
                                    (other.tier != partition_.tier || other.yield == Yield::kRefuse);
     return protected_by_tier ? Stance::kHoldsCores : Stance::kSharesCores;

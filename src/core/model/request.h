@@ -92,6 +92,7 @@ struct Request {
     bool enforce_binding = false;
     bool one_task_per_device = false;
 
+    bool counts_tasks() const { return tasks != 0 || tasks_per_node != 0; }
     bool wants_gpus() const {
         return std::any_of(gres.begin(), gres.end(), [](const auto& want) { return want.is_gpu; });
     }

@@ -65,7 +65,11 @@ GresSupply::GresSupply(const GresWant& want, const Shape& shape, const Request& 
     if (uses_gpus() && !request.whole_node && request.grain != Grain::kSocket)
         restricted_cores_ = RestrictedCores(shape, *pool_, matching_);
     if (pool_->style != PoolStyle::kShared) return;
-    single_device_ = pool_->one_device_at_a_time || !policy.several_shared_devices;
+    // MPS keeps to one device, unless it asks for more than a device has.
+    const bool exceeds_device = std::ranges::all_of(
+        pool_->units, [&](const Unit& unit) { return unit.amount < want.per_node; });
+    single_device_ =
+        !policy.several_shared_devices || (pool_->one_device_at_a_time && !exceeds_device);
     grain_ = std::max<uint64_t>(1, want.per_task);
     one_grain_each_ = request.one_task_per_device && want.per_task != 0;
     least_loaded_ = policy.least_loaded_shared_device;

@@ -64,9 +64,11 @@ void NodeFit::adapt_to(const Shape& shape) {
     if (request_.tasks_per_core == 1) {
         task_width_ = divide_up(task_width_, task_threads_) * task_threads_;
     }
-    // The site's default of one task a core leaves the other threads to --cpus-per-gpu.
+    // As under stock, a job with no count of tasks has one for each CPU that it asks for. The
+    // site's default of one task a core does not apply to those of --cpus-per-gpu.
     const bool by_gres = std::ranges::any_of(request_.gres, &GresWant::cpus_per_unit);
-    const bool counts_all = request_.whole_node || (policy_.one_task_per_core && by_gres);
+    const bool counts_all =
+        request_.whole_node || request_.counts_tasks() || (policy_.one_task_per_core && by_gres);
     cpu_threads_ = counts_all ? threads_ : task_threads_;
     supplies_.clear();
     for (const GresWant& want : request_.gres)
@@ -269,11 +271,7 @@ Refusal NodeFit::fit_whole_node(const Load& asked) {
         const uint64_t ceiling = times(request_.tasks_per_socket, task_width_);
         uint64_t seated = 0;
         for (uint32_t first = 0; first < shape_->cores(); first += size) {
-            const uint64_t cores = usable_.count(first, size);
-            if (cores * shape_->threads() > partition_.max_cpus_per_socket) {
-                return Refusal::kPartitionLimit;
-            }
-            seated += std::min(ceiling, cores * task_threads_);
+            seated += std::min(ceiling, times(usable_.count(first, size), task_threads_));
         }
         if (ceiling != 0 && seated < times(asked.tasks, task_width_)) return Refusal::kSockets;
     }

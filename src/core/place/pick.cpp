@@ -73,7 +73,10 @@ Seats Picker::pick_up_to(std::span<Candidate> candidates, uint64_t precedence) {
         const bool blocks = survey_.scope().topology.kind() == Topology::Kind::kBlock;
         return blocks ? pick_block(nodes) : pick_tree(nodes);
     }
-    if (survey_.request().contiguous) return pick_contiguous(nodes);
+    // On a network, Slurm promises nothing of --contiguous, and stock lets the order outrank it.
+    const bool is_outranked = survey_.scope().topology.kind() != Topology::Kind::kFlat &&
+                              survey_.request().order != NodeOrder::kBestFit;
+    if (survey_.request().contiguous && !is_outranked) return pick_contiguous(nodes);
     if (survey_.request().order == NodeOrder::kBestFit) prefer_tight_runs(nodes);
     return pick_flat(std::move(nodes));
 }

@@ -40,6 +40,7 @@ private:
     Seats pick_segments(const Choice& nodes);
     Seats pick_groups(std::vector<Group> groups, uint32_t most_groups);
     Seats pick_across_leaves(const Choice& nodes);
+    std::vector<uint64_t> victims_by_domain(Choice nodes) const;
     std::vector<uint32_t> domains_that_cover(const Choice& nodes) const;
     std::vector<Group> groups_at(uint32_t level, const Choice& nodes) const;
     Choice within(uint32_t domain, const Choice& nodes) const;

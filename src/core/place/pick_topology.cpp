@@ -52,7 +52,25 @@ std::vector<Picker::Group> Picker::groups_at(uint32_t level, const Choice& nodes
     return groups;
 }
 
-// Best first: with all the nodes that are wanted, lowest in the network, and the tightest fit.
+// What preemption would cost in each domain, if the job took the cheapest nodes that cover it.
+std::vector<uint64_t> Picker::victims_by_domain(Choice nodes) const {
+    const Topology& topology = survey_.scope().topology;
+    std::vector<uint64_t> costs(topology.domains().size());
+    if (std::ranges::none_of(nodes, &Candidate::has_victims)) return costs;
+    std::vector<Supply> taken(costs.size());
+    std::ranges::sort(nodes, {}, [](auto* node) { return std::pair(!node->required, node->cost); });
+    for (const Candidate* node : nodes) {
+        for (const uint32_t domain : topology.domains_of(node->node)) {
+            if (taken[domain].satisfies(demand_)) continue;
+            taken[domain].add(node->most, node->required);
+            costs[domain] += node->cost;
+        }
+    }
+    return costs;
+}
+
+// Best first: with all the nodes that are wanted, lowest in the network, with the fewest victims,
+// and the tightest fit.
 std::vector<uint32_t> Picker::domains_that_cover(const Choice& nodes) const {
     const Topology& topology = survey_.scope().topology;
     std::vector<Supply> supplies(topology.domains().size());
@@ -65,10 +83,11 @@ std::vector<uint32_t> Picker::domains_that_cover(const Choice& nodes) const {
     for (uint32_t domain = 0; domain < supplies.size(); ++domain) {
         if (supplies[domain].covers(demand_)) covering.push_back(domain);
     }
+    const std::vector<uint64_t> victims = victims_by_domain(nodes);
     const auto rating = [&](uint32_t domain) {
         const uint32_t count = supplies[domain].nodes;
         return std::tuple(minus(demand_.wanted_nodes, count), topology.domains()[domain].level,
-                          count, domain);
+                          victims[domain], count, domain);
     };
     std::sort(covering.begin(), covering.end(),
               [&](auto a, auto b) { return rating(a) < rating(b); });

@@ -1,5 +1,7 @@
 #include "core/place/place.h"
 
+#include "core/place/rebalance.h"
+
 namespace ledger {
 
 std::optional<Placement> Placer::place(View view) {
@@ -36,6 +38,7 @@ std::optional<Placement> Placer::place_on(std::span<Candidate> candidates) {
     survey_.rank_for_start(candidates);
     Seats seats = picker_.pick(candidates);
     if (!seats) return std::nullopt;
+    if (!survey_.view().ideal) rebalance(survey_, *seats);
     return Placement{*std::move(seats), survey_.view()};
 }
 

@@ -21,6 +21,7 @@ struct Offer {
 struct Candidate {
     NodeIndex node = 0;
     bool required = false;
+    bool has_victims = false;  // then `cost` is theirs
     Share most{};
     // Nodes are preferred by these, in this order. The picker sets group, shortfall and locality.
     uint64_t precedence = 0;

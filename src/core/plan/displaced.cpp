@@ -1,5 +1,7 @@
 #include "core/plan/displaced.h"
 
+#include <set>
+
 namespace ledger {
 namespace {
 
@@ -38,6 +40,21 @@ std::span<const DisplacedJobs::Job> DisplacedJobs::on(const Seat& seat) {
         free_gres(request.gres[w], units_of(request, w, seat.share, fit.gres_sockets()));
     free_cores_and_memory(seat.node, fit.footprint());
     return std::span(jobs_).first(displaced_);
+}
+
+uint64_t DisplacedJobs::cost_of_block(NodeIndex node) {
+    const Topology& topology = survey_.scope().topology;
+    const uint32_t block = topology.domain_at(0, node);
+    if (topology.kind() != Topology::Kind::kBlock || block == Topology::kNoDomain) return 0;
+    const auto [entry, is_new] = block_costs_.try_emplace(block);
+    if (!is_new) return entry->second;
+    std::set<Slot> counted;
+    for (const NodeIndex member : topology.domains()[block].nodes) {
+        list_jobs(member);
+        for (const Job& job : jobs_)
+            entry->second += counted.insert(job.slot).second ? job.cost : 0;
+    }
+    return entry->second;
 }
 
 void DisplacedJobs::list_jobs(NodeIndex node) {

@@ -1,6 +1,8 @@
 // Estimates which of the jobs that may be preempted must go for a job to have its part of a node.
 #pragma once
 
+#include <map>
+
 #include "core/place/survey.h"
 
 namespace ledger {
@@ -22,6 +24,8 @@ public:
 
     // Valid until the next call.
     std::span<const Job> on(const Seat& seat);
+    // Of all the departing jobs in the node's block, for a job that must have it to itself.
+    uint64_t cost_of_block(NodeIndex node);
 
 private:
     using Amounts = std::array<uint64_t, kMaxDevicesPerKind>;
@@ -52,6 +56,7 @@ private:
     Survey& survey_;
     std::vector<Job> jobs_;  // the displaced ones first
     size_t displaced_ = 0;
+    std::map<uint32_t, uint64_t> block_costs_;
     std::vector<Amounts> amounts_;  // what each job that stays holds of each unit
 };
 

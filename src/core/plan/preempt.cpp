@@ -127,6 +127,8 @@ private:
             for (size_t d = 0; d < demand.dimensions; ++d) share[d] = std::min(share[d], usual[d]);
             node.cost = 0;
             for (const auto& job : displaced_.on({node.node, share})) node.cost += job.cost;
+            if (survey_.request().whole_block) node.cost += displaced_.cost_of_block(node.node);
+            node.has_victims = node.cost != 0;
         }
     }
 

@@ -7,6 +7,9 @@ from typing import Any, Callable
 from .calls import Call
 
 
+_NODE_CR_RESERVED = 64000
+
+
 class When(enum.IntEnum):
     """How alike two calls must be for a rule to apply. Each includes those before it."""
 
@@ -19,26 +22,36 @@ class When(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Rule:
-    """If both sides succeed, a field that is not exempt must also be null on both or neither."""
-
     equal: When
     why: str = ""  # who reads it, or why it is exempt
     view: Callable[[Any], Any] = lambda value: value  # the part of the value that is compared
     holds: Callable[[Any, Call, str], bool] = lambda value, call, gres: True  # on one side alone
     exempt: bool = False
-    is_read_after_start_only: bool = False  # then it is exempt unless the job starts
+    is_read: Callable[[Call], bool] = lambda call: True  # it is exempt after any other call
+    may_be_less: bool = False  # the judge shows that less is enough
+    null_alike: When = When.BOTH_SUCCEED
 
 
 def _exempt(why: str) -> Rule:
     return Rule(When.NEVER, why, exempt=True)
 
 
+def _starts(call: Call) -> bool:
+    return call["mode"] == "run-now" and not call.victims
+
+
+def _is_planned(call: Call) -> bool:
+    return call["mode"] != "test-only" and not _starts(call)
+
+
+def _counts_ports_by_tasks(call: Call) -> bool:
+    details, resources = call["details"], call["job_resrcs"]
+    has_nodes = resources["whole_node"] & 1 or resources["node_req"] == _NODE_CR_RESERVED
+    return bool(details["num_tasks"]) and not (has_nodes or details["overcommit"])
+
+
 def _is_chosen_nodes(value: Any, call: Call, _: str) -> bool:
     return bool(value == call["nodes"])
-
-
-def _is_chosen_nodes_unless_running(value: Any, call: Call, gres: str) -> bool:
-    return call["mode"] == "run-now" and not call.victims or _is_chosen_nodes(value, call, gres)
 
 
 def _is_total_of_selection(total: int, call: Call, gres: str) -> bool:
@@ -60,20 +73,21 @@ _FIXED = Rule(When.BOTH_SUCCEED)
 _OF_NODES = Rule(When.SAME_NODES)
 _OF_AMOUNTS = Rule(When.SAME_AMOUNTS)
 _CHOICE = Rule(When.NEVER, "It is the plugin's choice, which the judge checks against the request.")
-_GRES_CHOICE = Rule(When.NEVER, "Only the allocation of a job that starts reads it.",
-                    is_read_after_start_only=True)
+_GRES_CHOICE = Rule(When.NEVER, "Only the allocation of a job that starts reads it.", is_read=_starts)
 
 RULES = {
-    "job.total_cpus": Rule(When.SAME_NODES, "Limits are checked on it before a job starts."),
+    "job.total_cpus": Rule(When.SAME_NODES, "Limits are checked on it before a job starts.",
+                           may_be_less=True),
     "job.bit_flags": _REQUEST,
     "job.priority": Rule(When.ALWAYS, "Zero holds the job."),
-    "job.state_reason": Rule(When.ALWAYS, "Users see it."),
-    "job.start_protocol_ver": _OF_NODES,
+    "job.state_reason": _exempt("Stock writes it only with a priority of zero, and the schedulers "
+                                "at any time."),
+    "job.start_protocol_ver": Rule(When.SAME_NODES, "A launch is packed for it.", is_read=_starts),
     "job.job_resrcs": Rule(When.ALWAYS, "The limit checks take the job's memory from it."),
     "job.node_bitmap_preempt": Rule(When.NEVER, "GrpTRES=node discounts the nodes in it.",
-                                    holds=_is_chosen_nodes_unless_running),
-    "job.topo_jobinfo": Rule(When.BOTH_SUCCEED, "The switch plugin reads the job's segments."),
-    "job.req_switch": _REQUEST,
+                                    holds=_is_chosen_nodes, is_read=_is_planned),
+    "job.topo_jobinfo": _exempt("Its one reader accepts null, unless the job has a refused option."),
+    "job.req_switch": _exempt("Stock clears a count that a dragonfly ignores; clients show it."),
     "job.start_time": Rule(When.NEVER, "It is a forecast, and oracle.py sees that it is no later."),
     "job.best_switch": _exempt("slurmctld only sets it; a Lua script can print it."),
     "job.wait4switch_start": _exempt("Outside stock, only a Lua script can print it."),
@@ -82,23 +96,24 @@ RULES = {
     "details.core_spec": _REQUEST,
     "details.cpus_per_task": _REQUEST,
     "details.max_cpus": _REQUEST,
-    "details.min_cpus": _REQUEST,
+    "details.min_cpus": Rule(When.ALWAYS, "Stock multiplies it for an overcommitted job, which "
+                             "only makes limits stricter.", may_be_less=True),
     "details.min_nodes": _REQUEST,
     "details.num_tasks": _REQUEST,
+    "details.overcommit": _REQUEST,
     "details.pn_min_cpus": _REQUEST,
     "details.pn_min_memory": _REQUEST,
     "details.share_res": _REQUEST,
     "details.whole_node": _REQUEST,
     "details.req_node_bitmap": _REQUEST,
     "details.mc_ptr": _FIXED,
-    "details.min_gres_cpu": Rule(When.BOTH_SUCCEED, "Above zero, it lifts CR_ONE_TASK_PER_CORE in "
-                                 "job_mgr_determine_cpus_per_core.", view=bool),
+    "details.min_gres_cpu": _exempt("Only stock calls the function that reads it."),
     "details.min_job_gres_cpu": _exempt("Only stock and the topology plugins under it read it."),
 
     "job_resrcs.nhosts": _OF_NODES,
     "job_resrcs.nodes": _OF_NODES,
     "job_resrcs.node_bitmap": Rule(When.SAME_NODES, holds=_is_chosen_nodes),
-    "job_resrcs.node_ranks": _OF_NODES,
+    "job_resrcs.node_ranks": Rule(When.SAME_NODES, null_alike=When.SAME_NODES),
     "job_resrcs.sock_core_rep_count": _OF_NODES,
     "job_resrcs.sockets_per_node": _OF_NODES,
     "job_resrcs.cores_per_socket": _OF_NODES,
@@ -106,13 +121,15 @@ RULES = {
     "job_resrcs.whole_node": _FIXED,
     "job_resrcs.cr_type": _FIXED,
     "job_resrcs.threads_per_core": _FIXED,
-    "job_resrcs.ncpus": _OF_AMOUNTS,
+    "job_resrcs.ncpus": _exempt("Stock leaves a lower bound; ResvPortCnt, which follows from it, "
+                                "is compared."),
     "job_resrcs.cpu_array_value": _OF_AMOUNTS,
     "job_resrcs.cpu_array_reps": _OF_AMOUNTS,
     "job_resrcs.memory_allocated": _OF_AMOUNTS,
     "job_resrcs.tasks_per_node": Rule(When.SAME_AMOUNTS, "The most tasks on a node decide how many "
                                       "MPI ports the job gets.", view=max,
-                                      holds=_has_a_task_on_each_node),
+                                      holds=_has_a_task_on_each_node,
+                                      is_read=_counts_ports_by_tasks),
     "job_resrcs.cpus": _CHOICE,
     "job_resrcs.core_bitmap": _CHOICE,
     "job_resrcs.core_bitmap_used": Rule(When.BOTH_SUCCEED, "Steps start from it."),
@@ -120,9 +137,10 @@ RULES = {
     "job_resrcs.memory_used": Rule(When.NEVER, "Steps start from it.", holds=_is_all_zero),
 
     "gres.total_gres": Rule(When.SAME_NODES, "Limits are checked on it before preemption and in "
-                            "backfill.", holds=_is_total_of_selection),
+                            "backfill.", holds=_is_total_of_selection, may_be_less=True,
+                            is_read=lambda call: call["mode"] != "test-only"),
     "gres.total_node_cnt": Rule(When.BOTH_SUCCEED, "It is the length of the three arrays below.",
-                                is_read_after_start_only=True),
+                                is_read=_starts),
     "gres.gres_cnt_node_select": _GRES_CHOICE,
     "gres.gres_bit_select": _GRES_CHOICE,
     "gres.gres_per_bit_select": _GRES_CHOICE,

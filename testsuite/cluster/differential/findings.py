@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import functools
 from dataclasses import dataclass
-from typing import Iterator
+from typing import Iterator, Optional
 
 from harness import Job
 from harness.checker import View
@@ -48,6 +48,13 @@ class Comparison:
     occupied: str
     stock: Answer
     ours: Answer
+    stock_alone: Optional[Answer] = None  # with no other job on the cluster, if that is known
+
+    @property
+    def only_stock_promises_a_start(self) -> bool:
+        stock, ours = self.stock.outcome, self.ours.outcome
+        return not (stock.job or ours.goes_ahead) and (
+            stock.is_accepted > ours.is_accepted or stock.has_forecast > ours.has_forecast)
 
     @functools.cached_property
     def findings(self) -> list[Finding]:
@@ -91,7 +98,7 @@ class Comparison:
     def _nothing_holds_it_back(self) -> bool:
         """The components of a heterogeneous job can hold each other back."""
         return not (self.occupied or self.terms.reservations
-                    or {"qos", SECOND} & set(self.terms.request))
+                    or {"qos", "switches", SECOND} & set(self.terms.request))
 
     def _of_allocations(self) -> Iterator[Finding]:
         stock, ours = self.stock.outcome, self.ours.outcome
@@ -125,10 +132,16 @@ class Comparison:
         if (stock.goes_ahead, stock.is_accepted) != (ours.goes_ahead, ours.is_accepted):
             repeats += ("returns success", "for stock's success")
         if self.stock.broken or any(": ours gives " in finding.kind for finding in earlier):
-            repeats += ("total_cpus differs", "total_gres differs")
+            repeats += ("total_cpus is greater", "total_gres is greater")
         if self.stock.broken or Finding("ours preempts more jobs") in earlier:
             repeats += ("more victims",)
+        has_counts = "*" in " ".join(self.terms.request.values())
+        if has_counts:
+            # slurmctld asks for each counted feature first, and then requires the nodes it got.
+            repeats += ("req_node_bitmap",)
         for calls in oracle.paired(stock.calls, ours.calls):
+            if has_counts and not calls[1]["details"]["req_node_bitmap"]:
+                continue
             yield from (finding for finding in oracle.differences(*calls)
                         if not any(words in finding.kind for words in repeats))
 

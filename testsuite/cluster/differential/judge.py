@@ -42,6 +42,7 @@ def _node_set(terms: Terms, shares: list[Share]) -> Checks:
     yield "nodes", least <= len(names) <= max(most, len(required))
     # From a list of more nodes than the job may have, later releases choose some.
     yield "nodelist", required <= names or len(required) > most and names <= required
+    yield "arbitrary", terms.request.get("distribution") != "arbitrary" or names == required
     yield "exclude", not names & set(expand_names(terms.request.get("exclude", "")))
     if "constraint" in terms.request:
         yield "constraint", _meets(terms.request["constraint"], [s.features for s in shares])
@@ -65,8 +66,11 @@ def _topology(terms: Terms, shares: list[Share]) -> Checks:
     if "contiguous" in terms.request and not groups:
         numbers = [int(name[1:]) for name in names]
         yield "contiguous", max(numbers) - min(numbers) < len(numbers)
-    if "switches" in terms.request and "spread-job" not in terms.request:
-        yield "switches", sum(map(bool, groups)) <= int(terms.request["switches"].split("@")[0])
+    switches = int(terms.request.get("switches", "0").split("@")[0])
+    is_laid_out = "spread-job" in terms.request or terms.request.get("distribution") == "arbitrary"
+    # A dragonfly knows only one switch or many.
+    if switches and not is_laid_out and (switches == 1 or not terms.scenario.has("dragonfly")):
+        yield "switches", sum(map(bool, groups)) <= switches
     if "segment" in terms.request:
         yield "segment", all(len(group) % terms.number("segment") == 0 for group in groups)
 
@@ -112,7 +116,8 @@ def _job_gres(terms: Terms, shares: list[Share]) -> Checks:
         wanted |= {name: n * terms.number("ntasks") for name, n in terms.gres("task").items()}
     for name, count in wanted.items():
         held = sum(share.count(name) for share in shares)
-        yield "gres per job", held >= count if terms.whole_nodes else held == count
+        # A job that needs more nodes than it has GPUs gets one on each.
+        yield "gres per job", held >= count if terms.whole_nodes else held == max(count, len(shares))
         yield "a GPU on each node", all(share.count(name) for share in shares)
 
 
@@ -154,7 +159,8 @@ def _node_gres(terms: Terms, share: Share) -> Checks:
         sockets = terms.number("sockets-per-node")
         yield "gpus-per-socket", (sum(gpus >= count for gpus in near) >= sockets
                                   and share.count(name) >= count * sockets)
-    default = 0 if "cpus-per-task" in terms.request else terms.partition_number("DefCpuPerGPU")
+    has_own = {"cpus-per-task", "ntasks-per-gpu"} & set(terms.request)
+    default = 0 if has_own else terms.partition_number("DefCpuPerGPU")
     if not terms.whole_nodes:
         cpus = len(share.cores) * share.cpus_per_core
         yield "cpus-per-gpu", cpus >= terms.number("cpus-per-gpu", default) * share.count("gpu")
@@ -171,8 +177,10 @@ def _memory(terms: Terms, share: Share) -> Checks:
         return
     held = share.held.memory
     per_cpu, per_node = map(terms.partition_number, ("MaxMemPerCPU", "MaxMemPerNode"))
-    yield "MaxMemPerCPU", not per_cpu or held <= per_cpu * len(share.held.cpus)
-    yield "MaxMemPerNode", not per_node or held <= per_node
+    # slurmctld applies each limit to the request, and only where it can know the amount then.
+    by_gpu = "mem-per-gpu" in terms.request or terms.scenario.has("DefMemPerGPU")
+    yield "MaxMemPerCPU", not per_cpu or by_gpu or held <= per_cpu * len(share.held.cpus)
+    yield "MaxMemPerNode", not per_node or "mem" not in terms.request or held <= per_node
     if "mem" in terms.request:
         whole = share.shape.memory - int(setting("MemSpecLimit", share.shape.extra) or 0)
         # Under a limit, --mem=0 asks for as much as the limit allows.
@@ -207,16 +215,23 @@ def _kept_back(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> C
     special = terms.number("core-spec", configured)
     cores = share.shape.sockets * share.shape.cores
     if "thread-spec" in terms.request:
-        yield "thread-spec", share.cpus <= cores * share.cpus_per_core - terms.number("thread-spec")
+        kept = terms.number("thread-spec")
+        yield "thread-spec", share.cpus <= cores * share.cpus_per_core - kept
+        yield "all other cores", len(share.cores) >= cores - max(kept, configured)
+        yield "all other CPUs", (share.cpus >= len(share.cores) * share.cpus_per_core - kept
+                                 or terms.threads_per_core < share.cpus_per_core)
     else:
         yield "specialized cores", len(share.cores) <= cores - special
+        yield "all other cores", "core-spec" not in terms.request or len(share.cores) == cores - special
         yield "CpuSpecList", "core-spec" in terms.request or not share.held.cpus & set(listed)
     in_use = share.held.cpus.union(*(other.holdings[share.node].cpus for other in neighbours
                                      if other["Partition"] == job["Partition"]))
     threads_a_cpu = share.shape.threads // share.cpus_per_core
     if limit := terms.partition_number("MaxCPUsPerNode"):
-        yield "MaxCPUsPerNode", len(in_use) <= limit * threads_a_cpu
-    if limit := terms.partition_number("MaxCPUsPerSocket"):
+        # Under CR_CPU a job is not charged for the threads of its cores that it leaves idle.
+        idle = len(share.held.cpus) - share.cpus * threads_a_cpu if terms.scenario.has("CR_CPU") else 0
+        yield "MaxCPUsPerNode", len(in_use) - idle <= limit * threads_a_cpu
+    if (limit := terms.partition_number("MaxCPUsPerSocket")) and not terms.whole_nodes:
         sockets = [share.shape.socket_of(cpu) for cpu in in_use]
         yield "MaxCPUsPerSocket", all(sockets.count(socket) <= limit * threads_a_cpu
                                       for socket in share.sockets)

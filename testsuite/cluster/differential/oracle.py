@@ -71,15 +71,17 @@ def _fault(rule: Rule, likeness: When, gres: str, stock: tuple[Any, Call],
     theirs, mine = stock[0], ours[0]
     if rule.exempt or likeness < min(rule.equal, When.BOTH_SUCCEED):
         return ""
-    if rule.is_read_after_start_only and (ours[1]["mode"] != "run-now" or ours[1].victims):
+    if not rule.is_read(ours[1]):
         return ""
-    if (theirs is None) != (mine is None):
+    if (theirs is None) != (mine is None) and likeness >= min(rule.equal, rule.null_alike):
         return "is null" if mine is None else "is not null"
     if likeness >= When.BOTH_SUCCEED and rule.holds(*stock, gres) and not rule.holds(*ours, gres):
         return "does not fit the selection"
-    if mine is not None and likeness >= rule.equal and rule.view(theirs) != rule.view(mine):
-        return "differs"
-    return ""
+    if None in (mine, theirs) or likeness < rule.equal:
+        return ""
+    if rule.may_be_less:
+        return "is greater" if mine > theirs else ""
+    return "differs" if rule.view(theirs) != rule.view(mine) else ""
 
 
 def _worse_plan(stock: Call, ours: Call) -> Iterator[Finding]:

@@ -25,8 +25,10 @@ def policy_checks(terms: Terms, outcome: Outcome, shares: list[Share]) -> Checks
         yield from _limit(terms, outcome.job, outcome.others.values(), shares)
     for reservation in terms.reservations:
         yield from _reservation(terms, reservation, outcome, shares)
-    for share in shares:
-        yield from _restricted_cores(share)
+    # Whole nodes and sockets come with all their cores, and each shard with as many as a GPU.
+    for share in () if terms.whole_nodes or terms.scenario.has("CR_Socket") else shares:
+        if not share.held.shared_gpus:
+            yield from _restricted_cores(share)
 
 
 def _amount(tres: str, shares: Iterable[Share]) -> int:
@@ -47,6 +49,9 @@ def _limit(terms: Terms, job: Job, others: Iterable[Job], shares: list[Share]) -
     limit, tres, value = terms.scenario.qos[qos].split()[0].split("=")
     name, bound = f"{limit}={tres}", int(value)
     if tres == "mem" and not terms.scenario.has("_Memory"):
+        return
+    # Slurm applies a limit on a type of GPU only to jobs that name the type.
+    if ":" in tres and f"{tres.rpartition(':')[2]}:" not in " ".join(terms.request.values()):
         return
     if limit == "MinTRESPerJob":
         yield name, tres == "cpu" and int(job["NumCPUs"]) >= bound or _amount(tres, shares) >= bound
@@ -83,7 +88,7 @@ def _reservation(terms: Terms, reservation: Reservation, outcome: Outcome,
         overlapped = own.cores.get(share.node, frozenset()) if own else frozenset()
         yield "reserved cores", not share.cores & reservation.cores[share.node] - overlapped
         if reservation.gpus:
-            in_use = share.held.gpus.union(*(
+            in_use = share.held.gpus.union(share.held.shared_gpus, *(
                 other.holdings[share.node].gpus for other in outcome.others.values()
                 if share.node in other.holdings
                 and other.fields.get("Reservation") != reservation.name))
@@ -93,9 +98,8 @@ def _reservation(terms: Terms, reservation: Reservation, outcome: Outcome,
 def _restricted_cores(share: Share) -> Checks:
     """On each socket, the job must leave the cores of the GPUs that it has no part of."""
     each = int(setting("RestrictedCoresPerGPU", share.shape.extra) or 0)
-    used = share.held.gpus | share.held.shared_gpus
     for socket in range(share.shape.sockets) if each else ():
         others = [gpu for gpu in range(len(share.shape.each_gpu))
-                  if gpu not in used and share.sockets_of_gpu(gpu) == {socket}]
+                  if gpu not in share.held.gpus and share.sockets_of_gpu(gpu) == {socket}]
         cores = [core for core in share.cores if core // share.shape.cores == socket]
         yield "RestrictedCoresPerGPU", len(cores) <= share.shape.cores - each * len(others)

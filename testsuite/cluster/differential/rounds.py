@@ -34,6 +34,8 @@ class Round:
     stock: Sequence[Transcript] = ()
     ours: Sequence[Transcript] = ()
     faults: Sequence[str] = ()  # with our plugin, such as errors in slurmctld's log
+    # Stock's answers once the other jobs are gone, to the requests that only it promised to start.
+    stock_alone: Optional[Mapping[int, Transcript]] = None
 
     @property
     def occupied(self) -> str:
@@ -54,8 +56,12 @@ class Round:
         for (number, trial), *sides in zip(self.trials.items(), self.stock, self.ours):
             terms = Terms(trial.request, self.scenario, self.reservations)
             outcomes = [outcome_of(side, trial, self.scenario.spec, others) for side in sides]
-            yield Comparison(f"{self.scenario.name}:{number}", terms, occupied,
-                             *(Answer.judged(terms, outcome, self.view) for outcome in outcomes))
+            stock, ours = (Answer.judged(terms, outcome, self.view) for outcome in outcomes)
+            alone = None if occupied else stock
+            if transcript := (self.stock_alone or {}).get(number):
+                outcome = outcome_of(transcript, trial, self.scenario.spec, {})
+                alone = Answer.judged(terms, outcome, self.view)
+            yield Comparison(f"{self.scenario.name}:{number}", terms, occupied, stock, ours, alone)
 
 
 def run_rounds(scenario: Scenario, numbers: Iterable[int], installation: Installation, seed: int,
@@ -96,8 +102,22 @@ def play(arena: Arena, index: int, trials: Mapping[int, Trial], ours: Select,
         faults.append("the reservations changed during the requests: to " + "; ".join(
             f"{each.name} {({node: sorted(cores) for node, cores in each.cores.items()})}"
             for each in after if each not in reservations))
-    if saved and saved.asks_the_same_as(blank):
-        by_stock = saved.stock
-    else:
-        by_stock, _ = arena.turn_of(Select.CONS_TRES, list(trials.values()))
-    return dataclasses.replace(blank, stock=by_stock, ours=by_ours, faults=faults)
+    saved = saved if saved and saved.asks_the_same_as(blank) else None
+    by_stock = saved.stock if saved else arena.turn_of(Select.CONS_TRES, list(trials.values()))[0]
+    played = dataclasses.replace(blank, stock=by_stock, ours=by_ours, faults=faults,
+                                 stock_alone=saved.stock_alone if saved else None)
+    return _with_promises_tested(arena, played)
+
+
+def _with_promises_tested(arena: Arena, played: Round) -> Round:
+    """Stock can accept a job, and forecast its start, that it would never start rightly."""
+    numbers = [number for number, each in zip(played.trials, played.comparisons())
+               if each.only_stock_promises_a_start and not each.stock_alone]
+    if not numbers:
+        return played
+    if arena.select is not Select.CONS_TRES:
+        arena.restart(select=Select.CONS_TRES)
+    arena.cancel_all()
+    answers, _ = arena.turn_of(Select.CONS_TRES, [played.trials[number] for number in numbers])
+    return dataclasses.replace(
+        played, stock_alone={**(played.stock_alone or {}), **dict(zip(numbers, answers))})

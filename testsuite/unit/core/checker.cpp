@@ -107,12 +107,14 @@ Fault check_nodes(const World& world, const Request& request, const Moment& mome
         if (has(nodes, node) && !world.nodes.test(node)) return "a node is out of scope";
         if (!has(nodes, node) && request.required.test(node)) return "a required node is missing";
     }
-    // Blocks outrank --contiguous, and so does --switches where it counts.
+    // Blocks outrank --contiguous. In a tree, so do --switches and an order of nodes.
     const bool by_switches = world.topology.kind() != Topology::Kind::kFlat &&
                              request.max_switches != 0 && request.order != NodeOrder::kSpread &&
                              request.node_spread != NodeSpread::kArbitrary;
-    const bool in_line =
-        request.contiguous && world.topology.kind() != Topology::Kind::kBlock && !by_switches;
+    const bool by_order =
+        world.topology.kind() != Topology::Kind::kFlat && request.order != NodeOrder::kBestFit;
+    const bool in_line = request.contiguous && world.topology.kind() != Topology::Kind::kBlock &&
+                         !by_switches && !by_order;
     if (in_line && nodes.back() - nodes.front() >= nodes.size()) return "not contiguous";
     if (world.topology.kind() == Topology::Kind::kFlat) return nullptr;
     if (world.topology.kind() != Topology::Kind::kBlock) {

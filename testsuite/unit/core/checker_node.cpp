@@ -155,7 +155,9 @@ void NodeChecker::meet_neighbours(const World& world, const Moment& moment) {
         if (!same && we_share != they_share && (we_share ? partition_ : other).jobs_per_core > 1) {
             barred_ = "node serves partitions that do and do not oversubscribe";
         }
-        const bool kept_apart = !same && policy_.preempt_by_partition &&
+        const bool is_spared = !policy_.gang && other.tier < partition_.tier &&
+                               partition_.jobs_per_core > 1 && other.yield != Yield::kRefuse;
+        const bool kept_apart = !same && policy_.preempt_by_partition && !is_spared &&
                                 (other.tier != partition_.tier || other.yield == Yield::kRefuse);
         if (!we_share || !they_share || kept_apart) open_ = open_ - cores;
     });
@@ -238,7 +240,7 @@ Fault NodeChecker::check_sockets(const Grant& grant) const {
         if (!good && !request_.whole_node) return "a socket has too few available cores";
         if (whole_sockets && ours != open) return "part of a socket";
         const uint32_t held = on_socket((partition_cores_ & usable_) | grant.cores, socket);
-        if (held * shape_.threads() > partition_.max_cpus_per_socket)
+        if (held * shape_.threads() > partition_.max_cpus_per_socket && !request_.whole_node)
             return "over MaxCPUsPerSocket";
     }
     return good_sockets < std::max(1U, request_.min_sockets) ? "too few sockets" : nullptr;
@@ -316,8 +318,10 @@ Fault NodeChecker::check_units(const Grant& grant, size_t index) const {
             return "tasks share a device";
         }
     }
+    const bool must_span = std::ranges::all_of(
+        pool.units, [&](const Unit& unit) { return unit.amount < want.per_node; });
     if (pool.style == PoolStyle::kShared && devices > 1 &&
-        (pool.one_device_at_a_time || !policy_.several_shared_devices)) {
+        (!policy_.several_shared_devices || (pool.one_device_at_a_time && !must_span))) {
         return "parts of several devices";
     }
     if (want.per_node != 0 && sum(amounts) != want.per_node) return "wrong GRES count for a node";
@@ -407,7 +411,8 @@ bool NodeChecker::has_gpus_beside_tasks(const Grant& grant, uint64_t tasks) cons
     }
     if (request_.overcommit) tasks = 1;
     const uint64_t all = sum(gpus);
-    const uint64_t cpu_threads = policy_.one_task_per_core ? threads_ : task_threads();
+    const uint64_t cpu_threads =
+        policy_.one_task_per_core || request_.counts_tasks() ? threads_ : task_threads();
     for (uint32_t socket = 0; all > 0 && socket < gpus.size(); ++socket) {
         if (gpus[socket] * tasks % all != 0) return false;
         const uint64_t here = gpus[socket] * tasks / all;
@@ -431,9 +436,9 @@ bool NodeChecker::has_cpus_for(const Grant& grant, uint64_t tasks) const {
     const uint64_t threads = task_threads();
     const uint64_t width = task_width();
     if (cores * threads < tasks * width) return false;
-    // Only the site's own ceiling leaves the other threads to --cpus-per-gpu.
-    if (!request_.whole_node && !(policy_.one_task_per_core && gres_cpus > 0) &&
-        cores * threads < asked)
+    // Without a count of tasks, each CPU is one, but for --cpus-per-gpu under the site's ceiling.
+    if (!request_.whole_node && !request_.counts_tasks() &&
+        !(policy_.one_task_per_core && gres_cpus > 0) && cores * threads < asked)
         return false;
     if (request_.tasks_per_socket == 0) return true;
     uint64_t seated = 0;
