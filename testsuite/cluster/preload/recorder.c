@@ -151,6 +151,7 @@ static void write_details(job_record_t* job) {
     NUMBER(job->details, min_job_gres_cpu);
     NUMBER(job->details, min_nodes);
     NUMBER(job->details, num_tasks);
+    NUMBER(job->details, overcommit);
     NUMBER(job->details, pn_min_cpus);
     NUMBER(job->details, pn_min_memory);
     NUMBER(job->details, share_res);
