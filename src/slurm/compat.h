@@ -160,6 +160,8 @@ void ask_for_whole_nodes(JobDetails& details);
 bool holds_whole_blocks(const job_record_t& job);
 // Whether a task count that follows from --ntasks-per-node looks like one that the user gave.
 constexpr bool kCommandsDeriveTaskCounts = SLURM_HAS_TASK_COUNT_IN_CONTROLLER == 0;
+// Whether a job in a reservation of GRES is kept from the GRES that the reservation does not name.
+constexpr bool kReservationsConfineAllGres = SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 1);
 bool has_explicit_task_count(const job_record_t& job);
 bool wants_one_task_per_device(const job_record_t& job);
 uint32_t segment_size(const JobDetails& details, uint32_t min_nodes);

@@ -88,7 +88,9 @@ uint64_t granted_of_device(const gres_state_t& gres, int offset, [[maybe_unused]
         return state.gres_per_bit_alloc[offset][device];
     }
 #endif
-    return state.gres_cnt_node_alloc[offset];
+    // The sum of several reservations does not say how much lies on each of their devices.
+    const uint64_t devices = std::max(1, bit_set_count(state.gres_bit_alloc[offset]));
+    return (state.gres_cnt_node_alloc[offset] + devices - 1) / devices;
 }
 
 #if SLURM_HAS_GRES_PER_BIT

@@ -56,7 +56,7 @@ public:
           scope_{books.ledger(), books.networks().of(job_.part_ptr).topology, site_,
                  usable_nodes(books, test), Time{now}},
           request_(read_request(test)),
-          variants_(variants_of(request_)) {}
+          variants_(variants_of(as_stock_accepts(scope_, request_))) {}
 
     int run() {
         const compat::Licenses licenses = compat::test_licenses(job_, earliest_start());

@@ -21,14 +21,42 @@ uint64_t granted_of(const gres_state_t& want, std::span<gres_state_t* const> gra
     return count;
 }
 
+std::string describe(uint64_t granted, uint64_t due, const gres_state_t& want) {
+    return std::to_string(granted) + " of " + std::to_string(due) + " " + text_of(want.gres_name);
+}
+
 // slurmctld replaces the request of a job with whole nodes by a list of all that any of them has.
 uint64_t least_of_whole_node(const gres_state_t& want, const node_record_t& node) {
+    const gres_job_state_t& asked = job_state_of(want);
     const auto is_on_node = [&](const gres_state_t* pool) {
-        return pool->plugin_id == want.plugin_id && node_state_of(*pool).gres_cnt_avail > 0;
+        const gres_node_state_t& state = node_state_of(*pool);
+        if (pool->plugin_id != want.plugin_id) return false;
+        if (asked.type_name == nullptr) return state.gres_cnt_avail > 0;
+        // MPS serves one device at a time, so a second type of it is rightly not granted.
+        if (gres_id_shared(want.config_flags)) return false;
+        for (uint16_t type = 0; type < state.type_cnt; ++type) {
+            if (state.type_id[type] == asked.type_id) return state.type_cnt_avail[type] > 0;
+        }
+        return false;
     };
-    const bool is_due = job_state_of(want).type_name == nullptr &&
-                        std::ranges::any_of(items_of<gres_state_t>(node.gres_list), is_on_node);
-    return is_due ? 1 : 0;
+    return std::ranges::any_of(items_of<gres_state_t>(node.gres_list), is_on_node) ? 1 : 0;
+}
+
+// A job that has shrunk keeps the totals that it first asked for.
+std::optional<std::string> shortfall_of_totals(const job_record_t& job) {
+    if (job.resize_time != 0 || has_whole_nodes(job) || job.gres_list_req == nullptr)
+        return std::nullopt;
+    const auto grants = items_of<gres_state_t>(job.gres_list_alloc);
+    const auto nodes = held_nodes(job);
+    if (nodes.empty() || nodes.size() != job.job_resrcs->nhosts) return std::nullopt;
+    for (const gres_state_t* want : items_of<gres_state_t>(job.gres_list_req)) {
+        const uint64_t due = job_state_of(*want).gres_per_job;
+        uint64_t granted = 0;
+        for (const HeldNode& held : nodes)
+            granted = plus(granted, granted_of(*want, grants, held.offset));
+        if (granted < due) return describe(granted, due, *want);
+    }
+    return std::nullopt;
 }
 
 template <typename Least>
@@ -42,9 +70,7 @@ std::optional<std::string> first_shortfall(const job_record_t& job, Least least)
                                      ? least_of_whole_node(*want, *held.node)
                                      : least(job_state_of(*want), held.node->index);
             const uint64_t granted = granted_of(*want, grants, held.offset);
-            if (granted >= due) continue;
-            return std::to_string(granted) + " of " + std::to_string(due) + " " +
-                   text_of(want->gres_name) + " on " + held.node->name;
+            if (granted < due) return describe(granted, due, *want) + " on " + held.node->name;
         }
     }
     return std::nullopt;
@@ -60,10 +86,11 @@ std::optional<std::string> shortfall_of_grant(const job_record_t& job) {
 }
 
 std::optional<std::string> shortfall_of_request(const job_record_t& job) {
-    return first_shortfall(job, [](const gres_job_state_t& want, NodeIndex) {
+    auto on_a_node = first_shortfall(job, [](const gres_job_state_t& want, NodeIndex) {
         return std::max({want.gres_per_node, want.gres_per_socket, want.gres_per_task,
                          std::min<uint64_t>(want.gres_per_job, 1)});
     });
+    return on_a_node ? on_a_node : shortfall_of_totals(job);
 }
 
 }  // namespace ledger::ctld

@@ -110,7 +110,8 @@ Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
     const bool worth_waiting =
         registers_by_itself(node) ? shared || types > 0 || IS_NODE_UNKNOWN((&node)) : types > 1;
     const bool unreported = state.gres_cnt_found == NO_VAL64 && worth_waiting;
-    if ((pool.is_gpu || shared) && (unreported || reported_none)) pool.withheld = ~uint64_t{0};
+    const bool needs_report = pool.is_gpu || shared || types > 1;
+    if (needs_report && (unreported || reported_none)) pool.withheld = ~uint64_t{0};
     return pool;
 }
 

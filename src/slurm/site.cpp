@@ -25,17 +25,20 @@ CoreMask reserved_cores(const compat::Exclusions& exclusions, NodeIndex node, ui
 }
 
 // A reservation's GRES are indexed by the cluster's nodes. What it has of a type is counted again
-// in its entry with no type, which matters where the devices have no names.
+// in its entry with no type.
 void list_reserved(std::span<gres_state_t* const> reserved, NodeIndex node,
                    std::vector<GresHold>& holds) {
     holds.clear();
     for (const gres_state_t* gres : reserved) add_holds(*gres, static_cast<int>(node), holds);
     for (GresHold& untyped : holds) {
-        if (untyped.type != GresType::kAny || untyped.devices != 0) continue;
+        if (untyped.type != GresType::kAny) continue;
+        const bool is_count = untyped.devices == 0;
         for (const GresHold& typed : holds) {
-            if (typed.kind == untyped.kind && typed.type != GresType::kAny)
-                untyped.amount = minus(untyped.amount, typed.total());
+            if (typed.kind != untyped.kind || typed.type == GresType::kAny) continue;
+            if (is_count) untyped.amount = minus(untyped.amount, typed.total());
+            untyped.devices &= ~typed.devices;
         }
+        if (!is_count && untyped.devices == 0) untyped.amount = 0;
     }
     std::ranges::sort(holds, std::greater(), &GresHold::type);
 }
@@ -105,7 +108,12 @@ bool SlurmSite::withhold_gres(NodeIndex node, Vacancy& vacancy) const {
     if (included_.empty()) return !holds_.empty();
     // slurmctld does not say what other reservations hold, so the job gets only what is in its own.
     list_reserved(included_, node, holds_);
-    for (const Pool& pool : vacancy.shape->pools()) vacancy.keep_only(pool.kind, holds_);
+    for (const Pool& pool : vacancy.shape->pools()) {
+        const bool is_named = std::ranges::any_of(
+            included_, [&](auto* gres) { return GresKind{gres->plugin_id} == pool.kind; });
+        if (is_named || (compat::kReservationsConfineAllGres && pool.consumable))
+            vacancy.keep_only(pool.kind, holds_);
+    }
     return true;
 }
 

@@ -72,7 +72,9 @@ void select_gres(const gres_state_t& gres, const Allocation& allocation) {
 uint16_t* tasks_on_each_node(const Request& request, std::span<const Seat> seats) {
     auto* tasks = allocate<uint16_t>(seats.size());
     std::ranges::transform(seats, tasks, [&](const Seat& seat) {
-        return std::min<uint64_t>(tasks_of(request, seat.share), UINT16_MAX);
+        const uint64_t most =
+            std::max<uint64_t>(tasks_of(request, seat.share), request.tasks_per_node);
+        return std::min<uint64_t>(most, UINT16_MAX);
     });
     return tasks;
 }

@@ -286,3 +286,8 @@ test_one_task_a_core_counts_cores_as_cpus = table(
     THREADED,
     starts("--ntasks-per-core=1 --mincpus=3", cores=3),
 )
+
+test_the_node_that_charges_least_comes_first = table(
+    ClusterSpec([Nodes("n1", threads=2), Nodes("n2")]),
+    starts("-n3", quality, stock_fails("it takes the first nodes that fit"), charged_cpus=3),
+)

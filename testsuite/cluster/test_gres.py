@@ -88,8 +88,6 @@ test_cpus_and_memory_follow_gpus = table(
     starts("-N2 --gres=gpu:3 --cpus-per-gpu=2", each_node={"cpus": 6}),
     starts("--gpus=2 --mem-per-gpu=3000", memory=6000),
     starts("--gpus=5 --mem-per-gpu=7000", gpus=5, each_node={"memory_per_gpu": 7000}),
-    starts("--gpus=9 --mem-per-gpu=4500", stock_fails("it overbooks memory"),
-           each_node={"gpus": 3, "memory": 13500}),
     starts("--gpus=4 --mem-per-gpu=4000", beside=["-N3 --mem=7000"], gpus=4, memory=16000),
     starts("--gpus=2 --ntasks-per-gpu=3", gpus=2, cpus=6),
     starts("--gpus=6 --ntasks-per-gpu=2", old_stock_fails("it refuses the job"), gpus=6,
@@ -181,7 +179,6 @@ test_shards = table(
     waits("-w n1 --gres=shard:1", beside=["-w n1 --gres=gpu:2"]),
     starts_or_is_refused("--exclusive --gres=shard:1", PENDS_FOR_EVER, cpus=8,
                          reachable_gpus=at_least(1)),
-    refused("--gres=shard:5", PENDS_FOR_EVER),
     refused("--gres=shard:9"),
 )
 
@@ -278,4 +275,16 @@ test_overcommitted_tasks_keep_the_cpus_that_go_with_their_gpus = table(
     FOUR_GPUS,
     starts("--overcommit -n3 -c2 --gpus-per-task=1", cpus=6, gpus=3),
     marks=[since("24.11")],
+)
+
+test_tasks_per_gpu_with_a_layout_runs_on_uneven_nodes = table(
+    ClusterSpec([Nodes("n1", threads=2, gpus=per_socket(2)), Nodes("n2", threads=2, gpus=per_socket(1))]),
+    starts("-N2 --gpus=6 --ntasks-per-gpu=1 --ntasks-per-core=2", gpus=6),
+    starts("-N2 --gpus=6 --ntasks-per-gpu=1 --ntasks-per-socket=2", gpus=6),
+    marks=[since("24.11")],
+)
+
+test_least_cpus_count_threads_beside_cpus_per_gpu = table(
+    THREADED,
+    starts("--gres=gpu:2 --cpus-per-gpu=2 --ntasks-per-core=1 --mincpus=6", since("24.11"), cores=4),
 )

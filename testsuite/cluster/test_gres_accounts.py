@@ -157,6 +157,18 @@ def rejecter(tmp_path):
                   "REJECTIONS_FILE": str(file)}
 
 
+def test_a_whole_node_job_waits_until_slurm_grants_its_typed_gpus(make_cluster, rejecter):
+    file, environment = rejecter
+    cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(2, "a")])]),
+                           controller_environment=environment)
+    cluster.tolerated = "ledger fault: Slurm grants"
+    file.write_text("1000")
+    job = cluster.submit("--exclusive --gpus=2")
+    wait_for(lambda: f"grants JobId={job} only 0 of 1 gpu on n1" in cluster.log(), "the complaint")
+    file.write_text("0")
+    assert cluster.wait_for_state(job, "RUNNING").holdings["n1"].gpus == {0, 1}
+
+
 def test_a_job_waits_until_slurm_grants_its_gres(make_cluster, rejecter):
     file, environment = rejecter
     cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(2)])]),

@@ -90,7 +90,7 @@ def test_a_flexible_job_keeps_off_the_cores_of_another_reservation(make_cluster)
 
 
 def with_gres(nodes):
-    tres = "gres/gpu,gres/gpu:a,gres/gpu:b,gres/nic,gres/nic:ib"
+    tres = "gres/gpu,gres/gpu:a,gres/gpu:b,gres/nic,gres/nic:ib,gres/shard,gres/shard:a"
     return ClusterSpec([nodes], accounting=True,
                        settings={"AccountingStorageTRES": tres, "GresTypes": "gpu,shard,nic"})
 
@@ -111,3 +111,21 @@ def test_gres_are_reserved_once(make_cluster, tres, inside, outside, beyond):
     cluster.start(f"--gres={outside} -t10")
     cluster.start(f"--reservation=r --gres={inside} -t10")
     assert_waits(cluster, f"--reservation=r --gres={inside.partition(':')[0]}:1 -t10")
+
+
+@pytest.mark.since("24.11")
+def test_typed_shards_are_reserved_once(make_cluster):
+    cluster = make_cluster(with_gres(Nodes("n1", gpus=[Gpus(1, "a")], shard=4, gres=["nic:ib:4"])))
+    reserve(cluster, "Nodes=n1 TRES=gres/shard:a=2,cpu=2")
+    cluster.start("--gres=shard:2 -t10")
+    assert_waits(cluster, "--gres=shard:1 -t10")
+    cluster.start("--reservation=r --gres=shard:2 -t10")
+
+
+@pytest.mark.since("24.11")
+def test_a_gres_that_the_reservation_does_not_name(make_cluster, installation):
+    """From 25.05, Slurm keeps the job from it."""
+    cluster = make_cluster(with_gres(Nodes("n1", gpus=[Gpus(2, "a")], shard=2, gres=["nic:ib:4"])))
+    reserve(cluster, "Nodes=n1 TRES=gres/gpu=1,cpu=2")
+    starts = cluster.can_start("--reservation=r --gres=gpu:1,nic:1 -t10")
+    assert starts == (installation.release < (25, 5))

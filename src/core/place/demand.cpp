@@ -34,7 +34,9 @@ void add_tasks(const Request& request, const Cluster& cluster, Demand& demand) {
 bool tasks_can_stray(const Request& request, const Cluster& cluster) {
     if (request.tasks_per_gpu == 0 || request.whole_node) return false;
     if (request.min_nodes != request.max_nodes || request.max_nodes < 2) return false;
-    const bool uses_threads = request.threads_per_core != 1 && request.tasks_per_core != 1;
+    // Stock runs a job with a layout of its own on uneven parts, too.
+    if (request.tasks_per_core != 0 || request.tasks_per_socket != 0) return false;
+    const bool uses_threads = request.threads_per_core != 1;
     const uint64_t cpus = times(request.tasks_per_gpu, request.cpus_per_task);
     return request.grain == Grain::kSocket ||
            (request.grain == Grain::kCore && uses_threads && cpus % cluster.largest().threads != 0);

@@ -70,6 +70,7 @@ void NodeFit::adapt_to(const Shape& shape) {
     const bool counts_all =
         request_.whole_node || request_.counts_tasks() || (policy_.one_task_per_core && by_gres);
     cpu_threads_ = counts_all ? threads_ : task_threads_;
+    min_cpu_threads_ = by_gres ? threads_ : cpu_threads_;
     supplies_.clear();
     for (const GresWant& want : request_.gres)
         supplies_.emplace_back(want, shape, request_, policy_);
@@ -200,8 +201,9 @@ NodeFit::Load NodeFit::load_of(const Share& share, uint32_t sockets) const {
     }
     const uint64_t min_cpus = request_.min_cpus_per_node;
     load.cpus = std::max({times(load.tasks, request_.cpus_per_task), min_cpus, load.gres_cpus});
-    load.cores = std::max(divide_up(times(load.tasks, task_width_), task_threads_),
-                          divide_up(load.cpus, cpu_threads_));
+    load.cores =
+        std::max({divide_up(times(load.tasks, task_width_), task_threads_),
+                  divide_up(load.gres_cpus, cpu_threads_), divide_up(min_cpus, min_cpu_threads_)});
     return load;
 }
 
@@ -351,6 +353,14 @@ uint64_t NodeFit::tasks_paid_for(const Share& share) const {
     const Load load = load_of(share, std::max(1U, request_.min_sockets));
     return request_.grain == Grain::kCpu ? load.cpus / request_.cpus_per_task
                                          : times(load.cores, task_threads_) / task_width_;
+}
+
+uint64_t NodeFit::surplus_cpus(const Share& share) const {
+    if (request_.whole_node || request_.grain == Grain::kCpu) return 0;
+    const uint32_t unit = request_.grain == Grain::kSocket ? shape_->cores_per_socket() : 1;
+    if (unit * shape_->threads() == 1) return 0;
+    const Load load = load_of(share, std::max(1U, request_.min_sockets));
+    return minus(times(divide_up(load.cores, unit), unit * shape_->threads()), load.cpus);
 }
 
 uint32_t NodeFit::cores_per_task() const { return divide_up(task_width_, task_threads_); }

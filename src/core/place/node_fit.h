@@ -54,6 +54,8 @@ public:
 
     // The tasks that the cores of a share have room for, whether it asks for them or not.
     uint64_t tasks_paid_for(const Share& share) const;
+    // The CPUs that a node of this shape would charge for a share beyond those that it asks for.
+    uint64_t surplus_cpus(const Share& share) const;
     uint32_t cores_per_task() const;
     uint32_t tasks_per_core() const;
     uint32_t free_cpus() const { return free_cores_ * shape_->threads(); }
@@ -148,10 +150,11 @@ private:
     const Shape* shape_ = nullptr;
     CoreMask usable_;
     uint32_t usable_count_ = 0;
-    uint32_t threads_ = 1;       // of each core that the job may use
-    uint32_t task_threads_ = 1;  // of those, how many its tasks fill
-    uint32_t cpu_threads_ = 1;   // and how many count towards --mincpus and --cpus-per-gpu
-    uint64_t task_width_ = 1;    // CPUs that a task uses up
+    uint32_t threads_ = 1;          // of each core that the job may use
+    uint32_t task_threads_ = 1;     // of those, how many its tasks fill
+    uint32_t cpu_threads_ = 1;      // how many count towards --cpus-per-gpu
+    uint32_t min_cpu_threads_ = 1;  // and how many towards --mincpus
+    uint64_t task_width_ = 1;       // CPUs that a task uses up
     bool has_bound_gres_ = false;
     CoreMask restricted_;  // the usable cores that come only with a GPU
     bool has_restricted_ = false;

@@ -19,6 +19,7 @@ private:
     struct Group {
         Supply supply;
         Choice members;
+        uint64_t cost_of_victims = 0;
     };
 
     Seats pick_up_to(std::span<Candidate> candidates, uint64_t precedence);

@@ -46,8 +46,10 @@ std::vector<Picker::Group> Picker::groups_at(uint32_t level, const Choice& nodes
             groups.emplace_back().members.reserve(
                 std::min(nodes.size(), topology.domains()[domain].nodes.size()));
         }
-        groups[group_of[domain]].supply.add(node->most, node->required);
-        groups[group_of[domain]].members.push_back(node);
+        Group& group = groups[group_of[domain]];
+        group.supply.add(node->most, node->required);
+        group.members.push_back(node);
+        group.cost_of_victims += node->has_victims ? node->cost : 0;
     }
     return groups;
 }
@@ -150,7 +152,8 @@ Seats Picker::pick_groups(std::vector<Group> groups, uint32_t most_groups) {
         const double size = coverage(group.supply.sum, demand_.total) +
                             static_cast<double>(group.supply.nodes) / demand_.wanted_nodes *
                                 (held.nodes < demand_.wanted_nodes ? 1 : 0);
-        return std::tuple(group.supply.required_nodes > 0, completes, completes ? -size : size);
+        return std::tuple(group.supply.required_nodes > 0, completes, completes ? -size : size,
+                          ~group.cost_of_victims);
     };
     const size_t limit = std::min<size_t>(most_groups, groups.size());
     // After a failure, twice as many groups are added before the next try.

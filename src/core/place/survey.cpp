@@ -6,8 +6,11 @@ namespace {
 // The bits of a candidate's precedence that lie below the site's.
 constexpr uint64_t kHasFreeGpus = 1;
 constexpr uint64_t kSavedForBackfill = 2;
-// A part of its cost that outranks any waste.
+// The parts of its cost that outrank any waste: distant devices, and then CPUs that are charged
+// for nothing, which can put the job over a limit.
 constexpr uint64_t kCoresFarFromDevices = uint64_t{1} << 63;
+constexpr uint64_t kSurplusCpu = uint64_t{1} << 52;
+constexpr uint64_t kMostSurplusCpus = kCoresFarFromDevices / kSurplusCpu - 1;
 
 // As under stock, a job in blocks gets the fewest nodes of its range.
 Demand demand_within(const Scope& scope, const Request& request) {
@@ -204,7 +207,8 @@ uint64_t Survey::cost_of(const Offer& offer, const Share& least, bool node_is_id
     }
     // A job that starts later is placed afresh then.
     const bool apart = view_.time <= scope_.now && !fit_.can_keep_together(usual);
-    const uint64_t cost = apart ? kCoresFarFromDevices : 0;
+    const uint64_t cost = (apart ? kCoresFarFromDevices : 0) |
+                          std::min(fit_.surplus_cpus(usual_share_), kMostSurplusCpus) * kSurplusCpu;
     if (!scope_.ledger.cluster().policy().minimize_waste) return cost;
     if (offer.most != least && fit_.check(usual, offer.most) != Refusal::kNone)
         fit_.check(least, offer.most);

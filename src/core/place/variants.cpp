@@ -39,7 +39,28 @@ void add_by_gres(Request request, std::vector<Request>& variants) {
     variants.push_back(std::move(request));
 }
 
+bool can_ever_run(const Scope& scope, const Request& request) {
+    return try_variants(scope, variants_of(request), [](Placer& placer) {
+        return placer.place(View::idle_cluster()).has_value();
+    });
+}
+
 }  // namespace
+
+Request as_stock_accepts(const Scope& scope, Request request) {
+    // CR_ONE_TASK_PER_CORE gives way to --cpus-per-gpu.
+    const bool may_share_cores = scope.ledger.cluster().policy().one_task_per_core &&
+                                 request.tasks_per_core == 1 && request.tasks != 0 &&
+                                 std::ranges::any_of(request.gres, &GresWant::cpus_per_unit);
+    // CR_Socket gives way to --ntasks-per-node, where whole sockets would take too much memory.
+    const bool may_split_sockets = request.grain == Grain::kSocket && request.tasks_per_node != 0 &&
+                                   request.memory_basis == MemoryBasis::kPerCpu;
+    if (!(may_share_cores || may_split_sockets) || can_ever_run(scope, request)) return request;
+    Request bent = request;
+    if (may_share_cores) bent.tasks_per_core = 0;
+    if (may_split_sockets) bent.grain = Grain::kCore;
+    return can_ever_run(scope, bent) ? bent : request;
+}
 
 std::vector<Request> variants_of(const Request& request) {
     // A list can name thousands of counts, and each costs a whole decision.
@@ -59,7 +80,7 @@ std::vector<Request> variants_of(const Request& request) {
 }
 
 Request likeliest_variant(const Scope& scope, const Request& request) {
-    std::vector<Request> variants = variants_of(request);
+    std::vector<Request> variants = variants_of(as_stock_accepts(scope, request));
     if (variants.size() == 1) return variants.front();
     std::ranges::stable_sort(variants, {}, &Request::min_nodes);
     for (const View& view : {View{}, View::idle_cluster()}) {

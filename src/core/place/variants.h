@@ -10,6 +10,10 @@ namespace ledger {
 // variant too: `--gpus=2 -n40` runs on three nodes with three GPUs, if two nodes will not do.
 std::vector<Request> variants_of(const Request& request);
 
+// The request itself, unless it can never run and stock would run it by bending one of the site's
+// defaults. It then bends that default too, so that no job is refused that stock runs.
+Request as_stock_accepts(const Scope& scope, Request request);
+
 // The variant to tell a user about: the smallest that fits now, or else the smallest that ever can.
 Request likeliest_variant(const Scope& scope, const Request& request);
 

@@ -19,6 +19,8 @@ class Arena(Cluster):
         libraries = [installation.test_library(name) for name in ("recorder", "requester")]
         super().__init__(scenario.spec, dataclasses.replace(installation, select=Select.CONS_TRES))
         self.scenario = scenario
+        self._background: Sequence[tuple[str, Optional[str]]] = ()
+        self._gone: frozenset[str] = frozenset()
         # 22.05 logs this of a step that could not start, which is judged as such.
         self.tolerated = "_step_dealloc_lps: CPU underflow"
         # Copies, so that every user can read them and a rebuild cannot change them under us.
@@ -53,6 +55,7 @@ class Arena(Cluster):
 
     def occupy(self, jobs: Sequence[tuple[str, Optional[str]]]) -> None:
         """Starts those that fit, each with its options and as its user."""
+        self._background, self._gone = jobs, frozenset()
         commands = [
             (f"setpriv --reuid={user} --regid=65534 --clear-groups " if user else "")
             + f"env LD_PRELOAD={self._with_requester} "
@@ -61,6 +64,22 @@ class Arena(Cluster):
         self.run(["sh", "-c", "\n".join(commands)], check=False,
                  environment={"REQUESTER_OCCUPIES": "1"})
 
+    def keep_all_but(self, gone: frozenset[str]) -> None:
+        """Leaves stock with the jobs that last occupied the cluster, but for those of these names."""
+        if self.select is not Select.CONS_TRES:
+            self.restart(select=Select.CONS_TRES)
+        if not gone >= self._gone:
+            self.cancel_all()
+            self.occupy(self._background)
+        leaving = {job.id for tenants in self.view().tenants().values() for job, _ in tenants
+                   if job["JobName"] in gone}
+        if leaving:
+            self.cancel(*leaving)
+        self._gone = gone
+
+    def ask(self, trials: Sequence[Trial]) -> list[Transcript]:
+        return run_trials(self, trials, self._with_requester)
+
     def turn_of(self, select: Select,
                 trials: Sequence[Trial]) -> tuple[list[Transcript], list[str]]:
         """The transcripts, and the faults that came with them."""
@@ -68,8 +87,7 @@ class Arena(Cluster):
         earlier = collections.Counter(self.faults())
         self.configure(select=select)
         self.resume()
-        transcripts = run_trials(self, trials, self._with_requester)
-        return transcripts, list(collections.Counter(self.faults()) - earlier)
+        return self.ask(trials), list(collections.Counter(self.faults()) - earlier)
 
     def _add_limits(self) -> None:
         names = ",".join([*self.scenario.qos, "scavenger"])

@@ -94,7 +94,8 @@ RULES = {
     "job.gres_list_req_accum": _exempt("It is stock's cache; slurmctld only clears and frees it."),
 
     "details.core_spec": _REQUEST,
-    "details.cpus_per_task": _REQUEST,
+    "details.cpus_per_task": Rule(When.BOTH_SUCCEED, "Stock applies DefCpuPerGPU to it only once a "
+                                  "node is worth trying."),
     "details.max_cpus": _REQUEST,
     "details.min_cpus": Rule(When.ALWAYS, "Stock multiplies it for an overcommitted job, which "
                              "only makes limits stricter.", may_be_less=True),

@@ -3,8 +3,8 @@
 import collections
 import dataclasses
 import functools
-from dataclasses import dataclass
-from typing import Iterator, Optional
+from dataclasses import dataclass, field
+from typing import Iterator, Mapping
 
 from harness import Job
 from harness.checker import View
@@ -14,7 +14,7 @@ from .judge import broken_terms, step_fault
 from .oracle import Finding
 from .requests import SECOND, parse
 from .terms import Terms
-from .trials import STUCK, Outcome
+from .trials import OUTRANKED, STUCK, Outcome
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,9 @@ class Comparison:
     occupied: str
     stock: Answer
     ours: Answer
-    stock_alone: Optional[Answer] = None  # with no other job on the cluster, if that is known
-
-    @property
-    def only_stock_promises_a_start(self) -> bool:
-        stock, ours = self.stock.outcome, self.ours.outcome
-        return not (stock.job or ours.goes_ahead) and (
-            stock.is_accepted > ours.is_accepted or stock.has_forecast > ours.has_forecast)
+    limits: Mapping[str, int] = field(default_factory=dict)  # each other job's hours, by its name
+    # Stock's answers once some of those jobs have gone.
+    retries: Mapping[frozenset[str], Answer] = field(default_factory=dict)
 
     @functools.cached_property
     def findings(self) -> list[Finding]:
@@ -62,6 +58,8 @@ class Comparison:
         if self.ours.outcome.errors == STUCK:
             both = self.stock.outcome.errors == STUCK
             return [Finding(f"with {'both' if both else 'ours'}, {STUCK}")]
+        if any(OUTRANKED in side.outcome.errors for side in (self.stock, self.ours)):
+            return [Finding("the job of an earlier request is still waiting")]
         found = list(self._of_ours())
         if self.stock.outcome.errors != STUCK:
             if not (self.stock.outcome.is_partial or self.ours.outcome.is_partial):
@@ -131,8 +129,11 @@ class Comparison:
         repeats: tuple[str, ...] = ()
         if (stock.goes_ahead, stock.is_accepted) != (ours.goes_ahead, ours.is_accepted):
             repeats += ("returns success", "for stock's success")
+        if not stock.goes_ahead:
+            # A selection that slurmctld then rejects is no better than none.
+            repeats += ("run-now names more victims", "run-now returns failure for stock's success")
         if self.stock.broken or any(": ours gives " in finding.kind for finding in earlier):
-            repeats += ("total_cpus is greater", "total_gres is greater")
+            repeats += ("total_cpus is greater", "total_gres is greater", "memory_allocated differs")
         if self.stock.broken or Finding("ours preempts more jobs") in earlier:
             repeats += ("more victims",)
         has_counts = "*" in " ".join(self.terms.request.values())

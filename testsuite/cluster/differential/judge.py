@@ -26,6 +26,7 @@ def broken_terms(terms: Terms, outcome: Outcome, view: checker.View) -> list[str
     shares = shares_of(terms, outcome)
     checks = [*_node_set(terms, shares), *_topology(terms, shares), *_tasks(terms, shares),
               *_job_gres(terms, shares), *_booking(terms, outcome, view),
+              *_whole_blocks(terms, outcome),
               *policy_checks(terms, outcome, shares)]
     for share in shares:
         neighbours = [job for job in outcome.others.values() if share.node in job.holdings]
@@ -41,7 +42,8 @@ def _node_set(terms: Terms, shares: list[Share]) -> Checks:
     least, most = terms.node_range
     yield "nodes", least <= len(names) <= max(most, len(required))
     # From a list of more nodes than the job may have, later releases choose some.
-    yield "nodelist", required <= names or len(required) > most and names <= required
+    yield "nodelist", (required <= names or
+           len(required) > min(most, terms.number("ntasks", most)) and names <= required)
     yield "arbitrary", terms.request.get("distribution") != "arbitrary" or names == required
     yield "exclude", not names & set(expand_names(terms.request.get("exclude", "")))
     if "constraint" in terms.request:
@@ -73,6 +75,16 @@ def _topology(terms: Terms, shares: list[Share]) -> Checks:
         yield "switches", sum(map(bool, groups)) <= switches
     if "segment" in terms.request:
         yield "segment", all(len(group) % terms.number("segment") == 0 for group in groups)
+
+
+def _whole_blocks(terms: Terms, outcome: Outcome) -> Checks:
+    assert outcome.job
+    if terms.request.get("exclusive") != "topo":
+        return
+    for line in terms.scenario.spec.blocks.values():
+        block = set(expand_names(setting("Nodes", line) or ""))
+        yield "exclusive=topo", not (block & set(outcome.job.holdings) and any(
+            block & set(other.holdings) for other in outcome.others.values()))
 
 
 def _tasks(terms: Terms, shares: list[Share]) -> Checks:
@@ -137,6 +149,7 @@ def _booking(terms: Terms, outcome: Outcome, view: checker.View) -> Checks:
 
 
 def _shape(terms: Terms, share: Share) -> Checks:
+    yield "more CPUs than its cores have", share.cpus <= len(share.cores) * share.cpus_per_core
     yield "sockets-per-node", share.shape.sockets >= terms.number("sockets-per-node")
     yield "cores-per-socket", share.shape.cores >= terms.number("cores-per-socket")
     yield "threads-per-core", share.shape.threads >= terms.number("threads-per-core")
@@ -154,7 +167,9 @@ def _node_gres(terms: Terms, share: Share) -> Checks:
         if name in ("mps", "shard") and not terms.scenario.has("MULTIPLE_SHARING"):
             yield "shares of one GPU", may_exceed or len(share.held.devices(name)) <= 1
     for name, count in terms.gres("socket").items():
-        near = [sum(socket in share.sockets_of_gpu(gpu) for gpu in share.held.gpus)
+        typed = [gpu for gpu in share.held.gpus
+                 if name in ("gpu", f"gpu:{share.shape.each_gpu[gpu].type}")]
+        near = [sum(socket in share.sockets_of_gpu(gpu) for gpu in typed)
                 for socket in range(share.shape.sockets)]
         sockets = terms.number("sockets-per-node")
         yield "gpus-per-socket", (sum(gpus >= count for gpus in near) >= sockets
@@ -194,6 +209,8 @@ def _memory(terms: Terms, share: Share) -> Checks:
         yield "mem-per-cpu", each * share.usable_cpus(terms) <= held <= each * len(share.held.cpus)
     elif "mem-per-gpu" in terms.request:
         yield "mem-per-gpu", held == terms.number("mem-per-gpu") * share.count("gpu")
+    elif terms.scenario.has("DefMemPerGPU") and share.held.gpus and "gpu" in str(terms.request):
+        yield "DefMemPerGPU", held == terms.partition_number("DefMemPerGPU") * share.count("gpu")
 
 
 def _company(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> Checks:
@@ -217,19 +234,21 @@ def _kept_back(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> C
     if "thread-spec" in terms.request:
         kept = terms.number("thread-spec")
         yield "thread-spec", share.cpus <= cores * share.cpus_per_core - kept
-        yield "all other cores", len(share.cores) >= cores - max(kept, configured)
-        yield "all other CPUs", (share.cpus >= len(share.cores) * share.cpus_per_core - kept
-                                 or terms.threads_per_core < share.cpus_per_core)
+        yield "all other cores", len(share.cores) >= cores - max(configured, kept // share.cpus_per_core)
     else:
         yield "specialized cores", len(share.cores) <= cores - special
         yield "all other cores", "core-spec" not in terms.request or len(share.cores) == cores - special
         yield "CpuSpecList", "core-spec" in terms.request or not share.held.cpus & set(listed)
+    if {"core-spec", "thread-spec"} & set(terms.request):
+        usable = len(share.cores) * min(share.cpus_per_core, terms.threads_per_core)
+        yield "all other CPUs", share.cpus >= usable - terms.number("thread-spec")
     in_use = share.held.cpus.union(*(other.holdings[share.node].cpus for other in neighbours
                                      if other["Partition"] == job["Partition"]))
     threads_a_cpu = share.shape.threads // share.cpus_per_core
     if limit := terms.partition_number("MaxCPUsPerNode"):
         # Under CR_CPU a job is not charged for the threads of its cores that it leaves idle.
-        idle = len(share.held.cpus) - share.cpus * threads_a_cpu if terms.scenario.has("CR_CPU") else 0
+        is_exact = terms.scenario.has("CR_CPU") or "thread-spec" in terms.request
+        idle = len(share.held.cpus) - share.cpus * threads_a_cpu if is_exact else 0
         yield "MaxCPUsPerNode", len(in_use) - idle <= limit * threads_a_cpu
     if (limit := terms.partition_number("MaxCPUsPerSocket")) and not terms.whole_nodes:
         sockets = [share.shape.socket_of(cpu) for cpu in in_use]

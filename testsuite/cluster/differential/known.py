@@ -1,59 +1,150 @@
-"""The differences from stock that are meant. doc/compatibility.md has the same list."""
+"""The differences from stock that are meant. doc/compatibility.md lists those that users see."""
 
 import re
 from dataclasses import dataclass
 from typing import Callable, Optional
 
+from . import promises
 from .findings import Comparison
+from .judge import shares_of
+from .oracle import Finding
+from .terms import Share
 
 
 @dataclass(frozen=True)
 class Known:
     name: str
     findings: str  # a pattern for the findings that it may explain
-    applies: Callable[[Comparison], bool]
+    applies: Callable[[Comparison], bool] = lambda each: True
 
 
-def _both_refuse(each: Comparison) -> bool:
-    return not (each.stock.outcome.is_accepted or each.ours.outcome.is_accepted)
+def _asks(each: Comparison, *options: str) -> bool:
+    return all(option in each.terms.request for option in options)
 
 
-def _ours_keeps_every_term(each: Comparison) -> bool:
-    return not each.ours.broken
+def _stocks_shares(each: Comparison) -> list[Share]:
+    return shares_of(each.terms, each.stock.outcome) if each.stock.outcome.job else []
 
 
-def _stock_never_starts_it(each: Comparison) -> bool:
-    """Not even on a cluster with no other job, or there only by breaking a term."""
-    return bool(each.stock_alone and not each.stock_alone.is_right and not each.stock.is_right)
+def _our_shares(each: Comparison) -> list[Share]:
+    return shares_of(each.terms, each.ours.outcome) if each.ours.outcome.job else []
 
 
-KNOWN = (
-    Known("both refuse it, whatever their calls returned", "record:|only .* forecasts", _both_refuse),
+def _in_record(each: Comparison, name: str) -> int:
+    """A part of the request, as slurmctld passed it to the plugin."""
+    return int([call for call in each.stock.outcome.calls if call["mode"] != "end"][-1]["details"][name])
+
+
+def _stock_puts_two_tasks_on_a_core(each: Comparison) -> bool:
+    cores = sum(len(share.cores) for share in _stocks_shares(each))
+    return each.terms.scenario.has("CR_ONE_TASK_PER_CORE") and 0 < cores < each.terms.number("ntasks")
+
+
+def _stock_holds_part_of_a_socket(each: Comparison) -> bool:
+    return each.terms.scenario.has("CR_Socket") and any(
+        share.cpus % (share.shape.cores * share.cpus_per_core) for share in _stocks_shares(each))
+
+
+def _stock_has_a_bound_gpu_without_a_core(each: Comparison) -> bool:
+    return each.terms.request.get("gres-flags") == "enforce-binding" and any(
+        not share.sockets_of_gpu(gpu) & share.sockets
+        for share in _stocks_shares(each) for gpu in share.held.gpus)
+
+
+def _stock_gives_less_than_the_least(each: Comparison) -> bool:
+    return any(len(share.cores) * share.cpus_per_core < _in_record(each, "pn_min_cpus")
+               for share in _stocks_shares(each))
+
+
+def _a_limit_rejects_other_nodes(each: Comparison) -> bool:
+    """Neither plugin reads the limits, and unlike nodes charge a job differently."""
+    chosen = [call["nodes"] for call in each.ours.outcome.calls
+              if call["mode"] == "run-now" and call.succeeded]
+    theirs = [share.node for share in _stocks_shares(each)]
+    return "accounting/QOS" in each.ours.outcome.errors and bool(chosen) and chosen[-1] != theirs
+
+
+def _step_has_more_tasks_than_cpus(each: Comparison) -> bool:
+    gpus = sum(share.count("gpu") for share in _our_shares(each))
+    return 0 < gpus * each.terms.number("cpus-per-gpu") < each.terms.number("ntasks")
+
+
+def _step_cannot_count_cores_as_cpus(each: Comparison) -> bool:
+    return each.terms.threads_per_core == 1 and any(
+        share.cpus_per_core < share.shape.threads for share in _our_shares(each))
+
+
+def _step_wants_whole_cores_for_each_task(each: Comparison) -> bool:
+    width = each.terms.number("cpus-per-task", 1)
+    return each.terms.scenario.release < (23, 2) and any(
+        width > share.cpus_per_core and width % share.cpus_per_core and share.cpus >= 2 * width
+        for share in _our_shares(each))
+
+
+_DEARER = "(CPUs|memory): ours gives more|only stock starts"
+
+_FAULTS_OF_STOCK = (
     Known("stock breaks a term of the request",
           "only stock|record: .*(for stock's success|starts later)",
           lambda each: bool(each.stock.broken)),
     Known("stock misses a place where the job fits",
-          "only ours|record: .* returns success", _ours_keeps_every_term),
-    Known("stock accepts a job that it never starts",
-          "only stock|record: .* for stock's success", _stock_never_starts_it),
-    Known("both fail, and only the text of the reason differs",
-          r"record: \S+ returns (failure|ESLURM_TOPO_\*) for stock's (failure|ESLURM_TOPO_\*)",
-          lambda each: True),
+          "only ours|record: .* returns success", lambda each: not each.ours.broken),
+    Known("stock refuses the job for its topology", "record: .* for stock's ESLURM_(NOT_S|REQ)",
+          lambda each: each.ours.outcome.is_accepted),
+    Known("stock holds a job that it cannot lay out", "record: job.priority differs",
+          lambda each: any(call["job"]["priority"] == 0 for call in each.stock.outcome.calls)),
     Known("stock charges CPUs that the request does not need", "CPUs: ours gives less",
           lambda each: each.ours.is_right),
     Known("stock takes more sockets than it needs, and GPUs for each", "gpu: ours gives less",
-          lambda each: each.ours.is_right and "gpus-per-socket" in each.terms.request),
-    Known("stock holds a job that it cannot lay out", r"record: job.priority differs",
-          lambda each: any(call["job"]["priority"] == 0 for call in each.stock.outcome.calls)),
+          lambda each: each.ours.is_right and _asks(each, "gpus-per-socket")),
+    Known("stock charges a whole socket, and gives a part of it", "memory: ours gives more",
+          _stock_holds_part_of_a_socket),
+    Known("stock puts two tasks on a core under CR_ONE_TASK_PER_CORE", _DEARER,
+          _stock_puts_two_tasks_on_a_core),
+    Known("stock gives a bound GPU no core", _DEARER, _stock_has_a_bound_gpu_without_a_core),
+    Known("stock gives a node fewer CPUs than its least", _DEARER, _stock_gives_less_than_the_least),
+    Known("stock only guesses what a job that does not start yet is charged",
+          r"record: (job.total_cpus|gres.total_gres) is greater after will-run"),
+)
+
+_CHOICES = (
+    Known("both refuse it, whatever their calls returned", "record:|only .* forecasts",
+          lambda each: not (each.stock.outcome.is_accepted or each.ours.outcome.is_accepted)),
+    Known("both fail, and only the text of the reason differs",
+          r"record: (\S+ returns (failure|ESLURM_TOPO_\*) for stock's (failure|ESLURM_TOPO_\*)"
+          r"|will-run returns (?!success)\S+ for stock's (?!success))"),
     Known("stock keeps the default memory beside DefMemPerGPU until its second call",
           "record: details.pn_min_memory differs",
           lambda each: each.terms.scenario.has("DefMemPerGPU") and "gpu" in str(each.terms.request)),
-    Known("slurmctld itself narrows --nodelist, or replaces --mincpus",
-          "both break (nodelist|mincpus)", lambda each: True),
+    Known("the tasks divide differently among the same nodes",
+          "record: job_resrcs.tasks_per_node differs|ResvPortCnt differs",
+          lambda each: len(_our_shares(each)) > 1 and not _asks(each, "ntasks-per-node")),
+    Known("a limit rejects the nodes that were chosen", "only stock starts",
+          _a_limit_rejects_other_nodes),
+)
+
+_FAULTS_OUTSIDE_THE_PLUGIN = (
+    Known("slurmctld changes the request", "both break (nodelist|mincpus|segment)"),
+    Known("slurmctld lowers --cpus-per-task to meet MaxMemPerCPU", "both break cpus-per-task",
+          lambda each: _in_record(each, "cpus_per_task") < each.terms.number("cpus-per-task")),
+    Known("a step gets only the CPUs of --cpus-per-gpu", "with ours, srun fails",
+          lambda each: not each.stock.is_right and _step_has_more_tasks_than_cpus(each)),
+    Known("a step with one thread a core cannot start where CPUs count cores",
+          "with ours, srun fails", _step_cannot_count_cores_as_cpus),
+    Known("a step of 22.05 wants whole cores for each wide task", "with ours, srun fails",
+          _step_wants_whole_cores_for_each_task),
+    Known("srun refuses --cpus-per-task beside --ntasks-per-gpu", "with ours, srun fails",
+          lambda each: "mutually exclusive" in each.ours.outcome.errors),
+    Known("22.05 cannot tell --ntasks from the count that --ntasks-per-node implies",
+          "(ours breaks|both break) a task on each node",
+          lambda each: each.terms.scenario.release < (23, 2)
+          and each.terms.number("ntasks") == each.terms.number("ntasks-per-node")),
 )
 
 
-def explanation(comparison: Comparison, kind: str) -> Optional[Known]:
+def explanation(each: Comparison, finding: Finding) -> Optional[str]:
     """Why one of the comparison's findings is meant, if it is."""
-    return next((known for known in KNOWN
-                 if re.match(known.findings, kind) and known.applies(comparison)), None)
+    for known in (*_CHOICES, *_FAULTS_OF_STOCK, *_FAULTS_OUTSIDE_THE_PLUGIN):
+        if re.match(known.findings, finding.kind) and known.applies(each):
+            return known.name
+    return "stock does not do what it foresaw" if promises.is_broken(each, finding) else None

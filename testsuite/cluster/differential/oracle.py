@@ -1,7 +1,7 @@
 """Compares what stock and our plugin leave in a job's record, call by call."""
 
 import collections
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Optional, Sequence
 
 from .calls import Call
 from .fields import RULES, Rule, When
@@ -12,6 +12,7 @@ _HOUR = 3600  # time limits are whole hours, so this hides when each side happen
 class Finding(NamedTuple):
     kind: str  # findings are grouped by it
     detail: str = ""
+    stock_call: Optional[Call] = None  # for a finding in the record
 
 
 def paired(stock: Sequence[Call], ours: Sequence[Call]) -> Iterator[tuple[Call, Call]]:
@@ -25,7 +26,15 @@ def paired(stock: Sequence[Call], ours: Sequence[Call]) -> Iterator[tuple[Call, 
             yield waiting[call.question].pop(0), call
 
 
+def hours_ahead(call: Call) -> int:
+    return round(int(call["job"]["start_time"]) / _HOUR)
+
+
 def differences(stock: Call, ours: Call) -> Iterator[Finding]:
+    return (finding._replace(stock_call=stock) for finding in _differences(stock, ours))
+
+
+def _differences(stock: Call, ours: Call) -> Iterator[Finding]:
     mode = ours["mode"]
     if stock["result"] != ours["result"]:
         yield Finding(f"record: {mode} returns {ours['result']} for stock's {stock['result']}",
@@ -80,6 +89,8 @@ def _fault(rule: Rule, likeness: When, gres: str, stock: tuple[Any, Call],
     if None in (mine, theirs) or likeness < rule.equal:
         return ""
     if rule.may_be_less:
+        if not rule.holds(*stock, gres):
+            return ""
         return "is greater" if mine > theirs else ""
     return "differs" if rule.view(theirs) != rule.view(mine) else ""
 
@@ -89,6 +100,6 @@ def _worse_plan(stock: Call, ours: Call) -> Iterator[Finding]:
     if len(ours.victims) > len(stock.victims):
         yield Finding(f"record: {mode} names more victims",
                       f"stock {stock.victims}, ours {ours.victims}")
-    theirs, mine = (round(call["job"]["start_time"] / _HOUR) for call in (stock, ours))
+    theirs, mine = hours_ahead(stock), hours_ahead(ours)
     if mode == "will-run" and mine > theirs:
         yield Finding("record: will-run starts later", f"stock in {theirs} h, ours in {mine} h")

@@ -54,8 +54,8 @@ class Report:
         seen = set()
         for finding in each.findings:
             kind = _MODE.sub("", finding.kind)
-            if known := explanation(each, finding.kind):
-                self._known[known.name] += 1
+            if known := explanation(each, finding):
+                self._known[known] += 1
                 continue
             if kind not in seen:
                 seen.add(kind)

@@ -1,17 +1,20 @@
 """Runs a scenario in rounds. In each, stock places some jobs, and both sides then meet them."""
 
+import collections
 import dataclasses
 import itertools
 import random
 from dataclasses import dataclass
-from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
+from typing import Callable, Container, Iterable, Iterator, Mapping, Optional, Sequence
 
-from harness import Installation, Select
+from harness import Installation, Job, Select
 from harness.checker import View
 
 from . import requests
 from .arena import Arena
 from .findings import Answer, Comparison
+from .known import explanation
+from .promises import Gone, still_to_try
 from .reservations import Reservation
 from .scenarios import Scenario
 from .terms import Terms
@@ -20,6 +23,19 @@ from .trials import Transcript, Trial, outcome_of
 ROUND_LENGTH = 100  # a round's restarts cost as much as thirty requests
 _IDLE_EVERY = 3  # rounds
 _STEP_EVERY = 25  # requests
+
+
+@dataclass(frozen=True)
+class Retry:
+    """Stock's answers to some of a round's requests, once some of the round's jobs have gone."""
+
+    gone: Gone
+    view: View
+    answers: Mapping[int, Transcript]
+
+
+def _jobs_in(view: View) -> dict[int, Job]:
+    return {job.id: job for tenants in view.tenants().values() for job, _ in tenants}
 
 
 @dataclass(frozen=True)
@@ -34,8 +50,7 @@ class Round:
     stock: Sequence[Transcript] = ()
     ours: Sequence[Transcript] = ()
     faults: Sequence[str] = ()  # with our plugin, such as errors in slurmctld's log
-    # Stock's answers once the other jobs are gone, to the requests that only it promised to start.
-    stock_alone: Optional[Mapping[int, Transcript]] = None
+    retries: Sequence[Retry] = ()
 
     @property
     def occupied(self) -> str:
@@ -50,18 +65,29 @@ class Round:
         return all(getattr(self, part) == getattr(other, part)
                    for part in ("scenario", "occupied", "reservations", "trials"))
 
+    def only(self, numbers: Container[int]) -> "Round":
+        kept = [number in numbers for number in self.trials]
+        return dataclasses.replace(
+            self, trials=dict(itertools.compress(self.trials.items(), kept)),
+            stock=list(itertools.compress(self.stock, kept)),
+            ours=list(itertools.compress(self.ours, kept)))
+
     def comparisons(self) -> Iterator[Comparison]:
-        others = {job.id: job for tenants in self.view.tenants().values() for job, _ in tenants}
         occupied = self.occupied
+        limits = {job["JobName"]: int(job["TimeLimit"].partition(":")[0])
+                  for job in _jobs_in(self.view).values()}
         for (number, trial), *sides in zip(self.trials.items(), self.stock, self.ours):
             terms = Terms(trial.request, self.scenario, self.reservations)
-            outcomes = [outcome_of(side, trial, self.scenario.spec, others) for side in sides]
-            stock, ours = (Answer.judged(terms, outcome, self.view) for outcome in outcomes)
-            alone = None if occupied else stock
-            if transcript := (self.stock_alone or {}).get(number):
-                outcome = outcome_of(transcript, trial, self.scenario.spec, {})
-                alone = Answer.judged(terms, outcome, self.view)
-            yield Comparison(f"{self.scenario.name}:{number}", terms, occupied, stock, ours, alone)
+            stock, ours = (_judged(terms, trial, side, self.view) for side in sides)
+            retries = {retry.gone: _judged(terms, trial, retry.answers[number], retry.view)
+                       for retry in self.retries if number in retry.answers}
+            yield Comparison(f"{self.scenario.name}:{number}", terms, occupied, stock, ours, limits,
+                             retries)
+
+
+def _judged(terms: Terms, trial: Trial, transcript: Transcript, view: View) -> Answer:
+    outcome = outcome_of(transcript, trial, terms.scenario.spec, _jobs_in(view))
+    return Answer.judged(terms, outcome, view)
 
 
 def run_rounds(scenario: Scenario, numbers: Iterable[int], installation: Installation, seed: int,
@@ -76,9 +102,8 @@ def run_rounds(scenario: Scenario, numbers: Iterable[int], installation: Install
             if arena.select is not Select.CONS_TRES:
                 arena.restart(select=Select.CONS_TRES)
             arena.cancel_all()
-            if index % _IDLE_EVERY != 1:
-                rng = random.Random(f"{seed} {scenario.name} round {index}")
-                arena.occupy(requests.background(scenario, rng))
+            rng = random.Random(f"{seed} {scenario.name} round {index}")
+            arena.occupy(requests.background(scenario, rng) if index % _IDLE_EVERY != 1 else [])
             trials = {number: _trial(scenario, number, seed) for number in group}
             yield play(arena, index, trials, installation.select, saved(scenario.name, index))
 
@@ -105,19 +130,29 @@ def play(arena: Arena, index: int, trials: Mapping[int, Trial], ours: Select,
     saved = saved if saved and saved.asks_the_same_as(blank) else None
     by_stock = saved.stock if saved else arena.turn_of(Select.CONS_TRES, list(trials.values()))[0]
     played = dataclasses.replace(blank, stock=by_stock, ours=by_ours, faults=faults,
-                                 stock_alone=saved.stock_alone if saved else None)
+                                 retries=saved.retries if saved else ())
     return _with_promises_tested(arena, played)
 
 
 def _with_promises_tested(arena: Arena, played: Round) -> Round:
-    """Stock can accept a job, and forecast its start, that it would never start rightly."""
-    numbers = [number for number, each in zip(played.trials, played.comparisons())
-               if each.only_stock_promises_a_start and not each.stock_alone]
-    if not numbers:
-        return played
-    if arena.select is not Select.CONS_TRES:
-        arena.restart(select=Select.CONS_TRES)
-    arena.cancel_all()
-    answers, _ = arena.turn_of(Select.CONS_TRES, [played.trials[number] for number in numbers])
-    return dataclasses.replace(
-        played, stock_alone={**(played.stock_alone or {}), **dict(zip(numbers, answers))})
+    """Stock can accept a job, forecast its start or name its victims, and then not start it."""
+    disputed = played
+    while wanted := _retries_wanted(disputed):
+        retries = list(played.retries)
+        for gone in sorted(wanted, key=len):
+            arena.keep_all_but(gone)
+            view, numbers = arena.view(), sorted(wanted[gone])
+            answers = arena.ask([played.trials[number] for number in numbers])
+            retries.append(Retry(gone, view, dict(zip(numbers, answers))))
+        played = dataclasses.replace(played, retries=retries)
+        disputed = played.only(set().union(*wanted.values()))
+    return played
+
+
+def _retries_wanted(played: Round) -> dict[Gone, set[int]]:
+    wanted = collections.defaultdict(set)
+    for number, each in zip(played.trials, played.comparisons()):
+        for finding in each.findings:
+            if not explanation(each, finding) and (gone := still_to_try(each, finding)):
+                wanted[gone].add(number)
+    return wanted

@@ -15,6 +15,7 @@ from .calls import Call, cpus_by_node, job_of
 from .requests import SECOND, Request, command_line
 
 STUCK = "slurmctld stops answering"
+OUTRANKED = "insufficient priority"
 RECORDS = "calls.json"  # in the cluster's directory
 
 # The requester exits with 99 when it gets no answer, and its alarm ends it with 142.
@@ -121,6 +122,9 @@ def _revive(cluster: Cluster) -> None:
 
 def _command(trial: Trial, number: int) -> str:
     options = f"--job-name=trial{number} {command_line(trial.request)}"
+    if SECOND in trial.request:
+        # slurmctld can leave a component waiting, which would outrank every later request.
+        return f"ask --no-shell {options}; scancel --quiet --state=PENDING 2>/dev/null\n"
     if not trial.runs_step:
         return f"ask --no-shell {options}\n"
     # Some releases do not pass this option on to srun.
