@@ -175,6 +175,10 @@ void complete_selection([[maybe_unused]] job_record_t& job) {
             std::min(job.start_protocol_ver, node_record_table_ptr[node]->protocol_version);
     });
 #endif
+#if defined(CR_LINEAR) && defined(MULTIPLE_SHARING_GRES_PJ)
+    // The two flags have one value. Read as the first, it halves the CPUs that a job is told of.
+    job.job_resrcs->cr_type &= ~(CR_LINEAR & MULTIPLE_SHARING_GRES_PJ);
+#endif
 #if SLURM_HAS_SEGMENT_LISTS
     // Stock may have left the segments of nodes that it once had in mind.
     topology_g_jobinfo_free(std::exchange(job.topo_jobinfo, nullptr));

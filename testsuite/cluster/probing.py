@@ -49,7 +49,7 @@ def assert_holds(cluster, job, **expected):
 
 def assert_waits(cluster, request):
     """Slurm takes the job, and cannot start it now."""
-    with pytest.raises(Refused, match="busy|Unable to allocate|not available|Immediate"):
+    with pytest.raises(Refused, match="busy|Unable to allocate|not available|Immediate|topology unit"):
         start(cluster, request)
     user, _, options = request.rpartition(": ")
     cluster.cancel(cluster.submit(f"--begin=now+1hour {options}", user=user or None))

@@ -49,7 +49,7 @@ test_counts = table(
     starts("-n6 --ntasks-per-node=2", nodes=3, each_node={"cpus": 2}),
     starts("-n6 --ntasks-per-node=2 --overcommit", nodes=3),
     starts("-N1-3 --ntasks-per-node=3", nodes=3, cpus=9),
-    starts("-N1-3 -n3 --ntasks-per-node=3", pytest.mark.since("23.02"), cpus=3),
+    starts("-N1-3 -n3 --ntasks-per-node=3", pytest.mark.since("23.02"), cpus=9),
     refused("--ntasks-per-node=3 -c3"),
     starts("-N2 --ntasks-per-node=2 -c3", each_node={"cpus": 6}),
     starts("-N2 --mincpus=5", each_node={"cpus": 5}),

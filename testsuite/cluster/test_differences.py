@@ -6,8 +6,6 @@ test_callbacks.py have the differences that concern jobs which run already.
 
 import re
 
-import pytest
-
 from harness import ClusterSpec, Gpus, Nodes
 from probing import refused, since, starts, stock_fails, table, waits
 from test_gres import BIND, LOCAL, per_socket
@@ -34,11 +32,17 @@ test_amounts_for_each_gpu_hold_on_each_node = table(
            stock_fails("it counts each GPU twice", since="24.11"), memory=4000),
 )
 
+test_each_node_has_a_gpu = table(
+    ClusterSpec([Nodes("n[1-2]", sockets=1, gpus=[Gpus(2)])]),
+    starts("-n8 --gpus=1", stock_fails("it leaves a node without one"), each_node={"gpus": 1}),
+)
+
 test_whole_sockets = table(
     consuming("CR_Socket_Memory", Nodes("n1", gpus=per_socket(2))),
     starts("-n2", stock_fails("it takes a second socket"), sockets=1),
     starts("--ntasks-per-node=5", stock_fails("it charges eight CPUs and gives five"),
            cpus=8, charged_cpus=8),
+    starts("-c2 --sockets-per-node=2 --gpus-per-socket=1", gpus=2, sockets=1),
     starts("--ntasks-per-node=6 --mem-per-cpu=2500", cpus=6, memory=15000),
     starts(f"--ntasks-per-node=2 -c2 --gpus=4 {BIND}", gpus=4, **LOCAL),
 )
@@ -98,20 +102,19 @@ SHARING = {"forced": "Nodes=ALL Default=YES OverSubscribe=FORCE:2",
            "willing": "Nodes=ALL OverSubscribe=YES:2"}
 
 test_sharing_is_counted_on_each_core = table(
-    ClusterSpec([Nodes("n[1-2]", 1, 2)], SHARING),
-    starts("-w n[1-2] -n2", stock_fails("it wants one row for all of a job's nodes"),
-           beside=["-w n1 -n2", "-w n[1-2] -n3", "-w n2 -n2", "-w n2 -n1"], cpus=2),
+    ClusterSpec([Nodes("n[1-3]", 1, 2)], SHARING),
+    starts("-w n1,n2 -n4", stock_fails("it wants one row for all of a job's nodes"),
+           beside=["-w n1,n3 -n4", "-w n2,n3 -n4"], cpus=4),
     starts("-p willing -w n1 -s", stock_fails("it leaves the idle core unused"),
            beside=["-p willing -w n1"], cpus=1),
 )
 
 
-@pytest.mark.parametrize("share", ["FORCE:1"])
 @stock_fails("it runs both jobs on the same cores")
-def test_a_higher_tier_ends_a_job_that_it_cannot_share_with(make_cluster, share):
+def test_a_higher_tier_ends_a_job_that_it_cannot_share_with(make_cluster):
     cluster = make_cluster(ClusterSpec(
-        [Nodes("n1", 1, 2)], {"low": f"Nodes=ALL Default=YES OverSubscribe={share}",
-                              "high": f"Nodes=ALL PriorityTier=2 OverSubscribe={share}"},
+        [Nodes("n1", 1, 2)], {"low": "Nodes=ALL Default=YES OverSubscribe=FORCE:1",
+                              "high": "Nodes=ALL PriorityTier=2 OverSubscribe=FORCE:1"},
         settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"}))
     assert victims(cluster, [cluster.start("-n2")], "-n2") == [0]
 
@@ -121,3 +124,17 @@ test_partitions_of_one_tier_do_not_overlap = table(
                 settings={"PreemptMode": "GANG"}),
     waits("-p other -n2", stock_fails("it books the cores twice"), beside=["-n2"]),
 )
+
+test_gang_scheduling_shares_only_the_cores_that_jobs_offer = table(
+    ClusterSpec([Nodes("n1", 1, 2)], {"main": "Nodes=ALL Default=YES OverSubscribe=YES:2"},
+                settings={"PreemptMode": "GANG"}),
+    waits("-n2", stock_fails("it shares the cores unasked"), beside=["-n2"]),
+)
+
+
+@since("23.11")
+@stock_fails("it tells the job of half its CPUs", before="25.05")
+def test_shards_across_gpus_cost_a_job_no_cpus(make_cluster):
+    cluster = make_cluster(consuming("CR_CPU_Memory,MULTIPLE_SHARING_GRES_PJ", Nodes("n1", threads=2)))
+    told = cluster.run("salloc --quiet -n2 --threads-per-core=1 printenv SLURM_JOB_CPUS_PER_NODE")
+    assert told.stdout == "2\n"

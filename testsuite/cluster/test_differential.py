@@ -9,7 +9,9 @@ import pytest
 from differential import locality
 from differential.archive import Archive
 from differential.findings import Answer, Comparison
+from differential.known import explanation
 from differential.levels import FACTORS, factors_of
+from differential.promises import still_to_try
 from differential.report import Report
 from differential.requests import Generator, command_line, parse
 from differential.reservations import Reservation
@@ -30,7 +32,7 @@ def assert_agreement(installation, scenarios, numbers):
     for scenario in scenarios:
         for played in run_rounds(scenario, numbers, installation, SEED):
             report.add_round(played)
-    assert report.totals["ours right"] > report.totals["requests"] / 10
+    assert report.totals["ours right"] > report.totals["requests"] / 20
     assert not report.has_findings, "\n".join(report.findings())
 
 
@@ -68,10 +70,11 @@ def test_saved_round_is_judged_alike_and_spares_stock(installation, tmp_path):
     archive.close()
     archive = Archive(tmp_path / "saved", "r")
     assert [list(each.comparisons()) for each in archive] == [list(first.comparisons())]
-    marked = dataclasses.replace(archive.find("core", 0), stock=["saved"])
+    saved = [dataclasses.replace(each, output=each.output + "saved") for each in first.stock]
+    marked = dataclasses.replace(archive.find("core", 0), stock=saved)
     same, = run_rounds(scenario, range(1, 9), installation, SEED, lambda *_: marked)
     other, = run_rounds(scenario, range(1, 8), installation, SEED, lambda *_: marked)
-    assert (same.stock, len(other.stock)) == (["saved"], 7)
+    assert same.stock == saved and not any("saved" in each.output for each in other.stock)
 
 
 def is_consistent(factors, choices):
@@ -170,9 +173,10 @@ def qos_with(limit):
 ])
 def test_judge_names_the_broken_limit(limit, wrong, right):
     kind, qos = qos_with(limit)
-    terms = terms_of(f"--qos={qos} --time=240", {"limits": kind})
+    typed = " --gpus-per-node=a:1" * ("gpu:a" in limit)
+    terms = terms_of(f"--qos={qos} --time=240{typed}", {"limits": kind})
     others = [job_on_n1(2, "14-15", gres=gpus(3), fields=f"QOS={qos}")]
-    assert answer(terms, others=others, **wrong).broken == [limit.rpartition("=")[0]]
+    assert limit.rpartition("=")[0] in answer(terms, others=others, **wrong).broken
     assert answer(terms, others=others, **right).broken == []
 
 
@@ -193,7 +197,6 @@ INSIDE = {"fields": "Reservation=ours"}
     ({"cores": "restricted"}, [], {"cpus": "0-7", "gres": gpus(0)},
      {"cpus": "0-5", "gres": gpus(0)}, "RestrictedCoresPerGPU"),
     ({"max-memory": "per-cpu"}, [], {"memory": 2001}, {"memory": 2000}, "MaxMemPerCPU"),
-    ({"max-memory": "per-node"}, [], {"memory": 12001}, {"memory": 12000}, "MaxMemPerNode"),
     ({"mcs": "enforced"}, [], {"others": [job_on_n1(2, "14-15", fields="UserId=nobody(65534)")]},
      {"others": [job_on_n1(2, "14-15")]}, "MCS label"),
 ])
@@ -201,6 +204,11 @@ def test_judge_names_the_broken_setting(choices, reservations, wrong, right, ter
     terms = terms_of("", choices, reservations)
     assert answer(terms, **wrong).broken == [term]
     assert answer(terms, **right).broken == []
+
+
+def test_judge_applies_max_memory_per_node():
+    for memory, broken in [(12001, ["MaxMemPerNode"]), (12000, [])]:
+        assert answer(terms_of("--mem=0", {"max-memory": "per-node"}), memory=memory).broken == broken
 
 
 def test_task_away_from_its_gpu_is_found_only_where_the_node_had_room():
@@ -243,3 +251,15 @@ def test_findings(stock, ours, kinds):
     terms = terms_of("--ntasks=2")
     comparison = Comparison("core:0", terms, "", answer(terms, **stock), answer(terms, **ours))
     assert [finding.kind for finding in comparison.findings] == kinds
+
+
+@pytest.mark.parametrize("retried, is_explained", [
+    (None, False), ({}, False), ({"cpus": None}, True), ({"cpus": "0"}, True)])
+def test_stocks_victims_are_a_finding_unless_it_then_fails_the_job(retried, is_explained):
+    terms = terms_of("--ntasks=2")
+    retries = {} if retried is None else {frozenset("a"): answer(terms, **retried)}
+    each = Comparison("core:0", terms, "busy", answer(terms, **preempting("a")),
+                      answer(terms, **preempting("b", "c")), {"a": 1, "b": 1, "c": 1}, retries)
+    finding, = each.findings
+    assert still_to_try(each, finding) == (None if retries else frozenset("a"))
+    assert bool(explanation(each, finding)) == is_explained

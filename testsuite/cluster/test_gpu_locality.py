@@ -26,9 +26,10 @@ test_gpus_divide_as_the_tasks_do = table(
     starts("--ntasks-per-node=4 -c8 --gres=gpu:4 --hint=nomultithread",
            **on_sockets((32, 32), (2, 2))),
     starts("-n2 -c4 --gpus-per-task=3", **on_sockets((4, 4), (3, 3))),
+    starts("-n2 -c8 --sockets-per-node=2 --gpus-per-socket=2", **on_sockets((8, 8), (2, 2))),
     starts("--gpus=4 --cpus-per-gpu=12", **on_sockets((24, 24), (2, 2))),
-    starts("-n4 -c8 --gpus-per-task=1", quality, beside=[f"-c24 --gpus=1 {BIND}"],
-           **on_sockets((8, 24), (1, 3))),
+    starts("-n5 -c8 --gpus-per-task=1", quality, beside=[f"-c24 --gpus=1 {BIND}"],
+           **on_sockets((8, 32), (1, 4))),
 )
 
 test_a_node_with_cores_beside_its_gpus_comes_first = table(

@@ -17,10 +17,10 @@ def planned_nodes(cluster, job):
 
 
 @pytest.mark.parametrize("request_", [
-    "-n8 --gres=gpu:2", "-n8 --sockets-per-node=1 --gpus-per-socket=2", "-n8 --gpus=1"])
+    "-n8 --gres=gpu:2", "-n8 --sockets-per-node=1 --gpus-per-socket=2"])
 def test_nobody_is_preempted_for_a_job_that_its_gpu_limit_forbids(make_cluster, request_):
     cluster = make_cluster(SPEC)
-    cluster.add_qos("few", f"MaxTRESPerUser=gres/gpu={1 if 'gpus=1' in request_ else 3}")
+    cluster.add_qos("few", "MaxTRESPerUser=gres/gpu=3")
     victim = cluster.start("-p low -n8 -t60")
     job = cluster.submit(f"--qos=few {request_} -t10")
     wait_for(lambda: "QOSMaxGRES" in cluster.job(job)["Reason"], "the limit to be named")

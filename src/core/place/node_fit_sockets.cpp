@@ -158,7 +158,9 @@ Refusal NodeFit::fit_per_socket(const Share& share, bool polish) {
         std::ranges::count_if(socket_order_, [&](uint32_t socket) { return room_[socket] > 0; });
     // Without binding, a job gets no more cores than it asks for, whatever its sockets.
     const bool can_be_apart = !request_.enforce_binding;
-    const bool reaches_each = !can_be_apart || load_of(share, least).cores >= least;
+    const uint32_t unit = request_.grain == Grain::kSocket ? shape_->cores_per_socket() : 1;
+    const bool reaches_each =
+        !can_be_apart || divide_up(load_of(share, least).cores, unit) >= least;
     Refusal refusal = Refusal::kBinding;
     for (uint32_t count = least; reaches_each && count <= with_room; ++count) {
         refusal = try_socket_sets(with_room, count, [&] { return fit_beside(share, polish); });
@@ -202,17 +204,26 @@ bool NodeFit::grant_by_socket(std::span<const uint32_t> sockets, bool polish) {
     return true;
 }
 
-// The job has cores on each of the chosen sockets, and on no other.
+// The job has cores on each of the chosen sockets, and on no other. Each of them has as many of its
+// GRES, so the cores are spread as evenly, if that costs nothing.
 Refusal NodeFit::fit_beside(const Share& share, bool polish) {
-    layout_.room.assign(room_.size(), 0);
-    layout_.taken.assign(room_.size(), 0);
-    uint64_t zones = request_.enforce_binding ? 0 : shape_->all_zones();
-    for (const uint32_t socket : chosen_sockets_) {
-        zones |= bit(shape_->zone_of(socket));
-        layout_.room[socket] = room_[socket];
-        layout_.taken[socket] = 1;
-    }
-    return grant_chosen_sockets(share, zones, polish);
+    const auto fit_with_least = [&](uint64_t cores_on_each) {
+        layout_.room.assign(room_.size(), 0);
+        layout_.taken.assign(room_.size(), 0);
+        uint64_t zones = request_.enforce_binding ? 0 : shape_->all_zones();
+        for (const uint32_t socket : chosen_sockets_) {
+            zones |= bit(shape_->zone_of(socket));
+            layout_.room[socket] = room_[socket];
+            layout_.taken[socket] = std::min<uint64_t>(room_[socket], cores_on_each);
+        }
+        return grant_chosen_sockets(share, zones, polish);
+    };
+    const Refusal refusal = fit_with_least(1);
+    if (refusal != Refusal::kNone || !polish) return refusal;
+    const Footprint promised = layout_.footprint;
+    const uint64_t even = promised.cores / chosen_sockets_.size();
+    if (fit_with_least(even) == Refusal::kNone && layout_.footprint == promised) return refusal;
+    return fit_with_least(1);
 }
 
 // The chosen sockets give only their GRES.

@@ -20,9 +20,13 @@ public:
     }
 
 private:
+    const Shape& shape_of(NodeIndex node) const {
+        return survey_.scope().ledger.cluster().shape(node);
+    }
+
     // The CPUs that a node rounds a share up to.
     uint64_t unit_on(NodeIndex node) const {
-        const Shape& shape = survey_.scope().ledger.cluster().shape(node);
+        const Shape& shape = shape_of(node);
         return times(shape.threads(),
                      request_.grain == Grain::kSocket ? shape.cores_per_socket() : 1);
     }
@@ -48,7 +52,8 @@ private:
             charged += cpus;
             for_tasks += task_cpus;
             for_gres += cpus_for_gres(seat.share);
-            least_unit = std::min(least_unit, unit_on(seat.node));
+            // Specialized cores make sockets uneven, so a move can save as little as a core.
+            least_unit = std::min<uint64_t>(least_unit, shape_of(seat.node).threads());
         }
         const uint64_t for_nodes = times(seats_.size(), request_.min_cpus_per_node);
         return charged >= std::max({for_tasks, for_gres, for_nodes}) + least_unit;

@@ -21,8 +21,9 @@ class Arena(Cluster):
         self.scenario = scenario
         self._background: Sequence[tuple[str, Optional[str]]] = ()
         self._gone: frozenset[str] = frozenset()
-        # 22.05 logs this of a step that could not start, which is judged as such.
-        self.tolerated = "_step_dealloc_lps: CPU underflow"
+        # 22.05 logs the first of a step that could not start, which is judged as such. 24.11 logs
+        # the second as it takes back a whole node's specialized cores, which it never charged.
+        self.tolerated = "_step_dealloc_lps: CPU underflow|job_update_tres_cnt: cpu_cnt underflow"
         # Copies, so that every user can read them and a rebuild cannot change them under us.
         recorder, requester = (shutil.copy(path, self.directory) for path in libraries)
         self.controller_environment = {"LD_PRELOAD": recorder, "RECORDER_WITHHOLDS": "1",

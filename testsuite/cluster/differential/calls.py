@@ -32,7 +32,7 @@ class Call:
     def question(self) -> tuple[object, ...]:
         """What slurmctld asked. Two calls can be compared only if this is the same."""
         return (self.phase, self["mode"], tuple(self["offered"]), tuple(self["sizes"]),
-                self["candidates"])
+                self["candidates"], self["details"]["share_res"])
 
     @property
     def succeeded(self) -> bool:

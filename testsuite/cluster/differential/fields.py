@@ -8,6 +8,7 @@ from .calls import Call
 
 
 _NODE_CR_RESERVED = 64000
+_MULTIPLE_SHARING_GRES_PJ = 0x8000
 
 
 class When(enum.IntEnum):
@@ -77,7 +78,7 @@ _GRES_CHOICE = Rule(When.NEVER, "Only the allocation of a job that starts reads 
 
 RULES = {
     "job.total_cpus": Rule(When.SAME_NODES, "Limits are checked on it before a job starts.",
-                           may_be_less=True),
+                           may_be_less=True, is_read=lambda call: call["mode"] != "test-only"),
     "job.bit_flags": _REQUEST,
     "job.priority": Rule(When.ALWAYS, "Zero holds the job."),
     "job.state_reason": _exempt("Stock writes it only with a priority of zero, and the schedulers "
@@ -120,7 +121,8 @@ RULES = {
     "job_resrcs.cores_per_socket": _OF_NODES,
     "job_resrcs.node_req": _FIXED,
     "job_resrcs.whole_node": _FIXED,
-    "job_resrcs.cr_type": _FIXED,
+    "job_resrcs.cr_type": Rule(When.BOTH_SUCCEED, "Some releases misread the flag that is left out.",
+                               view=lambda flags: flags & ~_MULTIPLE_SHARING_GRES_PJ),
     "job_resrcs.threads_per_core": _FIXED,
     "job_resrcs.ncpus": _exempt("Stock leaves a lower bound; ResvPortCnt, which follows from it, "
                                 "is compared."),

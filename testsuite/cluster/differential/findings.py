@@ -131,7 +131,8 @@ class Comparison:
             repeats += ("returns success", "for stock's success")
         if not stock.goes_ahead:
             # A selection that slurmctld then rejects is no better than none.
-            repeats += ("run-now names more victims", "run-now returns failure for stock's success")
+            repeats += ("run-now names more victims", "run-now returns failure for stock's success",
+                        "memory_allocated differs")
         if self.stock.broken or any(": ours gives " in finding.kind for finding in earlier):
             repeats += ("total_cpus is greater", "total_gres is greater", "memory_allocated differs")
         if self.stock.broken or Finding("ours preempts more jobs") in earlier:

@@ -79,7 +79,8 @@ def _topology(terms: Terms, shares: list[Share]) -> Checks:
 
 def _whole_blocks(terms: Terms, outcome: Outcome) -> Checks:
     assert outcome.job
-    if terms.request.get("exclusive") != "topo":
+    # The options that specialize cores replace --exclusive=topo with plain --exclusive.
+    if terms.request.get("exclusive") != "topo" or terms.specializes:
         return
     for line in terms.scenario.spec.blocks.values():
         block = set(expand_names(setting("Nodes", line) or ""))
@@ -218,6 +219,9 @@ def _company(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> Che
         neighbours = [other for other in neighbours if other["Partition"] == job["Partition"]]
     if terms.whole_nodes:
         yield "exclusive", not neighbours or terms.scenario.has("FORCE")
+    if terms.scenario.has("OverSubscribe=YES") and "oversubscribe" not in terms.request:
+        yield "cores shared unasked", not any(
+            share.held.cpus & other.holdings[share.node].cpus for other in neighbours)
     is_alone = all(user_of(other) == user_of(job) for other in neighbours)
     if terms.request.get("exclusive") == "user" or terms.scenario.has("ExclusiveUser"):
         yield "exclusive=user", is_alone
@@ -237,9 +241,10 @@ def _kept_back(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> C
         yield "all other cores", len(share.cores) >= cores - max(configured, kept // share.cpus_per_core)
     else:
         yield "specialized cores", len(share.cores) <= cores - special
-        yield "all other cores", "core-spec" not in terms.request or len(share.cores) == cores - special
+        has_all = "core-spec" in terms.request or terms.scenario.has("OverSubscribe=EXCLUSIVE")
+        yield "all other cores", not has_all or len(share.cores) == cores - special
         yield "CpuSpecList", "core-spec" in terms.request or not share.held.cpus & set(listed)
-    if {"core-spec", "thread-spec"} & set(terms.request):
+    if terms.specializes:
         usable = len(share.cores) * min(share.cpus_per_core, terms.threads_per_core)
         yield "all other CPUs", share.cpus >= usable - terms.number("thread-spec")
     in_use = share.held.cpus.union(*(other.holdings[share.node].cpus for other in neighbours

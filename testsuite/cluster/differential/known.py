@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Callable, Optional
 
 from . import promises
+from .calls import Call
 from .findings import Comparison
 from .judge import shares_of
 from .oracle import Finding
+from .requests import command_line
 from .terms import Share
+from .trials import Outcome
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,25 @@ def _our_shares(each: Comparison) -> list[Share]:
     return shares_of(each.terms, each.ours.outcome) if each.ours.outcome.job else []
 
 
-def _in_record(each: Comparison, name: str) -> int:
-    """A part of the request, as slurmctld passed it to the plugin."""
-    return int([call for call in each.stock.outcome.calls if call["mode"] != "end"][-1]["details"][name])
+def _passed(outcome: Outcome) -> list[Call]:
+    """The requests as slurmctld passed them to the plugin."""
+    return [call for call in outcome.calls if call["mode"] != "end"]
+
+
+def _slurmctld_lowers_cpus_per_task(each: Comparison) -> bool:
+    asked = re.findall(r"--cpus-per-task=(\d+)", command_line(each.terms.request))
+    passed = {call["details"]["cpus_per_task"] for call in _passed(each.ours.outcome)
+              if call["mode"] == "run-now"}
+    return each.terms.scenario.has("MaxMemPerCPU") and not passed.issuperset(map(int, asked))
+
+
+def _slurmctld_drops_the_gres(each: Comparison) -> bool:
+    return not _passed(each.ours.outcome)[-1]["gres"]
+
+
+def _slurmctld_names_no_reserved_cores(each: Comparison) -> bool:
+    return (each.terms.scenario.release < (25, 11) and _asks(each, "reservation")
+            and each.terms.scenario.level("reservation-flag") == "flex")
 
 
 def _stock_puts_two_tasks_on_a_core(each: Comparison) -> bool:
@@ -52,7 +71,7 @@ def _stock_has_a_bound_gpu_without_a_core(each: Comparison) -> bool:
 
 
 def _stock_gives_less_than_the_least(each: Comparison) -> bool:
-    return any(len(share.cores) * share.cpus_per_core < _in_record(each, "pn_min_cpus")
+    return any(share.cpus < _passed(each.stock.outcome)[-1]["details"]["pn_min_cpus"]
                for share in _stocks_shares(each))
 
 
@@ -105,6 +124,9 @@ _FAULTS_OF_STOCK = (
     Known("stock gives a node fewer CPUs than its least", _DEARER, _stock_gives_less_than_the_least),
     Known("stock only guesses what a job that does not start yet is charged",
           r"record: (job.total_cpus|gres.total_gres) is greater after will-run"),
+    Known("stock only guesses what a job that does not start yet is charged",
+          r"record: (job.total_cpus|gres.total_gres) is greater after run-now",
+          lambda each: not each.stock.outcome.job),
 )
 
 _CHOICES = (
@@ -118,15 +140,20 @@ _CHOICES = (
           lambda each: each.terms.scenario.has("DefMemPerGPU") and "gpu" in str(each.terms.request)),
     Known("the tasks divide differently among the same nodes",
           "record: job_resrcs.tasks_per_node differs|ResvPortCnt differs",
-          lambda each: len(_our_shares(each)) > 1 and not _asks(each, "ntasks-per-node")),
+          lambda each: any(len(call["nodes"]) > 1 for call in _passed(each.ours.outcome)
+                           if call["mode"] == "run-now")),
     Known("a limit rejects the nodes that were chosen", "only stock starts",
           _a_limit_rejects_other_nodes),
 )
 
 _FAULTS_OUTSIDE_THE_PLUGIN = (
     Known("slurmctld changes the request", "both break (nodelist|mincpus|segment)"),
-    Known("slurmctld lowers --cpus-per-task to meet MaxMemPerCPU", "both break cpus-per-task",
-          lambda each: _in_record(each, "cpus_per_task") < each.terms.number("cpus-per-task")),
+    Known("slurmctld lowers --cpus-per-task to meet MaxMemPerCPU",
+          "(both break|ours breaks) cpus-per-task|only ours", _slurmctld_lowers_cpus_per_task),
+    Known("slurmctld drops the job's GRES", "both break (gres per|a GPU on each node)",
+          _slurmctld_drops_the_gres),
+    Known("slurmctld does not keep a FLEX job off other reservations",
+          "(both break|ours breaks) reserved|only ours", _slurmctld_names_no_reserved_cores),
     Known("a step gets only the CPUs of --cpus-per-gpu", "with ours, srun fails",
           lambda each: not each.stock.is_right and _step_has_more_tasks_than_cpus(each)),
     Known("a step with one thread a core cannot start where CPUs count cores",

@@ -36,8 +36,12 @@ class Terms:
 
     @property
     def whole_nodes(self) -> bool:
-        return (self.request.get("exclusive") in ("", "topo") or "thread-spec" in self.request
-                or "core-spec" in self.request or self.scenario.has("OverSubscribe=EXCLUSIVE"))
+        return (self.request.get("exclusive") in ("", "topo") or self.specializes
+                or self.scenario.has("OverSubscribe=EXCLUSIVE"))
+
+    @property
+    def specializes(self) -> bool:
+        return "thread-spec" in self.request or "core-spec" in self.request
 
     @property
     def threads_per_core(self) -> int:

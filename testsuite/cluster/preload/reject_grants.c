@@ -31,9 +31,14 @@ void* copy_job_resources_node(void* resources, uint32_t node) {
     return next(resources, node);
 }
 
-int gres_find_id(void* gres, void* id) {
-    int (*next)(void*, void*) = dlsym(RTLD_NEXT, "gres_find_id");
+static int find(const char* function, void* gres, void* key) {
+    int (*next)(void*, void*) = dlsym(RTLD_NEXT, function);
     const bool hidden = rejecting;
     rejecting = false;
-    return hidden ? 0 : next(gres, id);
+    return hidden ? 0 : next(gres, key);
 }
+
+int gres_find_id(void* gres, void* id) { return find("gres_find_id", gres, id); }
+
+// For a job with whole nodes, Slurm looks for the node's GRES in the job's list instead.
+int gres_find_job_by_key(void* gres, void* key) { return find("gres_find_job_by_key", gres, key); }
