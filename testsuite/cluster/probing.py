@@ -23,6 +23,7 @@ def new_stock_fails(reason):
 
 # What slurmctld says of a job that can never run, as opposed to one that sbatch cannot parse.
 NEVER = "configuration is not available|More processors|Memory specification|Node count"
+NOT_NOW = "busy|Unable to allocate|not available|Immediate|topology unit"
 
 
 def at_least(number):
@@ -49,7 +50,7 @@ def assert_holds(cluster, job, **expected):
 
 def assert_waits(cluster, request):
     """Slurm takes the job, and cannot start it now."""
-    with pytest.raises(Refused, match="busy|Unable to allocate|not available|Immediate|topology unit"):
+    with pytest.raises(Refused, match=NOT_NOW):
         start(cluster, request)
     user, _, options = request.rpartition(": ")
     cluster.cancel(cluster.submit(f"--begin=now+1hour {options}", user=user or None))

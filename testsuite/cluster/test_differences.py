@@ -135,6 +135,7 @@ test_gang_scheduling_shares_only_the_cores_that_jobs_offer = table(
 @since("23.11")
 @stock_fails("it tells the job of half its CPUs", before="25.05")
 def test_shards_across_gpus_cost_a_job_no_cpus(make_cluster):
-    cluster = make_cluster(consuming("CR_CPU_Memory,MULTIPLE_SHARING_GRES_PJ", Nodes("n1", threads=2)))
+    cluster = make_cluster(
+        consuming("CR_CPU_Memory,MULTIPLE_SHARING_GRES_PJ", Nodes("n1", threads=2)))
     told = cluster.run("salloc --quiet -n2 --threads-per-core=1 printenv SLURM_JOB_CPUS_PER_NODE")
     assert told.stdout == "2\n"

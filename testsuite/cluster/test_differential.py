@@ -207,8 +207,9 @@ def test_judge_names_the_broken_setting(choices, reservations, wrong, right, ter
 
 
 def test_judge_applies_max_memory_per_node():
-    for memory, broken in [(12001, ["MaxMemPerNode"]), (12000, [])]:
-        assert answer(terms_of("--mem=0", {"max-memory": "per-node"}), memory=memory).broken == broken
+    terms = terms_of("--mem=0", {"max-memory": "per-node"})
+    assert answer(terms, memory=12001).broken == ["MaxMemPerNode"]
+    assert answer(terms, memory=12000).broken == []
 
 
 def test_task_away_from_its_gpu_is_found_only_where_the_node_had_room():

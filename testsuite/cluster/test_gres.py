@@ -278,7 +278,8 @@ test_overcommitted_tasks_keep_the_cpus_that_go_with_their_gpus = table(
 )
 
 test_tasks_per_gpu_with_a_layout_runs_on_uneven_nodes = table(
-    ClusterSpec([Nodes("n1", threads=2, gpus=per_socket(2)), Nodes("n2", threads=2, gpus=per_socket(1))]),
+    ClusterSpec([Nodes("n1", threads=2, gpus=per_socket(2)),
+                 Nodes("n2", threads=2, gpus=per_socket(1))]),
     starts("-N2 --gpus=6 --ntasks-per-gpu=1 --ntasks-per-core=2", gpus=6),
     starts("-N2 --gpus=6 --ntasks-per-gpu=1 --ntasks-per-socket=2", gpus=6),
     marks=[since("24.11")],
@@ -286,5 +287,6 @@ test_tasks_per_gpu_with_a_layout_runs_on_uneven_nodes = table(
 
 test_least_cpus_count_threads_beside_cpus_per_gpu = table(
     THREADED,
-    starts("--gres=gpu:2 --cpus-per-gpu=2 --ntasks-per-core=1 --mincpus=6", since("24.11"), cores=4),
+    starts("--gres=gpu:2 --cpus-per-gpu=2 --ntasks-per-core=1 --mincpus=6", since("24.11"),
+           cores=4),
 )

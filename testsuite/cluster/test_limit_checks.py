@@ -1,4 +1,4 @@
-"""slurmctld checks limits with what the plugin leaves in the record of a job that does not start."""
+"""slurmctld checks limits with what the plugin leaves in a waiting job's record."""
 
 import pytest
 

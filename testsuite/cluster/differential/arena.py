@@ -66,7 +66,7 @@ class Arena(Cluster):
                  environment={"REQUESTER_OCCUPIES": "1"})
 
     def keep_all_but(self, gone: frozenset[str]) -> None:
-        """Leaves stock with the jobs that last occupied the cluster, but for those of these names."""
+        """Leaves stock with the jobs that last occupied the cluster, but for those named."""
         if self.select is not Select.CONS_TRES:
             self.restart(select=Select.CONS_TRES)
         if not gone >= self._gone:

@@ -74,7 +74,8 @@ _FIXED = Rule(When.BOTH_SUCCEED)
 _OF_NODES = Rule(When.SAME_NODES)
 _OF_AMOUNTS = Rule(When.SAME_AMOUNTS)
 _CHOICE = Rule(When.NEVER, "It is the plugin's choice, which the judge checks against the request.")
-_GRES_CHOICE = Rule(When.NEVER, "Only the allocation of a job that starts reads it.", is_read=_starts)
+_GRES_CHOICE = Rule(When.NEVER, "Only the allocation of a job that starts reads it.",
+                    is_read=_starts)
 
 RULES = {
     "job.total_cpus": Rule(When.SAME_NODES, "Limits are checked on it before a job starts.",
@@ -87,7 +88,7 @@ RULES = {
     "job.job_resrcs": Rule(When.ALWAYS, "The limit checks take the job's memory from it."),
     "job.node_bitmap_preempt": Rule(When.NEVER, "GrpTRES=node discounts the nodes in it.",
                                     holds=_is_chosen_nodes, is_read=_is_planned),
-    "job.topo_jobinfo": _exempt("Its one reader accepts null, unless the job has a refused option."),
+    "job.topo_jobinfo": _exempt("Its one reader accepts null for all but a refused option."),
     "job.req_switch": _exempt("Stock clears a count that a dragonfly ignores; clients show it."),
     "job.start_time": Rule(When.NEVER, "It is a forecast, and oracle.py sees that it is no later."),
     "job.best_switch": _exempt("slurmctld only sets it; a Lua script can print it."),
@@ -121,7 +122,7 @@ RULES = {
     "job_resrcs.cores_per_socket": _OF_NODES,
     "job_resrcs.node_req": _FIXED,
     "job_resrcs.whole_node": _FIXED,
-    "job_resrcs.cr_type": Rule(When.BOTH_SUCCEED, "Some releases misread the flag that is left out.",
+    "job_resrcs.cr_type": Rule(When.BOTH_SUCCEED, "Some releases misread the flag left out.",
                                view=lambda flags: flags & ~_MULTIPLE_SHARING_GRES_PJ),
     "job_resrcs.threads_per_core": _FIXED,
     "job_resrcs.ncpus": _exempt("Stock leaves a lower bound; ResvPortCnt, which follows from it, "

@@ -134,7 +134,8 @@ class Comparison:
             repeats += ("run-now names more victims", "run-now returns failure for stock's success",
                         "memory_allocated differs")
         if self.stock.broken or any(": ours gives " in finding.kind for finding in earlier):
-            repeats += ("total_cpus is greater", "total_gres is greater", "memory_allocated differs")
+            repeats += ("total_cpus is greater", "total_gres is greater",
+                        "memory_allocated differs")
         if self.stock.broken or Finding("ours preempts more jobs") in earlier:
             repeats += ("more victims",)
         has_counts = "*" in " ".join(self.terms.request.values())

@@ -42,8 +42,8 @@ def _node_set(terms: Terms, shares: list[Share]) -> Checks:
     least, most = terms.node_range
     yield "nodes", least <= len(names) <= max(most, len(required))
     # From a list of more nodes than the job may have, later releases choose some.
-    yield "nodelist", (required <= names or
-           len(required) > min(most, terms.number("ntasks", most)) and names <= required)
+    may_choose = len(required) > min(most, terms.number("ntasks", most))
+    yield "nodelist", required <= names or may_choose and names <= required
     yield "arbitrary", terms.request.get("distribution") != "arbitrary" or names == required
     yield "exclude", not names & set(expand_names(terms.request.get("exclude", "")))
     if "constraint" in terms.request:
@@ -130,7 +130,8 @@ def _job_gres(terms: Terms, shares: list[Share]) -> Checks:
     for name, count in wanted.items():
         held = sum(share.count(name) for share in shares)
         # A job that needs more nodes than it has GPUs gets one on each.
-        yield "gres per job", held >= count if terms.whole_nodes else held == max(count, len(shares))
+        due = max(count, len(shares))
+        yield "gres per job", held >= count if terms.whole_nodes else held == due
         yield "a GPU on each node", all(share.count(name) for share in shares)
 
 
@@ -238,7 +239,8 @@ def _kept_back(terms: Terms, share: Share, job: Job, neighbours: list[Job]) -> C
     if "thread-spec" in terms.request:
         kept = terms.number("thread-spec")
         yield "thread-spec", share.cpus <= cores * share.cpus_per_core - kept
-        yield "all other cores", len(share.cores) >= cores - max(configured, kept // share.cpus_per_core)
+        kept_cores = max(configured, kept // share.cpus_per_core)
+        yield "all other cores", len(share.cores) >= cores - kept_cores
     else:
         yield "specialized cores", len(share.cores) <= cores - special
         has_all = "core-spec" in terms.request or terms.scenario.has("OverSubscribe=EXCLUSIVE")

@@ -56,7 +56,8 @@ def _slurmctld_names_no_reserved_cores(each: Comparison) -> bool:
 
 def _stock_puts_two_tasks_on_a_core(each: Comparison) -> bool:
     cores = sum(len(share.cores) for share in _stocks_shares(each))
-    return each.terms.scenario.has("CR_ONE_TASK_PER_CORE") and 0 < cores < each.terms.number("ntasks")
+    tasks = each.terms.number("ntasks")
+    return each.terms.scenario.has("CR_ONE_TASK_PER_CORE") and 0 < cores < tasks
 
 
 def _stock_holds_part_of_a_socket(each: Comparison) -> bool:
@@ -121,7 +122,8 @@ _FAULTS_OF_STOCK = (
     Known("stock puts two tasks on a core under CR_ONE_TASK_PER_CORE", _DEARER,
           _stock_puts_two_tasks_on_a_core),
     Known("stock gives a bound GPU no core", _DEARER, _stock_has_a_bound_gpu_without_a_core),
-    Known("stock gives a node fewer CPUs than its least", _DEARER, _stock_gives_less_than_the_least),
+    Known("stock gives a node fewer CPUs than its least", _DEARER,
+          _stock_gives_less_than_the_least),
     Known("stock only guesses what a job that does not start yet is charged",
           r"record: (job.total_cpus|gres.total_gres) is greater after will-run"),
     Known("stock only guesses what a job that does not start yet is charged",
@@ -137,7 +139,8 @@ _CHOICES = (
           r"|will-run returns (?!success)\S+ for stock's (?!success))"),
     Known("stock keeps the default memory beside DefMemPerGPU until its second call",
           "record: details.pn_min_memory differs",
-          lambda each: each.terms.scenario.has("DefMemPerGPU") and "gpu" in str(each.terms.request)),
+          lambda each: each.terms.scenario.has("DefMemPerGPU")
+          and "gpu" in str(each.terms.request)),
     Known("the tasks divide differently among the same nodes",
           "record: job_resrcs.tasks_per_node differs|ResvPortCnt differs",
           lambda each: any(len(call["nodes"]) > 1 for call in _passed(each.ours.outcome)

@@ -103,8 +103,8 @@ class Scenario:
         return partitions
 
     def _settings(self) -> dict[str, Optional[str]]:
-        # A configless slurmd asks for its configuration through munged, and srun learns of a dynamic
-        # node's address from a signed credential.
+        # A configless slurmd asks for its configuration through munged, and srun learns of a
+        # dynamic node's address from a signed credential.
         needs_munge = "on" in (self.level("configless"), self.level("dynamic-node"))
         settings = {**_SETTINGS, **({} if needs_munge else _WITHOUT_MUNGE)}
         for name, value in (item for level in self.levels for item in level.settings.items()):
