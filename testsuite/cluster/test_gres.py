@@ -285,8 +285,9 @@ test_tasks_per_gpu_with_a_layout_runs_on_uneven_nodes = table(
     marks=[since("24.11")],
 )
 
-test_least_cpus_count_threads_beside_cpus_per_gpu = table(
+test_least_cpus_count_threads_beside_gpus = table(
     THREADED,
     starts("--gres=gpu:2 --cpus-per-gpu=2 --ntasks-per-core=1 --mincpus=6", since("24.11"),
            cores=4),
+    starts("--gres=gpu:2 --ntasks-per-core=1 --mincpus=6 -m block:block", charged_cpus=6),
 )

@@ -28,7 +28,7 @@ BUGS = (
     Bug("FORCE:n puts one job too many on a core", "ledger/vacancy.cpp",
         "limit, [](const Sharer& job)", "limit + 1, [](const Sharer& job)"),
     Bug("gang scheduling suspends a job of the same tier", "ledger/vacancy.cpp",
-        "other.tier < partition_.tier", "other.tier <= partition_.tier"),
+        "gang && other.tier < partition_.tier &&\n", "gang && other.tier <= partition_.tier &&\n"),
     Bug("a GPU that the node never reported is given out", "ledger/vacancy.cpp",
         "pool, pool.withheld, vacancy", "pool, 0, vacancy"),
     Bug("a job gets more nodes than it has GPUs", "place/demand.cpp",

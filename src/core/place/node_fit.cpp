@@ -70,7 +70,8 @@ void NodeFit::adapt_to(const Shape& shape) {
     const bool counts_all =
         request_.whole_node || request_.counts_tasks() || (policy_.one_task_per_core && by_gres);
     cpu_threads_ = counts_all ? threads_ : task_threads_;
-    min_cpu_threads_ = by_gres ? threads_ : cpu_threads_;
+    const bool has_gres_and_own_layout = !request_.gres.empty() && !policy_.one_task_per_core;
+    min_cpu_threads_ = by_gres || has_gres_and_own_layout ? threads_ : cpu_threads_;
     supplies_.clear();
     for (const GresWant& want : request_.gres)
         supplies_.emplace_back(want, shape, request_, policy_);

@@ -145,6 +145,10 @@ _CHOICES = (
           "record: job_resrcs.tasks_per_node differs|ResvPortCnt differs",
           lambda each: any(len(call["nodes"]) > 1 for call in _passed(each.ours.outcome)
                            if call["mode"] == "run-now")),
+    Known("--ntasks-per-core=1 looks like the site's default, which gives way if nothing fits",
+          "ours breaks ntasks-per-core|only ours",
+          lambda each: each.terms.scenario.has("CR_ONE_TASK_PER_CORE") and not each.stock.is_right
+          and each.ours.broken == ["ntasks-per-core"]),
     Known("a limit rejects the nodes that were chosen", "only stock starts",
           _a_limit_rejects_other_nodes),
 )

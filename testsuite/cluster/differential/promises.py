@@ -20,7 +20,9 @@ def _in_the_way(each: Comparison, finding: Finding) -> Optional[Gone]:
     if _OF_FORECAST.match(finding.kind) and finding.stock_call:
         hours = hours_ahead(finding.stock_call)
         ended = (name for name, limit in each.limits.items() if limit <= hours)
-        return frozenset([*ended, *finding.stock_call.victims])
+        # A suspended job keeps its memory and GRES, so stock is left to suspend it.
+        victims = () if each.terms.scenario.has("SUSPEND") else finding.stock_call.victims
+        return frozenset([*ended, *victims])
     return frozenset(each.limits) if _OF_ADMISSION.match(finding.kind) else None
 
 

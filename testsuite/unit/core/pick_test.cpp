@@ -154,6 +154,35 @@ TEST(Deal, AWideBoundJobIsDividedEvenlyWhereBlocksCostMoreCores) {
     EXPECT_EQ(allocation->gres(499)[0].total(), 3U);
 }
 
+TEST(Deal, TasksMoveToWhereTheyCostNoFurtherSocket) {
+    Hardware uneven = machine(2, 4);
+    uneven.specialized.set(7);
+    const World world = cluster_of(2, uneven);
+    const auto allocation = world.place(on_nodes(2, {.grain = Grain::kSocket, .tasks = 8}));
+    EXPECT_EQ(allocation.value().total_cpus(), 8U);
+}
+
+TEST(Pick, TheNodeThatChargesFewerSpareCpusComesFirst) {
+    const World world({machine(1, 2, 2), machine(1, 8)});
+    EXPECT_EQ(placed(world, {.tasks = 3}), "1:0-2");
+    EXPECT_EQ(world.place({.tasks = 2}).value()[0].node, 0U);
+}
+
+TEST(Variants, OneTaskACoreGivesWayOnlyForAJobThatCouldNeverRun) {
+    const World world =
+        cluster_of(1, machine(1, 4, 2, {devices(kGpu, 2, 1)}), {.one_task_per_core = true});
+    const auto tasks_per_core = [&](uint32_t tasks, uint32_t cpus_per_gpu) {
+        const Request request =
+            with_gres({.kind = kGpu, .per_node = 2, .cpus_per_unit = cpus_per_gpu},
+                      {.tasks = tasks, .tasks_per_core = 1});
+        return as_stock_accepts(world.scope(), request).tasks_per_core;
+    };
+    EXPECT_EQ(tasks_per_core(4, 3), 1U);
+    EXPECT_EQ(tasks_per_core(6, 3), 0U);
+    EXPECT_EQ(tasks_per_core(6, 0), 1U);
+    EXPECT_EQ(tasks_per_core(9, 3), 1U);
+}
+
 TEST(Variants, MoreNodesThanGpusHaveOneEach) {
     Request request = with_gres({.kind = kGpu, .type = kOld, .per_job = 2}, {.tasks = 9});
     std::string text;

@@ -125,6 +125,17 @@ TEST(Preempt, TakesTheFewestJobsOfTheLowestRank) {
     EXPECT_EQ(victims_of(world, {}, {}), std::nullopt);
 }
 
+TEST(Preempt, TakesTheSwitchWithTheFewestVictims) {
+    World world = cluster_of(4, machine(1, 2));
+    world.topology = layered(Topology::Kind::kTree, 4, {2, 4});
+    std::vector<Victim> all;
+    for (const NodeIndex node : {0, 1}) {
+        for (const uint32_t core : {0, 1}) all.push_back({{world.occupy(node, core, 1)}});
+    }
+    for (const NodeIndex node : {2, 3}) all.push_back({{world.occupy(node, 0, 2)}});
+    EXPECT_EQ(victims_of(world, on_nodes(2, {.tasks = 4}), all), (Indices{4, 5}));
+}
+
 TEST(Preempt, WithItsAllowanceSpentItStillSparesTheHighestRanks) {
     World world = cluster_of(1, machine(1, 4));
     std::vector<Victim> all;
