@@ -296,7 +296,8 @@ bool NodeChecker::steps_follow(size_t index, uint64_t gpus) const {
     if (request_.tasks_per_gpu == 0 || !want.is_gpu || !want.is_job_wide()) return true;
     if (request_.whole_node || request_.min_nodes != nodes || request_.grain == Grain::kCpu)
         return true;
-    const bool fills_cores = request_.threads_per_core == 1 || request_.tasks_per_core == 1 ||
+    if (request_.tasks_per_core != 0 || request_.tasks_per_socket != 0) return true;
+    const bool fills_cores = request_.threads_per_core == 1 ||
                              request_.tasks_per_gpu * request_.cpus_per_task % most_threads_ == 0;
     if (request_.grain == Grain::kCore && fills_cores) return true;
     return gpus * nodes + nodes > want.per_job && gpus * nodes < want.per_job + nodes;
@@ -436,10 +437,14 @@ bool NodeChecker::has_cpus_for(const Grant& grant, uint64_t tasks) const {
     const uint64_t threads = task_threads();
     const uint64_t width = task_width();
     if (cores * threads < tasks * width) return false;
-    // Without a count of tasks, each CPU is one, but for --cpus-per-gpu under the site's ceiling.
-    if (!request_.whole_node && !request_.counts_tasks() &&
-        !(policy_.one_task_per_core && gres_cpus > 0) && cores * threads < asked)
-        return false;
+    // Without a count of tasks, each CPU is one. That does not hold for --cpus-per-gpu under the
+    // site's ceiling, nor for --mincpus beside GRES, unless only the site's ceiling applies.
+    if (!request_.whole_node && !request_.counts_tasks()) {
+        if (!policy_.one_task_per_core && cores * threads < gres_cpus) return false;
+        const bool all_count =
+            gres_cpus > 0 || !(request_.gres.empty() || policy_.one_task_per_core);
+        if (!all_count && cores * threads < request_.min_cpus_per_node) return false;
+    }
     if (request_.tasks_per_socket == 0) return true;
     uint64_t seated = 0;
     for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
