@@ -167,6 +167,14 @@ std::optional<Unsupported> unsupported_option([[maybe_unused]] const job_record_
     return std::nullopt;
 }
 
+uint16_t cr_type_for_steps(uint16_t flags) {
+#if defined(CR_LINEAR) && defined(MULTIPLE_SHARING_GRES_PJ)
+    // The two flags have one value. Read as the first, it halves the CPUs that a job is told of.
+    flags &= ~(CR_LINEAR & MULTIPLE_SHARING_GRES_PJ);
+#endif
+    return flags;
+}
+
 void complete_selection([[maybe_unused]] job_record_t& job) {
 #if SLURM_HAS_PROTOCOL_IN_SELECT
     // During an upgrade, every part of a job must speak as its oldest slurmd does.
@@ -174,10 +182,6 @@ void complete_selection([[maybe_unused]] job_record_t& job) {
         job.start_protocol_ver =
             std::min(job.start_protocol_ver, node_record_table_ptr[node]->protocol_version);
     });
-#endif
-#if defined(CR_LINEAR) && defined(MULTIPLE_SHARING_GRES_PJ)
-    // The two flags have one value. Read as the first, it halves the CPUs that a job is told of.
-    job.job_resrcs->cr_type &= ~(CR_LINEAR & MULTIPLE_SHARING_GRES_PJ);
 #endif
 #if SLURM_HAS_SEGMENT_LISTS
     // Stock may have left the segments of nodes that it once had in mind.

@@ -7,6 +7,9 @@
 
 namespace ledger {
 
+// A victim costs this, and a little more for each of its CPUs.
+constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
+
 // Those that hold the cheapest devices go first. Then the largest go until the cores and the memory
 // suffice, and last the cheapest that makes up the rest.
 class DisplacedJobs {

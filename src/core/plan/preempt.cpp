@@ -115,8 +115,26 @@ private:
         survey_.look(view_);
         if (known_ && survey_.is_overdrawn()) return std::move(known_);
         std::vector<Candidate> nodes = known_ ? std::move(known_offers_) : offers();
-        if (!survey_.is_overdrawn()) price(nodes);
-        return placer_.place_on(nodes);
+        if (survey_.is_overdrawn()) return placer_.place_on(nodes);
+        price(nodes);
+        std::optional<Placement> preferred = placer_.place_on(nodes);
+        const auto differ = [](auto& a, auto& b) { return a.precedence != b.precedence; };
+        if (!preferred || survey_.is_spent() ||
+            std::ranges::adjacent_find(nodes, differ) == nodes.end())
+            return preferred;
+        // A heavier node, or one that must boot, is better than a further victim.
+        for (Candidate& node : nodes) node.precedence = 0;
+        std::optional<Placement> cheapest = placer_.place_on(nodes);
+        const bool spares_a_job =
+            cheapest && cost_of(*cheapest, nodes) + kCostOfJob / 2 < cost_of(*preferred, nodes);
+        return spares_a_job ? cheapest : preferred;
+    }
+
+    static uint64_t cost_of(const Placement& placement, std::span<const Candidate> nodes) {
+        uint64_t cost = 0;
+        for (const Seat& seat : placement.seats)
+            cost += std::ranges::lower_bound(nodes, seat.node, {}, &Candidate::node)->cost;
+        return cost;
     }
 
     void price(std::span<Candidate> nodes) {

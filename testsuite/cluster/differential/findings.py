@@ -145,8 +145,11 @@ class Comparison:
         for calls in oracle.paired(stock.calls, ours.calls):
             if has_counts and not calls[1]["details"]["req_node_bitmap"]:
                 continue
+            # Backfill asks about a component from a time that depends on the other's nodes.
+            is_in_backfill = SECOND in self.terms.request and calls[1].phase.startswith("start")
+            ignored = repeats + ("starts later",) * is_in_backfill
             yield from (finding for finding in oracle.differences(*calls)
-                        if not any(words in finding.kind for words in repeats))
+                        if not any(words in finding.kind for words in ignored))
 
 
 def _charge(outcome: Outcome) -> dict[str, int]:

@@ -124,6 +124,12 @@ _FAULTS_OF_STOCK = (
     Known("stock gives a bound GPU no core", _DEARER, _stock_has_a_bound_gpu_without_a_core),
     Known("stock gives a node fewer CPUs than its least", _DEARER,
           _stock_gives_less_than_the_least),
+    Known("stock before 25.05 counts the reserved GPUs, and takes any of them",
+          "only stock|record: .* for stock's success",
+          lambda each: each.terms.scenario.release < (25, 5) and any(
+              reservation.gpus and share.node in reservation.cores and share.held.gpus
+              for reservation in each.terms.reservations for answer in each.retries.values()
+              if answer.outcome.job for share in shares_of(each.terms, answer.outcome))),
     Known("stock only guesses what a job that does not start yet is charged",
           r"record: (job.total_cpus|gres.total_gres) is greater after will-run"),
     Known("stock only guesses what a job that does not start yet is charged",
@@ -145,6 +151,10 @@ _CHOICES = (
           "record: job_resrcs.tasks_per_node differs|ResvPortCnt differs",
           lambda each: any(len(call["nodes"]) > 1 for call in _passed(each.ours.outcome)
                            if call["mode"] == "run-now")),
+    Known("MPI ports go by --ntasks-per-node, as under later releases of stock",
+          "record: job_resrcs.tasks_per_node differs|ResvPortCnt differs",
+          lambda each: each.terms.scenario.release < (25, 5)
+          and _asks(each, "ntasks", "ntasks-per-node")),
     Known("--ntasks-per-core=1 looks like the site's default, which gives way if nothing fits",
           "ours breaks ntasks-per-core|only ours",
           lambda each: each.terms.scenario.has("CR_ONE_TASK_PER_CORE") and not each.stock.is_right

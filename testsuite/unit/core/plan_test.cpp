@@ -136,6 +136,15 @@ TEST(Preempt, TakesTheSwitchWithTheFewestVictims) {
     EXPECT_EQ(victims_of(world, on_nodes(2, {.tasks = 4}), all), (Indices{4, 5}));
 }
 
+TEST(Preempt, AHeavierNodeIsBetterThanAFurtherVictim) {
+    World world = cluster_of(2, machine(1, 2));
+    world.site.weights = {1, 2};
+    std::vector<Victim> all{
+        {{world.occupy(0, 0, 1)}}, {{world.occupy(0, 1, 1)}}, {{world.occupy(1, 0, 2)}}};
+    EXPECT_EQ(victims_of(world, {.cpus_per_task = 2}, all), Indices{2});
+    EXPECT_EQ(victims_of(world, {}, all).value().at(0) / 2, 0U);
+}
+
 TEST(Preempt, WithItsAllowanceSpentItStillSparesTheHighestRanks) {
     World world = cluster_of(1, machine(1, 4));
     std::vector<Victim> all;
