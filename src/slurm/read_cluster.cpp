@@ -89,6 +89,16 @@ void read_links(const gres_node_state_t& state, Pool& pool) {
     }
 }
 
+// 22.05 describes no GPU that has neither a type nor cores. Its shards and MPS still name theirs.
+bool has_plain_gpus_in_parts(const gres_node_state_t& gpus, const node_record_t& node) {
+    const auto names_devices = [](const gres_state_t* gres) {
+        return gres_id_shared(gres->config_flags) && node_state_of(*gres).topo_cnt > 0;
+    };
+    return gpus.type_cnt == 0 &&
+           std::cmp_equal(gpus.gres_cnt_found, bit_size(gpus.gres_bit_alloc)) &&
+           std::ranges::any_of(items_of<gres_state_t>(node.gres_list), names_devices);
+}
+
 Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
     const gres_node_state_t& state = node_state_of(gres);
     Pool pool{
@@ -101,6 +111,12 @@ Pool read_pool(const gres_state_t& gres, const node_record_t& node) {
         pool.one_device_at_a_time = shared && (gres.config_flags & GRES_CONF_ONE_SHARING) != 0;
         read_devices(state, node, pool);
         if (!shared) read_links(state, pool);
+        return pool;
+    }
+    if (has_devices && pool.is_gpu && has_plain_gpus_in_parts(state, node)) {
+        pool.style = PoolStyle::kDevices;
+        pool.units.assign(std::min<uint64_t>(state.gres_cnt_found, kMaxDevicesPerKind),
+                          {GresType::kAny, 1});
         return pool;
     }
     pool.units = counted_units(state);

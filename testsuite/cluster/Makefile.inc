@@ -63,9 +63,10 @@ soak: cluster-stage
 	@PYTHONPATH=$(srcdir)/testsuite/cluster $(CLUSTER_ENVIRONMENT) \
 		$(CLUSTER_PY) -B -m soak $(SOAK_FLAGS)
 
-# Passes only if stock cons_tres fails each stale-record scenario that is marked stock_fails.
+# Passes only if stock cons_tres fails each stale-record scenario, and each test of a deliberate
+# difference, that is marked stock_fails.
 check-stock:
-	$(CLUSTER_PYTEST) --select=cons_tres -m stale -rx $(PYTEST_FLAGS)
+	$(CLUSTER_PYTEST) --select=cons_tres -m 'stale or difference' -rx $(PYTEST_FLAGS)
 
 clean-cluster-stage:
 	rm -rf $(CLUSTER_STAGE)

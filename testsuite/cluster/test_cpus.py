@@ -289,5 +289,5 @@ test_one_task_a_core_counts_cores_as_cpus = table(
 
 test_the_node_that_charges_least_comes_first = table(
     ClusterSpec([Nodes("n1", threads=2), Nodes("n2")]),
-    starts("-n3", quality, stock_fails("it takes the first nodes that fit"), charged_cpus=3),
+    starts("-n3", quality, charged_cpus=3),
 )

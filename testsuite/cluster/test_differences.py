@@ -6,11 +6,15 @@ test_callbacks.py have the differences that concern jobs which run already.
 
 import re
 
+import pytest
+
 from harness import ClusterSpec, Gpus, Nodes
 from probing import refused, since, starts, stock_fails, table, waits
 from test_gres import BIND, LOCAL, per_socket
 from test_sharing import victims
 from test_topology import BLOCKS, NODES, ONE_BUSY_UNDER_EACH, SWITCHES
+
+pytestmark = pytest.mark.difference
 
 
 def consuming(parameters, *nodes, **settings):
@@ -29,7 +33,7 @@ test_amounts_for_each_gpu_hold_on_each_node = table(
     starts("--gpus=9 --mem-per-gpu=4500", stock_fails("it overbooks memory"),
            each_node={"gpus": 3, "memory": 13500}),
     starts("--exclusive --gres=gpu:a:1,gpu:b:1 --mem-per-gpu=1000",
-           stock_fails("it counts each GPU twice", since="24.11"), memory=4000),
+           stock_fails("it miscounts the GPUs"), memory=4000),
 )
 
 test_each_node_has_a_gpu = table(
@@ -37,14 +41,21 @@ test_each_node_has_a_gpu = table(
     starts("-n8 --gpus=1", stock_fails("it leaves a node without one"), each_node={"gpus": 1}),
 )
 
+test_layout_options_hold_on_each_node = table(
+    ClusterSpec([Nodes("n1", threads=2)]),
+    starts("-N1 --mincpus=7 --hint=nomultithread", stock_fails("it ignores --mincpus"), cores=7),
+)
+
 test_whole_sockets = table(
     consuming("CR_Socket_Memory", Nodes("n1", gpus=per_socket(2))),
     starts("-n2", stock_fails("it takes a second socket"), sockets=1),
-    starts("--ntasks-per-node=5", stock_fails("it charges eight CPUs and gives five"),
+    starts("--ntasks-per-node=5",
+           stock_fails("it charges eight CPUs and gives five", since="24.11"),
            cpus=8, charged_cpus=8),
     starts("-c2 --sockets-per-node=2 --gpus-per-socket=1", gpus=2, sockets=1),
-    starts("--ntasks-per-node=6 --mem-per-cpu=2500", cpus=6, memory=15000),
-    starts(f"--ntasks-per-node=2 -c2 --gpus=4 {BIND}", gpus=4, **LOCAL),
+    starts("--ntasks-per-node=6 --mem-per-cpu=2500", since("24.11"), cpus=6, memory=15000),
+    starts(f"--ntasks-per-node=2 -c2 --gpus=4 {BIND}",
+           stock_fails("it gives two GPUs no core beside them", since="24.11"), gpus=4, **LOCAL),
 )
 
 test_specialized_cores_leave_the_job_all_others = table(
@@ -92,8 +103,8 @@ def test_an_exclusive_block_is_cleared_of_all_its_jobs(make_cluster):
 
 @stock_fails("it forecasts fewer CPUs than it then charges")
 def test_a_forecast_names_the_cpus_that_are_charged(make_cluster):
-    cluster = make_cluster(ClusterSpec([Nodes("n1", threads=2, gpus=[Gpus(2)])]))
-    request = "-N1 --gpus=2 --cpus-per-gpu=3"
+    cluster = make_cluster(ClusterSpec([Nodes("n[1-2]", threads=2)]))
+    request = "-N2 -n4 --ntasks-per-socket=1 --spread-job"
     foreseen = re.search(r"using (\d+) processors", cluster.forecast(request)[1])[1]
     assert foreseen == cluster.start(request)["NumCPUs"]
 

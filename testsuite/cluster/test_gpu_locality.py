@@ -37,12 +37,25 @@ test_a_node_with_cores_beside_its_gpus_comes_first = table(
     starts("-c2 --gpus=1", beside=[f"-w n1 -c3 --gpus=1 {BIND}"], on="n2", **LOCAL),
 )
 
+test_a_node_where_each_task_is_beside_its_gpu_comes_first = table(
+    ClusterSpec([Nodes("n[1-2]", cores=8, gpus=per_socket(2))]),
+    *(starts(f"-N1 {request}", beside=["-w n1 -c7 -m block:block"], on="n2",
+             **on_sockets((4, 4), (2, 2)))
+      for request in ("--ntasks-per-node=4 --gpus-per-task=1 -c2",
+                      f"--ntasks-per-node=4 --gpus-per-task=1 -c2 {BIND}",
+                      f"--gpus=4 --cpus-per-gpu=2 {BIND}")),
+    waits(f"-w n1 -N1 -n4 -c2 --gpus-per-task=1 {BIND}", beside=["-w n1 -c7 -m block:block"]),
+    waits(f"-w n1 -N1 --gpus=4 --cpus-per-gpu=2 {BIND}", beside=["-w n1 -c7 -m block:block"]),
+    starts(f"-w n1 -N1 -n4 -c2 --gres=gpu:4 {BIND}", beside=["-w n1 -c7 -m block:block"], gpus=4),
+)
+
 test_binding_adds_a_core_for_each_socket = table(
     ClusterSpec([Nodes("n[1-2]", threads=2, gpus=per_socket(3))]),
     starts(f"-N1 -n1 --gpus=6 {BIND}", stock_fails("it refuses the job", before="25.11"),
            cores=2, **LOCAL),
     starts(f"-N1 -n1 --gpus=3 {BIND}", cores=1, **LOCAL),
-    starts(f"-N2 -n2 --gpus=6 {BIND}", stock_fails("it adds cores that even parts would not need"),
+    starts(f"-N2 -n2 --gpus=6 {BIND}",
+           stock_fails("it adds cores that even parts would not need", since="25.11"),
            each_node={"cores": 1, "gpus": 3}),
 )
 
@@ -51,7 +64,7 @@ test_gpus_per_socket_without_binding = table(
     starts("-n1 --sockets-per-node=2 --gpus-per-socket=1", cpus=1, **on_sockets((), (1, 1))),
     starts(f"-n1 --sockets-per-node=2 --gpus-per-socket=1 {BIND}", cpus=2, gpus=2, **LOCAL),
     starts("-n1 --sockets-per-node=1 --gpus-per-socket=2",
-           stock_fails("it waits for cores on the GPUs' socket", before="25.11"),
+           stock_fails("it waits for cores on the GPUs' socket"),
            beside=["-n4 -m block:block", f"--gpus=2 {BIND}"], gpus=2, remote_gpus=2),
     waits(f"-n1 --sockets-per-node=1 --gpus-per-socket=2 {BIND}",
           beside=["-n4 -m block:block", f"--gpus=2 {BIND}"]),
@@ -76,7 +89,8 @@ def test_an_overlapping_step_sees_every_gpu(shared_cluster, options):
     assert each_task(cluster, step, "$CUDA_VISIBLE_DEVICES") == [["0,1,2,3"]]
 
 
-@pytest.mark.parametrize("gpus", [4, 5])
+# A step of 22.05 can bind two tasks to one GPU of an odd number, whatever the job holds.
+@pytest.mark.parametrize("gpus", [4, pytest.param(5, marks=since("23.02"))])
 def test_tasks_per_gpu_holds_in_a_step_on_several_nodes(shared_cluster, gpus):
     cluster = shared_cluster(ClusterSpec([Nodes("n[1-2]", threads=2, gpus=per_socket(2))]))
     tasks = each_task(cluster, f"-N2 --gpus={gpus} --ntasks-per-gpu=1",
@@ -107,10 +121,12 @@ test_restricted_cores_go_with_their_type = table(
     marks=[since("24.05")],
 )
 
+NO_CORES_FOR_SHARDS = stock_fails("it gives shards no restricted core", before="25.11")
+
 test_shards_bring_restricted_cores = table(
     restricted(per_socket(1), shard=4),
-    starts("--gres=shard:1", beside=["-n4"], cpus=1, **LOCAL),
-    starts("--gres=shard:2 -c8", cpus=8),
+    starts("--gres=shard:1", NO_CORES_FOR_SHARDS, beside=["-n4"], cpus=1, **LOCAL),
+    starts("--gres=shard:2 -c8", NO_CORES_FOR_SHARDS, cpus=8),
     refused("--gres=shard:1 -c7"),
-    marks=[since("24.05"), stock_fails("it gives shards no restricted core", before="25.11")],
+    marks=[since("24.05")],
 )

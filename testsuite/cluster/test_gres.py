@@ -8,7 +8,8 @@ BIND = "--gres-flags=enforce-binding"
 LOCAL = {"remote_cpus": 0, "remote_gpus": 0}
 
 NO_LINKS = new_stock_fails("it ignores Links")
-ONE_SOCKET_ONLY = new_stock_fails("it grants only the GPUs of one socket")
+ONE_SOCKET_ONLY = stock_fails("it grants only the GPUs of one socket", since="24.11",
+                              before="25.11")
 PENDS_FOR_EVER = stock_fails("it takes the job and never starts it")
 SURPLUS_CPUS = new_stock_fails("it grants more CPUs than were asked for")
 TOO_FEW_CPUS = old_stock_fails("it counts CPUs per GPU over the job, not on each node")
@@ -57,7 +58,8 @@ test_binding = table(
     FOUR_GPUS,
     starts("-c2 --gres=gpu:1", **LOCAL),
     starts(f"-c4 --gres=gpu:2 {BIND}", cpus=4, gpus=2, **LOCAL),
-    starts(f"-n2 --gres=gpu:4 {BIND}", SURPLUS_CPUS, cpus=2, **LOCAL),
+    starts(f"-n2 --gres=gpu:4 {BIND}", stock_fails("it adds CPUs", since="24.11", before="25.11"),
+           cpus=2, **LOCAL),
     starts(f"-n1 -c2 --gpus-per-task=3 {BIND}", ONE_SOCKET_ONLY, cpus=2, gpus=3, **LOCAL),
     starts(f"-n1 -c2 --gpus-per-task=4 {BIND}", ONE_SOCKET_ONLY, cpus=2, gpus=4, **LOCAL),
     starts(f"-n2 -c3 --gpus-per-task=4 {BIND}", ONE_SOCKET_ONLY,
@@ -109,7 +111,7 @@ test_threads = table(
     starts("-N1 -n2 --threads-per-core=1 --mem-per-cpu=8000 --gpus-per-task=2",
            cores=2, gpus=4, memory=16000),
     starts("-N2 -n8 -c2 --hint=nomultithread --mem-per-cpu=2000 --gpus-per-task=1",
-           new_stock_fails("it charges memory for unusable threads"),
+           stock_fails("it charges memory for unusable threads", since="24.11", before="25.11"),
            each_node={"cores": 8, "gpus": 4, "memory": 16000}),
     starts(f"-n4 -c4 --gpus-per-task=1 {BIND}", gpus=4, cores=8, each_node=LOCAL),
 )
@@ -290,4 +292,11 @@ test_least_cpus_count_threads_beside_gpus = table(
     starts("--gres=gpu:2 --cpus-per-gpu=2 --ntasks-per-core=1 --mincpus=6", since("24.11"),
            cores=4),
     starts("--gres=gpu:2 --ntasks-per-core=1 --mincpus=6 -m block:block", charged_cpus=6),
+)
+
+test_shards_of_gpus_with_no_type_and_no_cores = table(
+    ClusterSpec([Nodes("n1", gpus=[Gpus(2)], shard=4)]),
+    starts("--gpus=1", beside=["--gres=shard:1"], gpus=1),
+    starts("--gres=shard:4", beside=["--gpus=1"], shard=4),
+    waits("--gpus=1", beside=["--gres=shard:1", "--gpus=1"]),
 )

@@ -157,6 +157,7 @@ def rejecter(tmp_path):
                   "REJECTIONS_FILE": str(file)}
 
 
+@before("23.02")  # which lists only the typed GRES of a whole node
 def test_a_whole_node_job_waits_until_slurm_grants_its_typed_gpus(make_cluster, rejecter):
     file, environment = rejecter
     cluster = make_cluster(ClusterSpec([Nodes("n1", gpus=[Gpus(2, "a")])]),

@@ -1,7 +1,7 @@
 """Partition settings, and the cores and memory that a node keeps for itself."""
 
 from harness import ClusterSpec, Gpus, Nodes
-from probing import new_stock_fails, refused, since, starts, table, waits
+from probing import refused, since, starts, stock_fails, table, waits
 
 
 def partitioned(nodes, **partitions):
@@ -62,8 +62,9 @@ test_listed_special_cpus = table(
     starts("--exclusive", cpus=6, special_cpus=0),
     starts("--mem=15000", memory=15000),
     starts("--mem=0", memory=15000),
-    starts("-p capped -n5", new_stock_fails("it counts special cores against the limit"), cpus=5,
-           special_cpus=0),
+    starts("-p capped -n5",
+           stock_fails("it counts special cores against the limit", since="24.11", before="25.11"),
+           cpus=5, special_cpus=0),
     starts("-p capped -n2", beside=["-p capped -n3"], cpus=2, special_cpus=0),
     waits("-n1", beside=["-n6"]),
     refused("-N1 -n7"),

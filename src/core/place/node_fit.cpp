@@ -233,6 +233,7 @@ Refusal NodeFit::check(const Share& share, const Share& reach) {
         return Refusal::kCpus;
     }
     if (request_.enforce_binding && has_bound_gres_) {
+        if (!has_a_cpu_beside_each_task(share)) return Refusal::kBinding;
         return share == reach ? fit_bound(share, false) : bound_by_counts(share, reach, load);
     }
     const bool depends_on_grant =

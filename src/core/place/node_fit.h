@@ -27,6 +27,14 @@ struct Layout {
     CoreMask cores;                 // to take from; set only where some free cores are barred
 };
 
+// Best first.
+enum class Nearness : uint8_t {
+    kEachTask,    // Each task can have its GPUs beside its own cores.
+    kEachGpu,     // Each GPU can have its part of the cores beside it.
+    kEachDevice,  // Each device can have some core beside it.
+    kApart,
+};
+
 // Made once for a decision and moved from node to node, so that it allocates nothing for each.
 class NodeFit {
 public:
@@ -44,8 +52,8 @@ public:
     // Of the last check that passed.
     const Footprint& footprint() const { return layout_.footprint; }
     uint32_t gres_sockets() const { return layout_.gres_sockets; }
-    // Whether, by the counts, the share can have its cores beside its devices with none added.
-    bool can_keep_together(const Share& share);
+    // How near to its devices the share's cores can be, going by the counts, with none added.
+    Nearness nearness_for(const Share& share);
 
     // The best layout of a share that fits, with its devices beside its cores where they can be.
     const Layout& lay_out(const Share& share);
@@ -118,6 +126,8 @@ private:
     // In node_fit_zones.cpp.
     void count_zones();
     std::pair<uint32_t, uint32_t> zone_counts(const Share& share, const Share& reach);
+    uint64_t gpus_with_their_cores(const Load& load, uint64_t together) const;
+    bool has_a_cpu_beside_each_task(const Share& share) const;
     uint64_t zones_if_stocked(uint64_t rows) const;
     template <typename Visit>
     bool any_zone_set(uint32_t count, Visit visit) const;

@@ -78,10 +78,52 @@ std::pair<uint32_t, uint32_t> NodeFit::zone_counts(const Share& share, const Sha
     return {fewest, std::min<uint64_t>(live, served)};
 }
 
-bool NodeFit::can_keep_together(const Share& share) {
-    if (!has_bound_gres_ || request_.whole_node || per_socket_gres_) return true;
+Nearness NodeFit::nearness_for(const Share& share) {
+    if (!has_bound_gres_ || request_.whole_node || per_socket_gres_) return Nearness::kEachTask;
     const auto [fewest, most] = zone_counts(share, share);
-    return fewest <= most && fewest <= zone_needs_.back();
+    if (fewest > most || fewest > zone_needs_.back()) return Nearness::kApart;
+    if (fewest == 1) return Nearness::kEachTask;
+    const Load load = load_of(share, 1);
+    const uint64_t together = std::max<uint64_t>(1, load.gpus / std::gcd(load.gpus, load.tasks));
+    if (gpus_with_their_cores(load, together) >= load.gpus) return Nearness::kEachTask;
+    return gpus_with_their_cores(load, 1) >= load.gpus ? Nearness::kEachGpu : Nearness::kEachDevice;
+}
+
+// How many free GPUs have their part of the load's cores in their own zone, if they go in sets of
+// `together`.
+uint64_t NodeFit::gpus_with_their_cores(const Load& load, uint64_t together) const {
+    const size_t columns = supplies_.size() + 1;
+    uint64_t served = 0;
+    for (size_t row = 0; row < live_zones_.size(); ++row) {
+        const auto stock = std::span(zone_stock_).subspan(row * columns, columns);
+        uint64_t gpus = 0;
+        for (size_t w = 0; w < supplies_.size(); ++w)
+            gpus += request_.gres[w].is_gpu ? stock[w] : 0;
+        served += std::min(gpus, times(stock.back(), load.gpus) / load.cores) / together * together;
+    }
+    return served;
+}
+
+// Where a job ties its CPUs or tasks to its GPUs, enforce-binding waits as it does under stock:
+// until each task, or else each GPU, can have a CPU of its own beside it.
+bool NodeFit::has_a_cpu_beside_each_task(const Share& share) const {
+    const uint32_t size = shape_->cores_per_socket();
+    for (size_t w = 0; w < supplies_.size() && !request_.overcommit; ++w) {
+        const GresWant& want = request_.gres[w];
+        const bool is_tied =
+            want.per_task != 0 || want.cpus_per_unit != 0 || request_.tasks_per_gpu != 0;
+        if (!want.is_gpu || !is_tied || !supplies_[w].is_bound()) continue;
+        const CoreMask free = free_cores();
+        uint64_t served = 0;
+        for (uint32_t socket = 0; socket < shape_->sockets(); ++socket) {
+            const uint64_t near = supplies_[w].units_near(bit(shape_->zone_of(socket)));
+            const uint64_t cpus = times(free.count(socket * size, size), threads_);
+            served += std::min(supplies_[w].available(*vacancy_, near),
+                               times(cpus, std::max<uint64_t>(1, want.per_task)));
+        }
+        if (served < units_of(request_, w, share, 1)) return false;
+    }
+    return true;
 }
 
 // `rows` are positions among the live zones. Returns those zones, or none if they have too little.

@@ -8,9 +8,9 @@ constexpr uint64_t kHasFreeGpus = 1;
 constexpr uint64_t kSavedForBackfill = 2;
 // The parts of its cost that outrank any waste: distant devices, and then CPUs that are charged
 // for nothing, which can put the job over a limit.
-constexpr uint64_t kCoresFarFromDevices = uint64_t{1} << 63;
+constexpr uint64_t kStepOfNearness = uint64_t{1} << 62;
 constexpr uint64_t kSurplusCpu = uint64_t{1} << 52;
-constexpr uint64_t kMostSurplusCpus = kCoresFarFromDevices / kSurplusCpu - 1;
+constexpr uint64_t kMostSurplusCpus = kStepOfNearness / kSurplusCpu - 1;
 
 // As under stock, a job in blocks gets the fewest nodes of its range.
 Demand demand_within(const Scope& scope, const Request& request) {
@@ -206,8 +206,9 @@ uint64_t Survey::cost_of(const Offer& offer, const Share& least, bool node_is_id
         usual[d] = std::max(least[d], std::min(usual_share_[d], offer.most[d]));
     }
     // A job that starts later is placed afresh then.
-    const bool apart = view_.time <= scope_.now && !fit_.can_keep_together(usual);
-    const uint64_t cost = (apart ? kCoresFarFromDevices : 0) |
+    const Nearness nearness =
+        view_.time <= scope_.now ? fit_.nearness_for(usual) : Nearness::kEachTask;
+    const uint64_t cost = static_cast<uint64_t>(nearness) * kStepOfNearness |
                           std::min(fit_.surplus_cpus(usual_share_), kMostSurplusCpus) * kSurplusCpu;
     if (!scope_.ledger.cluster().policy().minimize_waste) return cost;
     if (offer.most != least && fit_.check(usual, offer.most) != Refusal::kNone)

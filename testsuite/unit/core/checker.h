@@ -62,6 +62,7 @@ private:
     CoreMask restricted_in_reach() const;
     Fault check_restricted_cores(const Grant& grant) const;
     bool steps_follow(size_t want, uint64_t gpus) const;
+    bool has_room_beside(size_t index, uint64_t gpus) const;
     bool is_bound(size_t want) const;
     bool runs(const Grant& grant, uint64_t tasks) const;
     uint64_t task_threads() const;

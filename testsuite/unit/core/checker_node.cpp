@@ -338,6 +338,27 @@ bool NodeChecker::is_bound(size_t want) const {
     });
 }
 
+// Whether the node has a CPU beside each task's GPUs, for a job that ties the two together.
+bool NodeChecker::has_room_beside(size_t index, uint64_t gpus) const {
+    const GresWant& want = request_.gres[index];
+    const bool is_tied =
+        want.per_task != 0 || want.cpus_per_unit != 0 || request_.tasks_per_gpu != 0;
+    const auto by_socket = [](const GresWant& each) { return each.per_socket != 0; };
+    if (!want.is_gpu || !is_tied || request_.overcommit ||
+        std::ranges::any_of(request_.gres, by_socket))
+        return true;
+    const auto& units = shape_.find_pool(want.kind)->units;
+    uint64_t served = 0;
+    for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
+        uint64_t near = 0;
+        for (size_t unit = 0; unit < units.size(); ++unit)
+            near += is_near(units[unit], socket) ? left_[index][unit] : 0;
+        served += std::min(
+            near, on_socket(open_, socket) * threads_ * std::max<uint64_t>(1, want.per_task));
+    }
+    return served >= gpus;
+}
+
 // Every device has one of the job's cores beside it, and every core one of its bound devices.
 Fault NodeChecker::check_binding(const Grant& grant) const {
     if (!request_.enforce_binding || request_.whole_node) return nullptr;
@@ -348,6 +369,8 @@ Fault NodeChecker::check_binding(const Grant& grant) const {
         const auto& units = shape_.find_pool(request_.gres[want].kind)->units;
         const bool bound = is_bound(want);
         any_bound |= bound;
+        if (bound && !has_room_beside(want, sum(grant.units[want])))
+            return "a task has no CPU beside its GPUs";
         if (request_.gres[want].per_socket != 0) served.insert(sockets.begin(), sockets.end());
         for (size_t unit = 0; bound && unit < units.size(); ++unit) {
             if (grant.units[want][unit] == 0) continue;

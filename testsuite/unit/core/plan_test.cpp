@@ -138,7 +138,7 @@ TEST(Preempt, TakesTheSwitchWithTheFewestVictims) {
 
 TEST(Preempt, AHeavierNodeIsBetterThanAFurtherVictim) {
     World world = cluster_of(2, machine(1, 2));
-    world.site.weights = {1, 2};
+    world.site.weights = {{0, 1}, {1, 2}};
     std::vector<Victim> all{
         {{world.occupy(0, 0, 1)}}, {{world.occupy(0, 1, 1)}}, {{world.occupy(1, 0, 2)}}};
     EXPECT_EQ(victims_of(world, {.cpus_per_task = 2}, all), Indices{2});
