@@ -34,15 +34,15 @@ EXTRA_DIST = .ci .clang-format .clang-tidy contrib doc setup.cfg
 EXTRA_PROGRAMS =
 TESTS =
 
-include src/config/Makefile.inc
+include src/conf/Makefile.inc
 include src/core/Makefile.inc
-include src/core/health/Makefile.inc
 include src/devices/Makefile.inc
+include src/health/Makefile.inc
 include src/replay/Makefile.inc
 include src/sledger/Makefile.inc
-include src/slurm/Makefile.inc
+include src/slurm/ctld/Makefile.inc
 include src/snapshot/Makefile.inc
-include src/store/Makefile.inc
+include src/util/Makefile.inc
 include plugins/select/cons_tres_ledger/Makefile.inc
 include plugins/spank/ledger_receipt/Makefile.inc
 include contrib/packaging/Makefile.inc
@@ -69,6 +69,13 @@ UNITY_FILES = $(patsubst UNITY_%,unity/%.cpp,$(filter-out UNITY_FILES,$(filter U
 CLEANFILES += $(UNITY_FILES)
 unity-files: $(UNITY_FILES)
 .PHONY: unity-files
+
+# Shows that no source file leans on what another one of its library has included.
+ALONE_FILES = $(filter %.cpp,$(foreach list,$(filter-out UNITY_FILES,$(filter UNITY_%,$(.VARIABLES))),$($(list))))
+check-alone:
+	cd $(srcdir) && printf '%s\n' $(ALONE_FILES) | xargs -P "$$(nproc)" -n 1 \
+		$(CXX) -fsyntax-only -I$(abs_builddir) -iquote . -Isrc -Itestsuite $(LINT_CPPFLAGS) $(HWLOC_CFLAGS)
+.PHONY: check-alone
 
 # Slurm loads the .so files directly.
 install-data-hook:

@@ -1,4 +1,4 @@
-dnl What differs between Slurm's releases on a compute node. Only src/slurm/compat_node* may test these.
+dnl What differs between Slurm's releases on a compute node. Only src/slurm/stepd may test these.
 AC_DEFUN([X_AC_SLURM_NODE_FEATURES], [
   X_AC_SLURM_HAS([PRE_LAUNCH_PRIV], [task_p_pre_launch_priv], [src/plugins/task/cgroup/task_cgroup.c],
     [One hook follows the fork of a task, and GRES binding takes the step rather than a pid.])

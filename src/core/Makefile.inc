@@ -2,71 +2,50 @@ noinst_LTLIBRARIES += src/core/libcore.la
 nodist_src_core_libcore_la_SOURCES = unity/core.cpp
 EXTRA_src_core_libcore_la_SOURCES = $(UNITY_core)
 UNITY_core = \
-	src/core/explain/refusal.cpp \
-	src/core/explain/refusal.h \
+	src/core/fit/available.cpp src/core/fit/available.h \
+	src/core/fit/binding.cpp \
+	src/core/fit/budget.h \
+	src/core/fit/demand.cpp src/core/fit/demand.h \
+	src/core/fit/gpu_division.cpp src/core/fit/gpu_division.h \
+	src/core/fit/gpus.cpp \
+	src/core/fit/gres_supply.cpp src/core/fit/gres_supply.h \
+	src/core/fit/node_fit.cpp src/core/fit/node_fit.h \
+	src/core/fit/prefilter.cpp src/core/fit/prefilter.h \
+	src/core/fit/restricted_cores.cpp src/core/fit/restricted_cores.h \
+	src/core/fit/sockets.cpp \
 	src/core/ledger/audit.cpp \
-	src/core/ledger/ledger.cpp \
-	src/core/ledger/ledger.h \
-	src/core/ledger/node_load.cpp \
-	src/core/ledger/node_load.h \
+	src/core/ledger/ledger.cpp src/core/ledger/ledger.h \
+	src/core/ledger/node_job.h \
+	src/core/ledger/node_load.cpp src/core/ledger/node_load.h \
 	src/core/ledger/record.h \
-	src/core/ledger/sieve.cpp \
-	src/core/ledger/sieve.h \
-	src/core/ledger/tenant.h \
-	src/core/ledger/vacancy.cpp \
-	src/core/ledger/vacancy.h \
 	src/core/ledger/view.h \
-	src/core/model/allocation.cpp \
-	src/core/model/allocation.h \
+	src/core/model/allocation.cpp src/core/model/allocation.h \
 	src/core/model/bits.h \
-	src/core/model/cluster.cpp \
-	src/core/model/cluster.h \
+	src/core/model/cluster.cpp src/core/model/cluster.h \
+	src/core/model/reasons.cpp src/core/model/reasons.h \
 	src/core/model/request.h \
-	src/core/model/shape.cpp \
-	src/core/model/shape.h \
-	src/core/model/topology.cpp \
-	src/core/model/topology.h \
+	src/core/model/shape.cpp src/core/model/shape.h \
+	src/core/model/topology.cpp src/core/model/topology.h \
 	src/core/model/units.h \
-	src/core/place/assign.cpp \
-	src/core/place/assign.h \
-	src/core/place/demand.cpp \
-	src/core/place/demand.h \
-	src/core/place/gpu_division.cpp \
-	src/core/place/gpu_division.h \
-	src/core/place/gres_supply.cpp \
-	src/core/place/gres_supply.h \
-	src/core/place/node_fit.cpp \
-	src/core/place/node_fit.h \
-	src/core/place/node_fit_gpus.cpp \
-	src/core/place/node_fit_sockets.cpp \
-	src/core/place/node_fit_zones.cpp \
-	src/core/place/pick.cpp \
-	src/core/place/pick.h \
-	src/core/place/pick_flat.cpp \
-	src/core/place/pick_topology.cpp \
-	src/core/place/place.cpp \
-	src/core/place/place.h \
-	src/core/place/rebalance.cpp \
-	src/core/place/rebalance.h \
-	src/core/place/restricted_cores.cpp \
-	src/core/place/restricted_cores.h \
-	src/core/place/scope.h \
-	src/core/place/score.cpp \
-	src/core/place/score.h \
-	src/core/place/search.cpp \
-	src/core/place/split.cpp \
-	src/core/place/split.h \
-	src/core/place/survey.cpp \
-	src/core/place/survey.h \
-	src/core/place/variants.cpp \
-	src/core/place/variants.h \
-	src/core/plan/calendar.cpp \
-	src/core/plan/calendar.h \
-	src/core/plan/displaced.cpp \
-	src/core/plan/displaced.h \
-	src/core/plan/forecast.cpp \
-	src/core/plan/forecast.h \
-	src/core/plan/preempt.cpp \
-	src/core/plan/preempt.h \
-	src/core/plan/reserve.cpp \
-	src/core/plan/reserve.h
+	src/core/plan/assign.cpp src/core/plan/assign.h \
+	src/core/plan/backfill_plan.cpp src/core/plan/backfill_plan.h \
+	src/core/plan/displaced.cpp src/core/plan/displaced.h \
+	src/core/plan/place.cpp src/core/plan/place.h \
+	src/core/plan/preempt.cpp src/core/plan/preempt.h \
+	src/core/plan/reserve.cpp src/core/plan/reserve.h \
+	src/core/plan/variants.cpp src/core/plan/variants.h \
+	src/core/plan/will_run.cpp src/core/plan/will_run.h \
+	src/core/score/waste.cpp src/core/score/waste.h \
+	src/core/select/chooser.cpp src/core/select/chooser.h \
+	src/core/select/distribute.cpp src/core/select/distribute.h \
+	src/core/select/evaluator.cpp src/core/select/evaluator.h \
+	src/core/select/greedy.cpp \
+	src/core/select/rebalance.cpp src/core/select/rebalance.h \
+	src/core/select/scope.h \
+	src/core/select/search.cpp \
+	src/core/select/strategy.h \
+	src/core/topology/block.cpp \
+	src/core/topology/domains.cpp src/core/topology/domains.h \
+	src/core/topology/flat.cpp \
+	src/core/topology/strategies.cpp src/core/topology/strategies.h \
+	src/core/topology/tree.cpp

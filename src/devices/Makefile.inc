@@ -12,7 +12,7 @@ UNITY_devices = \
 libdevices_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBBPF_CFLAGS)
 libdevices_la_LIBADD = $(LIBBPF_LIBS)
 
-include src/slurm/node/Makefile.inc
+include src/slurm/stepd/Makefile.inc
 include plugins/task/bpf_devices/Makefile.inc
 include testsuite/unit/devices/Makefile.inc
 include testsuite/vm/Makefile.inc

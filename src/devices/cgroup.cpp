@@ -16,7 +16,7 @@ constexpr uint32_t kMostPrograms = 1024;
 
 [[noreturn]] void fail(const char* action, const std::string& object = {}) {
     const int code = errno;
-    throw Failure::cannot(action + object, code);
+    throw DeviceError::cannot(action + object, code);
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ Cgroup::Cgroup(const std::string& path)
     if (!directory_) fail("open the cgroup ", path_);
 }
 
-void Cgroup::attach(const store::Descriptor& program) const {
+void Cgroup::attach(const util::Descriptor& program) const {
     if (bpf_prog_attach(program.get(), directory_.get(), BPF_CGROUP_DEVICE, BPF_F_ALLOW_MULTI)) {
         fail("attach the device filter to ", path_);
     }
@@ -40,7 +40,7 @@ bool Cgroup::runs(uint32_t program_id) const {
 ledger_device_program Cgroup::exclusive_program() const {
     const Attached attached = query(0);
     if (attached.ids.empty() || (attached.mode & BPF_F_ALLOW_MULTI) != 0) return {};
-    const store::Descriptor program(bpf_prog_get_fd_by_id(attached.ids.front()));
+    const util::Descriptor program(bpf_prog_get_fd_by_id(attached.ids.front()));
     if (!program) fail("query the device filters of ", path_);
     return describe(program);
 }
@@ -56,7 +56,7 @@ Cgroup::Attached Cgroup::query(uint32_t flags) const {
     return attached;
 }
 
-ledger_device_program describe(const store::Descriptor& program) {
+ledger_device_program describe(const util::Descriptor& program) {
     bpf_prog_info info{};
     uint32_t size = sizeof info;
     if (bpf_obj_get_info_by_fd(program.get(), &info, &size)) fail("identify the device filter");

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "devices/devices.h"
-#include "store/descriptor.h"
+#include "util/descriptor.h"
 
 namespace ledger::devices {
 
@@ -15,7 +15,7 @@ public:
     explicit Cgroup(const std::string& path);
 
     // Attaches so that no program further down can hide this one. Replaces nothing.
-    void attach(const store::Descriptor& program) const;
+    void attach(const util::Descriptor& program) const;
 
     // Whether the program runs for processes here, wherever it was attached.
     bool runs(uint32_t program_id) const;
@@ -31,9 +31,9 @@ private:
     Attached query(uint32_t flags) const;
 
     std::string path_;
-    store::Descriptor directory_;
+    util::Descriptor directory_;
 };
 
-ledger_device_program describe(const store::Descriptor& program);
+ledger_device_program describe(const util::Descriptor& program);
 
 }  // namespace ledger::devices

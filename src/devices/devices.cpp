@@ -19,7 +19,7 @@ int guarded(ledger_device_error* error, const Action& action) noexcept {
     try {
         action();
         return 0;
-    } catch (const Failure& failure) {
+    } catch (const DeviceError& failure) {
         snprintf(error->message, sizeof error->message, "%s", failure.what());
         snprintf(error->verifier, sizeof error->verifier, "%s", failure.verifier().c_str());
         return failure.code();
@@ -45,7 +45,8 @@ int ledger_devices_confine(const char* cgroup, const ledger_device_rule* rules, 
 int ledger_devices_verify(const char* cgroup, uint32_t program_id, ledger_device_error* error) {
     return guarded(error, [&] {
         if (!Cgroup(cgroup).runs(program_id)) {
-            throw Failure(ENOENT, std::string("the device filter is not in force in ") + cgroup);
+            throw DeviceError(ENOENT,
+                              std::string("the device filter is not in force in ") + cgroup);
         }
     });
 }

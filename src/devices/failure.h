@@ -8,13 +8,13 @@
 
 namespace ledger::devices {
 
-class Failure : public std::runtime_error {
+class DeviceError : public std::runtime_error {
 public:
-    Failure(int code, const std::string& message, std::string verifier = {})
+    DeviceError(int code, const std::string& message, std::string verifier = {})
         : std::runtime_error(message), code_(code), verifier_(std::move(verifier)) {}
 
     // A failed system call: "cannot <action>: <the text of the errno>".
-    static Failure cannot(const std::string& action, int code, std::string verifier = {}) {
+    static DeviceError cannot(const std::string& action, int code, std::string verifier = {}) {
         return {code, "cannot " + action + ": " + std::generic_category().message(code),
                 std::move(verifier)};
     }

@@ -74,7 +74,7 @@ std::vector<std::string> names_in(const std::string& directory) {
     }
     const int code = errno;
     if (code != 0 && code != ENOENT)
-        throw Failure::cannot("list the devices in " + directory, code);
+        throw DeviceError::cannot("list the devices in " + directory, code);
     return names;
 }
 

@@ -45,14 +45,14 @@ int try_load(const Program& program, std::span<char> log) {
 
 }  // namespace
 
-store::Descriptor load(const Program& program) {
+util::Descriptor load(const Program& program) {
     const RaisedMemlock raised;
-    if (const int loaded = try_load(program, {}); loaded >= 0) return store::Descriptor(loaded);
+    if (const int loaded = try_load(program, {}); loaded >= 0) return util::Descriptor(loaded);
     const int first_errno = errno;
 
     std::string log(kLogSize, '\0');
-    if (const int loaded = try_load(program, log); loaded >= 0) return store::Descriptor(loaded);
-    throw Failure::cannot("load the device filter", first_errno, excerpt_of(log.c_str()));
+    if (const int loaded = try_load(program, log); loaded >= 0) return util::Descriptor(loaded);
+    throw DeviceError::cannot("load the device filter", first_errno, excerpt_of(log.c_str()));
 }
 
 std::string excerpt_of(std::string_view log) {

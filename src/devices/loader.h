@@ -5,12 +5,12 @@
 #include <string_view>
 
 #include "devices/program.h"
-#include "store/descriptor.h"
+#include "util/descriptor.h"
 
 namespace ledger::devices {
 
 // Throws Failure with the errno of the first attempt, which asks for no verifier log.
-store::Descriptor load(const Program& program);
+util::Descriptor load(const Program& program);
 
 // The end of a verifier log, where the verdict is, as one printable line that fits in
 // ledger_device_error::verifier.

@@ -38,14 +38,15 @@ void apply(const ledger_device_rule& rule, Policy& policy) {
 
 Policy policy_of(std::span<const ledger_device_rule> rules) {
     if (rules.size() > LEDGER_DEVICES_MAX_RULES) {
-        throw Failure(E2BIG, std::to_string(rules.size()) + " device rules exceed the limit of " +
-                                 std::to_string(LEDGER_DEVICES_MAX_RULES));
+        throw DeviceError(E2BIG, std::to_string(rules.size()) +
+                                     " device rules exceed the limit of " +
+                                     std::to_string(LEDGER_DEVICES_MAX_RULES));
     }
     Policy policy;
     for (size_t index = 0; index < rules.size(); ++index) {
         if (const char* mistake = mistake_in(rules[index])) {
-            throw Failure(EINVAL,
-                          "device rule " + std::to_string(index + 1) + " is not valid: " + mistake);
+            throw DeviceError(
+                EINVAL, "device rule " + std::to_string(index + 1) + " is not valid: " + mistake);
         }
         apply(rules[index], policy);
     }

@@ -2,15 +2,15 @@ noinst_LTLIBRARIES += libreplay.la
 nodist_libreplay_la_SOURCES = unity/replay.cpp
 EXTRA_libreplay_la_SOURCES = $(UNITY_replay)
 UNITY_replay = \
+	src/replay/cluster_model.cpp src/replay/cluster_model.h \
 	src/replay/figures.cpp src/replay/figures.h \
-	src/replay/floor.cpp src/replay/floor.h \
 	src/replay/history.cpp src/replay/history.h \
-	src/replay/machine.cpp src/replay/machine.h \
 	src/replay/openb.cpp src/replay/openb.h \
 	src/replay/plot.cpp src/replay/plot.h \
 	src/replay/rule.h \
 	src/replay/sacct.cpp \
 	src/replay/simulate.cpp src/replay/simulate.h \
+	src/replay/simulated_cluster.cpp src/replay/simulated_cluster.h \
 	src/replay/swf.cpp \
 	src/replay/table.cpp src/replay/table.h \
 	src/replay/values.cpp src/replay/values.h \
@@ -21,5 +21,5 @@ check_PROGRAMS += replay_test
 TESTS += replay_test
 replay_test_SOURCES = testsuite/unit/replay/replay_test.cpp
 replay_test_CPPFLAGS = $(UNIT_CPPFLAGS)
-replay_test_LDADD = libreplay.la src/core/libcore.la libconfig.la $(GTEST_LIBS)
+replay_test_LDADD = libreplay.la src/core/libcore.la libconf.la $(GTEST_LIBS)
 endif

@@ -3,22 +3,23 @@
 namespace ledger::replay {
 namespace {
 
-void set_utilisation(Figures& figures, double busy_cpus, double idle_gpus, const Machine& machine) {
-    figures.cpu_utilisation = busy_cpus / static_cast<double>(machine.cpus());
-    if (machine.gpus() > 0) {
-        figures.gpu_utilisation = 1 - idle_gpus / static_cast<double>(machine.gpus());
+void set_utilisation(Figures& figures, double busy_cpus, double idle_gpus,
+                     const ClusterModel& model) {
+    figures.cpu_utilisation = busy_cpus / static_cast<double>(model.cpus());
+    if (model.gpus() > 0) {
+        figures.gpu_utilisation = 1 - idle_gpus / static_cast<double>(model.gpus());
     }
 }
 
 }  // namespace
 
-Figures figures_over_time(const Outcome& outcome, const Machine& machine) {
+Figures figures_over_time(const Outcome& outcome, const ClusterModel& model) {
     const std::vector<Sample>& samples = outcome.samples;
     Figures figures{.started = outcome.waits.size()};
     if (figures.started == 0) return figures;
     figures.span = samples.back().at;
     const auto mean = [&](auto value) { return means_of(samples, value, figures.span, 1).front(); };
-    set_utilisation(figures, mean(&Sample::busy_cpus), mean(&Sample::idle_gpus), machine);
+    set_utilisation(figures, mean(&Sample::busy_cpus), mean(&Sample::idle_gpus), model);
     for (size_t i = 0; i + 1 < samples.size(); ++i) {
         if (!samples[i].gpu_job_waits) continue;
         figures.idle_gpus += static_cast<double>(samples[i].idle_gpus) *
@@ -34,12 +35,12 @@ Figures figures_over_time(const Outcome& outcome, const Machine& machine) {
     return figures;
 }
 
-Figures figures_at_end(const Outcome& outcome, const Machine& machine) {
+Figures figures_at_end(const Outcome& outcome, const ClusterModel& model) {
     const Sample& last = outcome.samples.back();
     Figures figures{.started = outcome.waits.size(),
                     .refused = last.waiting_jobs,
                     .idle_gpus = static_cast<double>(last.idle_gpus)};
-    set_utilisation(figures, static_cast<double>(last.busy_cpus), figures.idle_gpus, machine);
+    set_utilisation(figures, static_cast<double>(last.busy_cpus), figures.idle_gpus, model);
     return figures;
 }
 

@@ -17,9 +17,9 @@ struct Figures {
 };
 
 // Means from the first submission to the last end. GPUs count as idle while a GPU job waits.
-Figures figures_over_time(const Outcome& outcome, const Machine& machine);
+Figures figures_over_time(const Outcome& outcome, const ClusterModel& model);
 // As the last job of a fill left the machine.
-Figures figures_at_end(const Outcome& outcome, const Machine& machine);
+Figures figures_at_end(const Outcome& outcome, const ClusterModel& model);
 
 // The mean of `value` in each of `count` equal parts of the time from 0 to `end`.
 std::vector<double> means_of(const std::vector<Sample>& samples, uint64_t Sample::*value,

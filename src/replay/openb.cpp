@@ -43,17 +43,17 @@ std::optional<History> read_openb(const TextFile& file) {
     return history;
 }
 
-config::Site read_openb_nodes(const TextFile& file) {
+conf::ClusterConf read_openb_nodes(const TextFile& file) {
     auto table = Table::find(file, {"cpumilli", "memorymib", "gpu", "model"});
     if (!table) throw BadInput(file.path, 1, "this is not an openb node list with its header");
     const auto cpus = table->required({"cpumilli"}, "cpu_milli");
     const auto memory = table->required({"memorymib"}, "memory_mib");
     const auto gpus = table->required({"gpu"}, "gpu");
     const auto model = table->column({"model"});
-    config::Site site;
+    conf::ClusterConf site;
     site.path = file.path;
     while (table->next_row()) {
-        config::Node& node = site.nodes.emplace_back();
+        conf::Node& node = site.nodes.emplace_back();
         const int64_t cores = table->need(cpus, parse_count, kWholeNumber) / kMilli;
         if (cores < 1 || cores > kMaxCoresPerNode) table->reject(cpus, "from 1 to 1024 CPUs");
         node.cpus = node.cores_per_socket = cores;

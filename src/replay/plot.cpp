@@ -142,16 +142,16 @@ private:
 
 }  // namespace
 
-std::string plot(const std::vector<Outcome>& outcomes, const Machine& machine, bool is_fill) {
+std::string plot(const std::vector<Outcome>& outcomes, const ClusterModel& model, bool is_fill) {
     std::vector<Panel> panels{
-        {"CPUs in use, %", &Sample::busy_cpus, 100 / static_cast<double>(machine.cpus())},
+        {"CPUs in use, %", &Sample::busy_cpus, 100 / static_cast<double>(model.cpus())},
         {is_fill ? "Jobs refused" : "Jobs waiting", &Sample::waiting_jobs}};
-    if (machine.gpus() > 0)
+    if (model.gpus() > 0)
         panels.insert(panels.begin() + 1, {"GPUs not in use", &Sample::idle_gpus});
     return Drawing(outcomes, is_fill)
         .draw(panels,
               fmt::format("{} of {} nodes with {} CPUs and {} GPUs", is_fill ? "Fill" : "Replay",
-                          machine.node_count(), machine.cpus(), machine.gpus()));
+                          model.node_count(), model.cpus(), model.gpus()));
 }
 
 }  // namespace ledger::replay

@@ -6,6 +6,6 @@
 namespace ledger::replay {
 
 // A whole SVG file. No text in it comes from the history.
-std::string plot(const std::vector<Outcome>& outcomes, const Machine& machine, bool is_fill);
+std::string plot(const std::vector<Outcome>& outcomes, const ClusterModel& model, bool is_fill);
 
 }  // namespace ledger::replay

@@ -1,7 +1,7 @@
 // Reads the output of sacct -P.
 #include <set>
 
-#include "config/text.h"
+#include "conf/text.h"
 #include "replay/history.h"
 
 namespace ledger::replay {
@@ -21,11 +21,11 @@ struct Tres {
 std::optional<Tres> parse_tres(std::string_view text) {
     Tres tres;
     int64_t typed_gpus = 0;
-    for (const std::string& item : config::split(config::lower(text))) {
+    for (const std::string& item : conf::split(conf::lower(text))) {
         const size_t equals = item.find('=');
         if (equals == std::string::npos) return std::nullopt;
-        const std::string_view name = config::trim(std::string_view(item).substr(0, equals));
-        const std::string_view value = config::trim(std::string_view(item).substr(equals + 1));
+        const std::string_view name = conf::trim(std::string_view(item).substr(0, equals));
+        const std::string_view value = conf::trim(std::string_view(item).substr(equals + 1));
         const bool is_typed = name.starts_with("gres/gpu:");
         std::optional<int64_t> typed;
         auto* field = name == "cpu"        ? &tres.cpus
@@ -110,7 +110,7 @@ private:
     }
 
     Seconds limit() const {
-        const std::string text = config::lower(table_.cell(limit_raw_ ? limit_raw_ : limit_));
+        const std::string text = conf::lower(table_.cell(limit_raw_ ? limit_raw_ : limit_));
         if (text == "unlimited" || text == "partition_limit" || text == "invalid") return 0;
         if (limit_raw_) return 60 * table_.read(limit_raw_, parse_count, kCount).value_or(0);
         return table_.read(limit_, parse_duration, kDuration).value_or(0);

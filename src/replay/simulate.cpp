@@ -3,7 +3,7 @@
 #include <deque>
 #include <queue>
 
-#include "replay/floor.h"
+#include "replay/simulated_cluster.h"
 
 namespace ledger::replay {
 namespace {
@@ -16,20 +16,20 @@ class Simulation {
 public:
     Simulation(const Workload& workload, const Rule& rule)
         : workload_(workload),
-          floor_(workload, rule),
-          queues_(workload.machine().queues().size()),
+          cluster_(workload, rule),
+          queues_(workload.model().queues().size()),
           outcome_{rule.name} {}
 
     Outcome run(const Progress& progress) && {
         while (advance()) {
             while (!ends_.empty() && ends_.top().first <= now_) {
-                floor_.end(*ends_.top().second);
+                cluster_.end(*ends_.top().second);
                 ends_.pop();
             }
             admit_arrivals();
             schedule();
-            outcome_.samples.push_back({now_, floor_.busy_cpus(),
-                                        workload_.machine().gpus() - floor_.busy_gpus(),
+            outcome_.samples.push_back({now_, cluster_.busy_cpus(),
+                                        workload_.model().gpus() - cluster_.busy_gpus(),
                                         arrived_ - outcome_.waits.size(), waiting_gpu_jobs_ > 0});
             progress(outcome_.waits.size());
         }
@@ -38,7 +38,7 @@ public:
     }
 
 private:
-    using Waiting = std::deque<const Job*>;
+    using PendingJob = std::deque<const Job*>;
     using End = std::pair<Seconds, const Job*>;
 
     bool advance() {
@@ -60,7 +60,7 @@ private:
     void schedule() {
         blocked_.clear();
         promises_.clear();
-        for (Waiting& queue : queues_) {
+        for (PendingJob& queue : queues_) {
             while (!queue.empty() && try_to_start(*queue.front())) queue.pop_front();
             if (!queue.empty()) blocked_.push_back(queue.front());
         }
@@ -68,10 +68,10 @@ private:
         if (!backfill_due_ || now_ < next_backfill_) return;
         backfill_due_ = false;
         next_backfill_ = now_ + kBackfillInterval;
-        for (Waiting& queue : queues_) backfill(queue);
+        for (PendingJob& queue : queues_) backfill(queue);
     }
 
-    void backfill(Waiting& queue) {
+    void backfill(PendingJob& queue) {
         if (queue.empty()) return;
         const auto last =
             queue.begin() + std::min<ptrdiff_t>(std::ssize(queue), 1 + kBackfillDepth);
@@ -80,17 +80,17 @@ private:
     }
 
     bool try_to_start(const Job& job) {
-        if (!floor_.might_fit(job, *job.allowed)) return false;
+        if (!cluster_.might_fit(job, *job.allowed)) return false;
         // A forecast costs more than all else, so none is made until a job might be in its way.
         while (promises_.size() < blocked_.size()) {
-            promises_.push_back(floor_.prospect_of(*blocked_[promises_.size()], now_));
+            promises_.push_back(cluster_.earliest_start_of(*blocked_[promises_.size()], now_));
         }
         nodes_ = *job.allowed;
-        for (const Prospect& promise : promises_) {
+        for (const EarliestStart& promise : promises_) {
             if (now_ + expected_runtime(job) <= promise.start) continue;
             for (const NodeIndex node : promise.nodes) nodes_.reset(node);
         }
-        if (!floor_.might_fit(job, nodes_) || !floor_.start(job, nodes_, now_)) return false;
+        if (!cluster_.might_fit(job, nodes_) || !cluster_.start(job, nodes_, now_)) return false;
         ends_.emplace(now_ + job.runtime, &job);
         outcome_.waits.push_back(now_ - job.submit);
         waiting_gpu_jobs_ -= job.gpus > 0 ? 1 : 0;
@@ -98,8 +98,8 @@ private:
     }
 
     const Workload& workload_;
-    Floor floor_;
-    std::vector<Waiting> queues_;
+    SimulatedCluster cluster_;
+    std::vector<PendingJob> queues_;
     std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
     Seconds now_ = 0;
     Seconds next_backfill_ = 0;
@@ -108,7 +108,7 @@ private:
     size_t waiting_gpu_jobs_ = 0;
     // The heads of queues that cannot start in this pass, and what is kept for each.
     std::vector<const Job*> blocked_;
-    std::vector<Prospect> promises_;
+    std::vector<EarliestStart> promises_;
     NodeSet nodes_;
     Outcome outcome_;
 };
@@ -120,18 +120,18 @@ Outcome simulate(const Workload& workload, const Rule& rule, const Progress& pro
 }
 
 Outcome fill(const Workload& workload, const Rule& rule, const Progress& progress) {
-    const Machine& machine = workload.machine();
-    Floor floor(workload, rule);
-    Outcome outcome{rule.name, {{.idle_gpus = machine.gpus()}}};
-    uint64_t wanted = machine.gpus() > 0 ? machine.gpus() : machine.cpus();
+    const ClusterModel& model = workload.model();
+    SimulatedCluster cluster(workload, rule);
+    Outcome outcome{rule.name, {{.idle_gpus = model.gpus()}}};
+    uint64_t wanted = model.gpus() > 0 ? model.gpus() : model.cpus();
     size_t offered = 0;
     for (const Job& job : workload.jobs()) {
         if (wanted == 0) break;
-        wanted = minus(wanted, machine.gpus() > 0 ? job.gpus : job.cpus);
-        if (floor.start(job, *job.allowed, 0)) outcome.waits.push_back(0);
+        wanted = sub_sat(wanted, model.gpus() > 0 ? job.gpus : job.cpus);
+        if (cluster.start(job, *job.allowed, 0)) outcome.waits.push_back(0);
         progress(++offered);
-        outcome.samples.push_back({static_cast<int64_t>(offered), floor.busy_cpus(),
-                                   machine.gpus() - floor.busy_gpus(),
+        outcome.samples.push_back({static_cast<int64_t>(offered), cluster.busy_cpus(),
+                                   model.gpus() - cluster.busy_gpus(),
                                    offered - outcome.waits.size()});
     }
     return outcome;

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "config/text.h"
+#include "conf/text.h"
 #include "replay/history.h"
 
 namespace ledger::replay {
@@ -56,7 +56,7 @@ PastJob job_of(const std::vector<double>& fields, size_t line) {
 std::optional<History> read_swf(const TextFile& file) {
     std::optional<History> history;
     for (size_t line = 1; line <= file.lines.size(); ++line) {
-        const std::string_view text = config::trim(file.lines[line - 1]);
+        const std::string_view text = conf::trim(file.lines[line - 1]);
         if (text.starts_with(';') || text.starts_with('#')) continue;
         const auto fields = numbers_in(text);
         if (fields && fields->empty()) continue;

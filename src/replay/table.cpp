@@ -6,7 +6,7 @@
 #include <cstring>
 #include <memory>
 
-#include "config/text.h"
+#include "conf/text.h"
 
 namespace ledger::replay {
 namespace {
@@ -24,7 +24,7 @@ std::string narrowed(std::string_view utf16, bool big_endian) {
 }
 
 std::string key_of(std::string_view heading) {
-    std::string key = config::lower(heading);
+    std::string key = conf::lower(heading);
     std::erase_if(key, [](char c) { return c < 'a' || c > 'z'; });
     return key;
 }
@@ -51,10 +51,10 @@ std::vector<std::string> cells_of(std::string_view rest, char separator) {
     std::vector<std::string> cells;
     for (;; rest.remove_prefix(1)) {
         if (const auto quoted = take_quoted(rest, separator)) {
-            cells.emplace_back(config::trim(*quoted));
+            cells.emplace_back(conf::trim(*quoted));
         } else {
             const size_t length = std::min(rest.size(), rest.find(separator));
-            cells.emplace_back(config::trim(rest.substr(0, length)));
+            cells.emplace_back(conf::trim(rest.substr(0, length)));
             rest.remove_prefix(length);
         }
         if (rest.empty()) return cells;
@@ -147,7 +147,7 @@ bool Table::next_row() {
         cells_ = cells_of(text, separator_);
         drop_empty_tail(cells_, header_.size());
         if (cells_ == header_) continue;  // Several reports were joined.
-        if (config::same_word(cells_.front(), "total")) continue;
+        if (conf::same_word(cells_.front(), "total")) continue;
         if (cells_.size() == header_.size()) return true;
         if (text.starts_with('#')) continue;
         throw BadInput(file_->path, line_,
@@ -166,14 +166,14 @@ std::string_view Table::cell(std::optional<Column> column) const {
 
 void Table::reject(Column column, std::string_view expected) const {
     throw BadInput(file_->path, line_,
-                   header_[column.index] + " is " + config::quote(cell(column)) +
-                       ", which is not " + std::string(expected));
+                   header_[column.index] + " is " + conf::quote(cell(column)) + ", which is not " +
+                       std::string(expected));
 }
 
 bool Table::is_blank(std::string_view cell) {
     const Names blanks{"", "-", "unknown", "none", "n/a", "#n/a", "na", "nan", "null", "(null)"};
     return std::any_of(blanks.begin(), blanks.end(),
-                       [&](std::string_view blank) { return config::same_word(cell, blank); });
+                       [&](std::string_view blank) { return conf::same_word(cell, blank); });
 }
 
 }  // namespace ledger::replay

@@ -6,7 +6,7 @@
 #include <ctime>
 #include <string>
 
-#include "config/text.h"
+#include "conf/text.h"
 
 namespace ledger::replay {
 namespace {
@@ -16,7 +16,7 @@ constexpr Seconds kDay = kMinute * 60 * 24;
 constexpr std::string_view kDigits = "0123456789";
 
 std::optional<int64_t> parse_digits(std::string_view text) {
-    const auto number = config::parse_number(text);
+    const auto number = conf::parse_number(text);
     if (!number || *number > kLargestNumber) return std::nullopt;
     return static_cast<int64_t>(*number);
 }
@@ -36,7 +36,7 @@ std::optional<int64_t> parse_scaled(std::string_view text, std::string_view unit
     const char* end = text.data() + text.size();
     const char* unit = std::from_chars(text.data(), end, value).ptr;
     if (unit == text.data() || unit + 1 != end) return std::nullopt;
-    const size_t power = units.find(config::lower({unit, 1}));
+    const size_t power = units.find(conf::lower({unit, 1}));
     if (power == std::string_view::npos) return std::nullopt;
     value = std::ceil(std::ldexp(value * first, static_cast<int>(10 * power)));
     if (!(value >= 0 && value <= kLargestNumber)) return std::nullopt;
@@ -105,7 +105,7 @@ std::optional<Seconds> parse_duration(std::string_view text) {
         days = parse_digits(text.substr(0, dash));
         text.remove_prefix(dash + 1);
     }
-    const auto parts = config::split(text, ':');
+    const auto parts = conf::split(text, ':');
     if (!days || parts.size() > 3 || parts.size() < (dash == std::string_view::npos ? 2 : 3)) {
         return std::nullopt;
     }

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "config/text.h"
-#include "core/place/place.h"
+#include "conf/text.h"
+#include "core/plan/place.h"
 
 namespace ledger::replay {
 namespace {
@@ -17,9 +17,9 @@ void keep_only(NodeSet& nodes, const NodeSet& others) {
 
 }  // namespace
 
-Workload::Workload(const Machine& machine, History history, double speed)
-    : machine_(machine), notes_(std::move(history.notes)) {
-    const Ledger idle(machine.cluster(false));
+Workload::Workload(const ClusterModel& model, History history, double speed)
+    : model_(model), notes_(std::move(history.notes)) {
+    const Ledger idle(model.cluster(false));
     std::map<std::tuple<const NodeSet*, int64_t, int64_t, int64_t, int64_t, std::string>, bool>
         fits;
     size_t too_large = 0;
@@ -47,26 +47,26 @@ Workload::Workload(const Machine& machine, History history, double speed)
 }
 
 size_t Workload::queue_of(const PastJob& job) {
-    if (job.partition.empty()) return machine_.default_queue();
+    if (job.partition.empty()) return model_.default_queue();
     const std::string_view name =
         std::string_view(job.partition).substr(0, job.partition.find(','));
     std::optional<size_t> found;
-    for (size_t queue = 0; queue < machine_.queues().size(); ++queue) {
-        if (machine_.queues()[queue].name == name) return queue;
-        if (config::same_word(machine_.queues()[queue].name, name)) found = queue;
+    for (size_t queue = 0; queue < model_.queues().size(); ++queue) {
+        if (model_.queues()[queue].name == name) return queue;
+        if (conf::same_word(model_.queues()[queue].name, name)) found = queue;
     }
     if (found) return *found;
     ++notes_["moved to the default partition, as theirs does not exist"];
-    return machine_.default_queue();
+    return model_.default_queue();
 }
 
 const NodeSet& Workload::nodes_for(const Job& job) {
-    const NodeSet& of_queue = machine_.queues()[job.queue].nodes;
+    const NodeSet& of_queue = model_.queues()[job.queue].nodes;
     if (job.constraint.empty()) return of_queue;
     const auto [known, is_new] = node_sets_.try_emplace({job.queue, job.constraint});
     std::optional<NodeSet>& nodes = known->second;
     if (is_new) {
-        nodes = machine_.nodes_with(job.constraint);
+        nodes = model_.nodes_with(job.constraint);
         if (nodes) keep_only(*nodes, of_queue);
     }
     if (nodes) return *nodes;
@@ -75,29 +75,29 @@ const NodeSet& Workload::nodes_for(const Job& job) {
 }
 
 bool Workload::could_run(const Ledger& idle, const Job& job) const {
-    const Scope scope{idle, machine_.topology(), machine_, *job.allowed, Time{0}};
+    const Scope scope{idle, model_.topology(), model_, *job.allowed, Time{0}};
     const Request request = request_of(job);
     return Placer(scope, request).place({}).has_value();
 }
 
 Request Workload::request_of(const Job& job) const {
-    const Queue& queue = machine_.queues()[job.queue];
+    const Queue& queue = model_.queues()[job.queue];
     Request request;
-    request.grain = machine_.grain();
+    request.cr_type = model_.cr_type();
     request.whole_node = queue.exclusive;
-    if (queue.exclusive) request.claim = Claim::kNode;
+    if (queue.exclusive) request.oversubscribe = OverSubscribe::kExclusive;
     if (queue.least_loaded) request.order = NodeOrder::kLeastLoaded;
     if (job.nodes > 0) {
         request.min_nodes = request.max_nodes = request.wanted_nodes = narrow(job.nodes);
     }
     request.tasks = job.nodes == 1 ? 1 : narrow(job.cpus);
     request.cpus_per_task = job.nodes == 1 ? narrow(job.cpus) : 1;
-    if (machine_.tracks_memory() && job.memory > 0) {
+    if (model_.tracks_memory() && job.memory > 0) {
         request.memory_basis = job.nodes == 1 ? MemoryBasis::kPerNode : MemoryBasis::kPerCpu;
         request.memory.count = job.nodes == 1 ? job.memory : job.memory / job.cpus;
     }
     if (job.gpus > 0) {
-        GresWant want{.kind = kGpu, .type = machine_.gpu_type(job.gpu_type), .is_gpu = true};
+        GresWant want{.kind = kGpu, .type = model_.gpu_type(job.gpu_type), .is_gpu = true};
         if (job.nodes > 0 && job.gpus % job.nodes == 0) {
             want.per_node = job.gpus / job.nodes;
         } else {

@@ -1,8 +1,8 @@
 // The jobs of a history that a machine can run, each with its queue and its nodes.
 #pragma once
 
+#include "replay/cluster_model.h"
 #include "replay/history.h"
-#include "replay/machine.h"
 
 namespace ledger::replay {
 
@@ -15,11 +15,11 @@ struct Job : PastJob {
 class Workload {
 public:
     // Jobs arrive `speed` times as fast as they did, and the first at time 0.
-    Workload(const Machine& machine, History history, double speed);
+    Workload(const ClusterModel& model, History history, double speed);
     Workload(const Workload&) = delete;
     Workload& operator=(const Workload&) = delete;
 
-    const Machine& machine() const { return machine_; }
+    const ClusterModel& model() const { return model_; }
     const std::vector<Job>& jobs() const { return jobs_; }
     const Notes& notes() const { return notes_; }
     Request request_of(const Job& job) const;
@@ -29,7 +29,7 @@ private:
     const NodeSet& nodes_for(const Job& job);
     bool could_run(const Ledger& idle, const Job& job) const;
 
-    const Machine& machine_;
+    const ClusterModel& model_;
     std::vector<Job> jobs_;
     Notes notes_;
     // By queue and constraint. Empty for a constraint that is not understood.

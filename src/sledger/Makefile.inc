@@ -3,40 +3,41 @@ noinst_LTLIBRARIES += libsledger.la
 nodist_libsledger_la_SOURCES = unity/sledger.cpp
 EXTRA_libsledger_la_SOURCES = $(UNITY_sledger)
 UNITY_sledger = \
-	src/sledger/audit.cpp \
-	src/sledger/check.cpp \
 	src/sledger/check/confinement.cpp \
 	src/sledger/check/finding.cpp src/sledger/check/finding.h \
 	src/sledger/check/gres.cpp \
-	src/sledger/check/machine.cpp src/sledger/check/machine.h \
+	src/sledger/check/local_hardware.cpp src/sledger/check/local_hardware.h \
 	src/sledger/check/plugin_version.cpp src/sledger/check/plugin_version.h \
 	src/sledger/check/plugins.cpp \
 	src/sledger/check/shape.cpp \
+	src/sledger/client/rescue_view.cpp src/sledger/client/rescue_view.h \
+	src/sledger/client/setup.cpp src/sledger/client/setup.h \
+	src/sledger/client/slurm_commands.cpp src/sledger/client/slurm_commands.h \
+	src/sledger/client/snapshot.cpp src/sledger/client/snapshot.h \
 	src/sledger/command.h \
-	src/sledger/health.cpp \
-	src/sledger/json.cpp src/sledger/json.h \
-	src/sledger/lost.cpp \
-	src/sledger/map.cpp \
-	src/sledger/map/page.cpp src/sledger/map/terminal.cpp \
+	src/sledger/commands/audit.cpp \
+	src/sledger/commands/check.cpp \
+	src/sledger/commands/health.cpp \
+	src/sledger/commands/lost.cpp \
+	src/sledger/commands/map.cpp \
+	src/sledger/commands/metrics.cpp \
+	src/sledger/commands/power.cpp \
+	src/sledger/commands/replay.cpp \
+	src/sledger/commands/rescue.cpp \
+	src/sledger/commands/sbatch_options.cpp src/sledger/commands/sbatch_options.h \
+	src/sledger/commands/stranded.cpp \
+	src/sledger/commands/try.cpp \
+	src/sledger/commands/wait_report.cpp src/sledger/commands/wait_report.h \
+	src/sledger/commands/why.cpp \
+	src/sledger/map/page.cpp \
+	src/sledger/map/terminal.cpp \
 	src/sledger/map/tile.cpp src/sledger/map/tile.h \
-	src/sledger/metrics.cpp \
-	src/sledger/output.cpp src/sledger/output.h \
-	src/sledger/outlook.cpp src/sledger/outlook.h \
-	src/sledger/power.cpp \
-	src/sledger/replay.cpp \
-	src/sledger/rescue.cpp \
-	src/sledger/rescue_plan.cpp src/sledger/rescue_plan.h \
-	src/sledger/rescue_view.cpp src/sledger/rescue_view.h \
-	src/sledger/sbatch_options.cpp src/sledger/sbatch_options.h \
-	src/sledger/scene.cpp src/sledger/scene.h \
-	src/sledger/setup.cpp src/sledger/setup.h \
-	src/sledger/slurm_commands.cpp src/sledger/slurm_commands.h \
-	src/sledger/stranded.cpp \
-	src/sledger/try.cpp \
-	src/sledger/why.cpp
+	src/sledger/output/json.cpp src/sledger/output/json.h \
+	src/sledger/output/terminal.cpp src/sledger/output/terminal.h \
+	src/sledger/rescue_plan.cpp src/sledger/rescue_plan.h
 libsledger_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"'
 SLEDGER_LIBS = libsledger.la libreplay.la libadvice.la libsnapshot.la src/core/libcore.la \
-	libstore.la libhealth.la libconfig.la $(HWLOC_LIBS)
+	libhealth.la libutil.la libconf.la $(HWLOC_LIBS)
 
 bin_PROGRAMS += sledger
 sledger_SOURCES = src/sledger/main.cpp

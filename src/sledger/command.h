@@ -19,13 +19,13 @@ enum class Exit {
 };
 
 // Ends the command with Exit::kFailed and this message.
-struct Failure : std::runtime_error {
+struct CommandError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
 // The same, with Exit::kUsage.
-struct Misuse : Failure {
-    using Failure::Failure;
+struct Misuse : CommandError {
+    using CommandError::CommandError;
 };
 
 struct Argument {

@@ -1,10 +1,10 @@
 // The command line of sledger. CLI11 is slow to compile, so no other file includes it.
 #include <CLI/CLI.hpp>
 
-#include "config/options.h"
+#include "conf/options.h"
 #include "ledger_config.h"
 #include "sledger/command.h"
-#include "sledger/output.h"
+#include "sledger/output/terminal.h"
 
 namespace ledger::sledger {
 namespace {
@@ -43,7 +43,7 @@ Exit run_command(Command& command, Context& context) {
         }
         const Exit exit = command.run(context);
         if (std::fflush(stdout) != 0 || std::ferror(stdout))
-            throw Failure("cannot write the output");
+            throw CommandError("cannot write the output");
         return exit;
     } catch (const std::exception& error) {
         warn(error.what());

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "config/text.h"
+#include "conf/text.h"
 
 namespace ledger::sledger {
 namespace {
@@ -19,8 +19,8 @@ bool is_simple(const std::string& constraint) {
 
 bool meets(const RescueNode& node, std::string constraint) {
     std::ranges::replace(constraint, ',', '&');
-    return std::ranges::all_of(config::split(constraint, '&'), [&](const std::string& choices) {
-        return std::ranges::any_of(config::split(choices, '|'),
+    return std::ranges::all_of(conf::split(constraint, '&'), [&](const std::string& choices) {
+        return std::ranges::any_of(conf::split(choices, '|'),
                                    [&](auto& feature) { return has(node.features, feature); });
     });
 }
@@ -49,7 +49,7 @@ void take(RescueNode& node, const WaitingJob& job) {
 // `nodes` are in order of weight.
 void choose_nodes(const WaitingJob& job, std::vector<RescueNode>& nodes, Rescue& rescue) {
     const bool cloud_only = job.bound_to_cloud && std::ranges::any_of(nodes, [&](auto& node) {
-                                return node.cloud && node.asleep && has(job.nodes, node.name);
+                                return node.cloud && node.powered_down && has(job.nodes, node.name);
                             });
     std::vector<RescueNode*> chosen;
     for (auto& node : nodes) {
@@ -71,7 +71,7 @@ void choose_nodes(const WaitingJob& job, std::vector<RescueNode>& nodes, Rescue&
     rescue.exclude = job.excluded;
     for (const auto& node : nodes) {
         const bool preferred = node.weight < chosen.back()->weight && is_eligible(node, job);
-        if (node.asleep && (preferred || has(job.nodes, node.name))) {
+        if (node.powered_down && (preferred || has(job.nodes, node.name))) {
             rescue.exclude.push_back(node.name);
         }
     }
@@ -86,7 +86,7 @@ std::vector<Rescue> plan_rescues(const std::vector<WaitingJob>& jobs,
     for (const auto& job : jobs) {
         Rescue rescue{job.id, {}, {}, {}, job.obstacle};
         for (const auto& node : nodes) {
-            if (node.asleep && has(job.nodes, node.name)) rescue.booting.push_back(node.name);
+            if (node.powered_down && has(job.nodes, node.name)) rescue.booting.push_back(node.name);
         }
         if (rescue.booting.empty()) continue;
         if (rescue.why_not.empty() && !is_simple(job.constraint)) {

@@ -20,8 +20,8 @@ struct RescueNode {
     Names partitions;
     Names features;
     uint64_t weight = 1;
-    bool asleep = false;  // Powered down, or on its way up or down.
-    bool usable = false;  // Awake, and neither down, drained, reserved nor promised to a job.
+    bool powered_down = false;  // Powered down, or on its way up or down.
+    bool usable = false;        // Awake, and neither down, drained, reserved nor promised to a job.
     bool idle = false;
     Amounts free;
     bool cloud = false;

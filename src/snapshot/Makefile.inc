@@ -1,23 +1,23 @@
-# It also needs src/core/libcore.la and libstore.la.
+# It also needs src/core/libcore.la and libutil.la.
 noinst_LTLIBRARIES += libsnapshot.la
 nodist_libsnapshot_la_SOURCES = unity/snapshot.cpp
 EXTRA_libsnapshot_la_SOURCES = $(UNITY_snapshot)
 UNITY_snapshot = \
 	src/core/explain/diagnose.cpp src/core/explain/diagnose.h \
 	src/snapshot/codec.cpp src/snapshot/codec.h \
-	src/snapshot/pace.h \
-	src/snapshot/scene.cpp src/snapshot/scene.h \
-	src/snapshot/shelf.cpp src/snapshot/shelf.h \
+	src/snapshot/directory.cpp src/snapshot/directory.h \
+	src/snapshot/loaded.cpp src/snapshot/loaded.h \
+	src/snapshot/rate_limiter.h \
+	src/snapshot/reason_text.cpp src/snapshot/reason_text.h \
 	src/snapshot/snapshot.h \
-	src/snapshot/validate.cpp src/snapshot/validate.h \
-	src/snapshot/words.cpp src/snapshot/words.h
+	src/snapshot/validate.cpp src/snapshot/validate.h
 
 # What only sledger asks of a snapshot, and the plugin need not carry.
 noinst_LTLIBRARIES += libadvice.la
 nodist_libadvice_la_SOURCES = unity/advice.cpp
 EXTRA_libadvice_la_SOURCES = $(UNITY_advice)
 UNITY_advice = \
-	src/core/explain/shrink.cpp src/core/explain/shrink.h \
+	src/core/explain/suggest.cpp src/core/explain/suggest.h \
 	src/core/explain/stranded.cpp src/core/explain/stranded.h
 
 if HAVE_TEST_LIBRARIES

@@ -16,67 +16,93 @@ concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
 template <typename T>
 concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
 
-void fields(auto& io, Is<Time> auto& x) { io(x.seconds); }
-void fields(auto& io, Is<Mebibytes> auto& x) { io(x.count); }
-void fields(auto& io, Is<Unit> auto& x) { io(x.type, x.amount, x.sockets, x.restricted_cores); }
-void fields(auto& io, Is<GresHold> auto& x) { io(x.kind, x.type, x.devices, x.amount); }
-void fields(auto& io, Is<Domain> auto& x) { io(x.level, x.size, x.nodes); }
-void fields(auto& io, Is<Running> auto& x) { io(x.user, x.record); }
+struct AnyField {
+    template <typename T>
+    operator T() const;
+};
+
+// The most values that a plain struct can be initialized with.
+template <typename T, typename... Counted>
+constexpr size_t field_count() {
+    if constexpr (requires { T{Counted{}..., AnyField{}}; }) {
+        return field_count<T, Counted..., AnyField>();
+    } else {
+        return sizeof...(Counted);
+    }
+}
+
+template <typename T>
+void all_of(auto& io, T& /*whole*/, auto&... parts) {
+    static_assert(sizeof...(parts) == field_count<std::remove_const_t<T>>(),
+                  "The snapshot leaves out a field. List it, and raise the format's version.");
+    io(parts...);
+}
+
+void fields(auto& io, Is<Time> auto& x) { all_of(io, x, x.seconds); }
+void fields(auto& io, Is<Mebibytes> auto& x) { all_of(io, x, x.count); }
+void fields(auto& io, Is<Unit> auto& x) {
+    all_of(io, x, x.type, x.amount, x.sockets, x.restricted_cores);
+}
+void fields(auto& io, Is<GresHold> auto& x) { all_of(io, x, x.kind, x.type, x.devices, x.amount); }
+void fields(auto& io, Is<Domain> auto& x) { all_of(io, x, x.level, x.size, x.nodes); }
+void fields(auto& io, Is<Running> auto& x) { all_of(io, x, x.user, x.record); }
 void fields(auto& io, Is<Pool> auto& x) {
-    io(x.kind, x.style, x.units, x.is_gpu, x.consumable, x.one_device_at_a_time, x.parts_of,
-       x.withheld, x.links);
+    all_of(io, x, x.kind, x.style, x.units, x.is_gpu, x.consumable, x.one_device_at_a_time,
+           x.parts_of, x.withheld, x.links);
 }
 void fields(auto& io, Is<Hardware> auto& x) {
-    io(x.sockets, x.cores_per_socket, x.threads, x.memory, x.specialized, x.gpu_only, x.pools,
-       x.boards);
+    all_of(io, x, x.sockets, x.cores_per_socket, x.threads, x.memory, x.specialized, x.gpu_only,
+           x.pools, x.boards);
 }
 void fields(auto& io, Is<Policy> auto& x) {
-    io(x.gang, x.preempt_by_partition, x.spec_cores_first, x.least_loaded_shared_device,
-       x.several_shared_devices, x.topology_optional, x.plan_on_busy_nodes, x.one_task_per_core,
-       x.minimize_waste);
+    all_of(io, x, x.gang, x.preempt_by_partition, x.spec_cores_first, x.least_loaded_shared_device,
+           x.several_shared_devices, x.topology_optional, x.plan_on_busy_nodes, x.one_task_per_core,
+           x.minimize_waste);
 }
 void fields(auto& io, Is<Partition> auto& x) {
-    io(x.name, x.tier, x.jobs_per_core, x.yield, x.max_cpus_per_node, x.max_cpus_per_socket);
+    all_of(io, x, x.name, x.tier, x.jobs_per_core, x.preempt_mode, x.max_cpus_per_node,
+           x.max_cpus_per_socket);
 }
 void fields(auto& io, Is<GresWant> auto& x) {
-    io(x.kind, x.type, x.is_gpu, x.per_job, x.per_node, x.per_socket, x.per_task, x.cpus_per_unit,
-       x.memory_per_unit);
+    all_of(io, x, x.kind, x.type, x.is_gpu, x.per_job, x.per_node, x.per_socket, x.per_task,
+           x.cpus_per_unit, x.memory_per_unit);
 }
 void fields(auto& io, Is<Request> auto& x) {
-    io(x.partition, x.claim, x.grain, x.whole_node, x.whole_block);
-    io(x.min_nodes, x.max_nodes, x.wanted_nodes, x.node_counts, x.required, x.contiguous, x.order,
-       x.max_switches, x.switch_wait_ends, x.segment_size);
-    io(x.tasks, x.min_tasks, x.tasks_per_node, x.tasks_per_socket, x.tasks_per_core,
-       x.tasks_per_gpu, x.tasks_by_node, x.overcommit, x.node_spread, x.plane_size, x.socket_spread,
-       x.socket_spread_chosen);
-    io(x.cpus_per_task, x.min_cpus_per_node, x.max_cpus, x.min_sockets, x.min_cores_per_socket,
-       x.threads_per_core, x.specialized_cores, x.specialized_threads);
-    io(x.memory_basis, x.memory, x.gres, x.enforce_binding, x.one_task_per_device);
+    all_of(io, x, x.partition, x.oversubscribe, x.cr_type, x.whole_node, x.whole_block, x.min_nodes,
+           x.max_nodes, x.wanted_nodes, x.node_counts, x.required, x.contiguous, x.order,
+           x.max_switches, x.switch_wait_ends, x.segment_size, x.tasks, x.min_tasks,
+           x.tasks_per_node, x.tasks_per_socket, x.tasks_per_core, x.tasks_per_gpu, x.tasks_by_node,
+           x.overcommit, x.node_spread, x.plane_size, x.socket_spread, x.socket_spread_chosen,
+           x.cpus_per_task, x.min_cpus_per_node, x.max_cpus, x.min_sockets, x.min_cores_per_socket,
+           x.threads_per_core, x.specialized_cores, x.specialized_threads, x.memory_basis, x.memory,
+           x.gres, x.enforce_binding, x.one_task_per_device);
 }
 void fields(auto& io, Is<Record> auto& x) {
-    io(x.id, x.partition, x.claim, x.whole_node, x.whole_block, x.suspended, x.choosy, x.end,
-       x.allocation);
+    all_of(io, x, x.id, x.partition, x.oversubscribe, x.whole_node, x.whole_block, x.suspended,
+           x.names_hardware, x.end, x.allocation);
 }
 void fields(auto& io, Is<Node> auto& x) {
-    io(x.name, x.state, x.features, x.available, x.hardware, x.weight, x.suspicion);
+    all_of(io, x, x.name, x.state, x.features, x.available, x.hardware, x.weight, x.suspicion);
 }
-void fields(auto& io, Is<Queue> auto& x) {
-    io(x.partition, x.nodes, x.is_default, x.defaults, x.cpus_per_gpu, x.memory_per_gpu);
+void fields(auto& io, Is<PartitionInfo> auto& x) {
+    all_of(io, x, x.partition, x.nodes, x.is_default, x.defaults, x.cpus_per_gpu, x.memory_per_gpu);
 }
-void fields(auto& io, Is<Waiting> auto& x) {
-    io(x.id, x.user, x.request, x.nodes, x.meets_reservations);
+void fields(auto& io, Is<PendingJob> auto& x) {
+    all_of(io, x, x.id, x.user, x.request, x.nodes, x.meets_reservations);
 }
 void fields(auto& io, Is<Statistics::Mode> auto& x) {
+    static_assert(field_count<Statistics::Mode>() == 4);
     io(x.placed, x.refused, x.nanoseconds);
     for (auto& count : x.latency) io(count);
 }
 void fields(auto& io, Is<Statistics> auto& x) {
+    static_assert(field_count<Statistics>() == 6);
     for (auto& mode : x.modes) io(mode);
     io(x.refusals, x.guard_hits, x.failed_audits, x.snapshot_nanoseconds, x.controller_nanoseconds);
 }
 void fields(auto& io, Is<Snapshot> auto& x) {
-    io(x.taken, x.interval, x.anonymous, x.policy, x.hardware, x.nodes, x.queues, x.network,
-       x.domains, x.gres_names, x.type_names, x.running, x.waiting, x.statistics);
+    all_of(io, x, x.taken, x.interval, x.anonymous, x.policy, x.hardware, x.nodes, x.partitions,
+           x.network, x.domains, x.gres_names, x.type_names, x.running, x.waiting, x.statistics);
 }
 
 class Writer {

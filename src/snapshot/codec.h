@@ -2,11 +2,11 @@
 #pragma once
 
 #include "snapshot/snapshot.h"
-#include "store/file.h"
+#include "util/file.h"
 
 namespace ledger::snapshot {
 
-inline constexpr store::Format kFormat{"snapshot", 2};
+inline constexpr util::Format kFormat{"snapshot", 2};
 
 std::string encode(const Snapshot& snapshot);
 // Throws std::runtime_error for a payload that is not a snapshot.

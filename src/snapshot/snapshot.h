@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 
-#include "core/explain/refusal.h"
 #include "core/ledger/ledger.h"
+#include "core/model/reasons.h"
 #include "core/model/topology.h"
 
 namespace ledger::snapshot {
@@ -23,7 +23,7 @@ struct Node {
 };
 
 // A partition, and what its jobs get unless they ask otherwise.
-struct Queue {
+struct PartitionInfo {
     Partition partition{};
     NodeSet nodes{};
     bool is_default = false;
@@ -38,7 +38,7 @@ struct Running {
 };
 
 // A pending job in one of its partitions, as slurmctld last put it to the plugin.
-struct Waiting {
+struct PendingJob {
     JobId id{};
     UserId user{};
     Request request{};
@@ -76,13 +76,13 @@ struct Snapshot {
     Policy policy{};
     std::vector<Hardware> hardware{};
     std::vector<Node> nodes{};
-    std::vector<Queue> queues{};
+    std::vector<PartitionInfo> partitions{};
     Topology::Kind network = Topology::Kind::kFlat;
     std::vector<Domain> domains{};
     std::map<GresKind, std::string> gres_names{};
     std::map<GresType, std::string> type_names{};
     std::vector<Running> running{};
-    std::vector<Waiting> waiting{};
+    std::vector<PendingJob> waiting{};
     Statistics statistics{};
 };
 

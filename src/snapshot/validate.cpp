@@ -32,7 +32,7 @@ void validate_pool(const Pool& pool) {
 void validate_hardware(const Hardware& hardware) {
     refuse_unless(hardware.sockets <= kMaxCoresPerNode &&
                       hardware.cores_per_socket <= kMaxCoresPerNode &&
-                      times(hardware.sockets, hardware.cores_per_socket) <= kMaxCoresPerNode,
+                      mul_sat(hardware.sockets, hardware.cores_per_socket) <= kMaxCoresPerNode,
                   "a node has an impossible number of cores");
     refuse_unless(hardware.threads != 0 && hardware.threads <= kMostOfShort,
                   "a core has an impossible number of threads");
@@ -40,7 +40,8 @@ void validate_hardware(const Hardware& hardware) {
 }
 
 void validate_request(const Request& request) {
-    refuse_unless(request.claim <= Claim::kNode && request.grain <= Grain::kSocket &&
+    refuse_unless(request.oversubscribe <= OverSubscribe::kExclusive &&
+                      request.cr_type <= ConsumableResource::kSocket &&
                       request.order <= NodeOrder::kFromEnd &&
                       request.node_spread <= NodeSpread::kArbitrary &&
                       request.socket_spread <= SocketSpread::kFullCyclic &&
@@ -51,7 +52,7 @@ void validate_request(const Request& request) {
 }
 
 void validate_record(const Record& record, size_t node_count) {
-    refuse_unless(record.claim <= Claim::kNode, "a job has an unknown option");
+    refuse_unless(record.oversubscribe <= OverSubscribe::kExclusive, "a job has an unknown option");
     refuse_unless(record.end == kNever || is_a_date(record.end), "a job ends at no real time");
     for (const Holding& holding : record.allocation.holdings()) {
         refuse_unless(holding.node < node_count, "a job holds an unknown node");
@@ -67,12 +68,13 @@ void validate(const Snapshot& snapshot) {
     for (const Node& node : snapshot.nodes) {
         refuse_unless(node.hardware < snapshot.hardware.size(), "a node has unknown hardware");
     }
-    for (const Queue& queue : snapshot.queues) {
-        refuse_unless(queue.partition.yield <= Yield::kEnd, "a partition has an unknown mode");
-        validate_request(queue.defaults);
+    for (const PartitionInfo& part : snapshot.partitions) {
+        refuse_unless(part.partition.preempt_mode <= PreemptMode::kCancel,
+                      "a partition has an unknown mode");
+        validate_request(part.defaults);
     }
     for (const Running& job : snapshot.running) validate_record(job.record, snapshot.nodes.size());
-    for (const Waiting& job : snapshot.waiting) validate_request(job.request);
+    for (const PendingJob& job : snapshot.waiting) validate_request(job.request);
 }
 
 bool names_only_known_nodes(const Request& request, size_t node_count) {

@@ -58,7 +58,7 @@ check-differential: cluster-stage
 	@PYTHONPATH=$(srcdir)/testsuite/cluster $(CLUSTER_ENVIRONMENT) \
 		$(CLUSTER_PY) -B -m differential $(DIFFERENTIAL_FLAGS)
 
-# Jobs, upsets and restarts. SOAK_FLAGS=--help lists the options.
+# Jobs, disturbances and restarts. SOAK_FLAGS=--help lists the options.
 soak: cluster-stage
 	@PYTHONPATH=$(srcdir)/testsuite/cluster $(CLUSTER_ENVIRONMENT) \
 		$(CLUSTER_PY) -B -m soak $(SOAK_FLAGS)

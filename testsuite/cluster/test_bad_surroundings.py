@@ -59,16 +59,16 @@ def test_directory_that_hangs(make_cluster, tmp_path):
     switch = tmp_path / "hang"
     switch.touch()
     cluster = make_cluster(with_state_in(tmp_path / "state"), controller_environment={
-        "LD_PRELOAD": build_preload("staller.c", tmp_path),
-        "STALLER_DIR": str(tmp_path / "state"), "STALLER_SWITCH": str(switch)})
+        "LD_PRELOAD": build_preload("block_io.c", tmp_path),
+        "BLOCK_IO_DIR": str(tmp_path / "state"), "BLOCK_IO_SWITCH": str(switch)})
 
     def stalled():
         return {path.suffix for path in tmp_path.glob("hang.*")}
 
     wait_for(lambda: len(stalled()) == 2, "both writers to hang")
-    for upset in (cluster.reconfigure, cluster.restart):
+    for disturbance in (cluster.reconfigure, cluster.restart):
         assert_schedules(cluster)
-        upset()
+        disturbance()
     assert stalled() == {".ledger_health", ".ledger_snapshot"}
     switch.unlink()
     wait_for_snapshot(cluster)

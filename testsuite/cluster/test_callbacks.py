@@ -181,9 +181,9 @@ def crash(cluster):
     cluster.restart(signal.SIGKILL)
 
 
-@pytest.mark.parametrize("upset", [lambda c: c.reconfigure(), lambda c: c.restart(), crash],
+@pytest.mark.parametrize("disturbance", [lambda c: c.reconfigure(), lambda c: c.restart(), crash],
                          ids=["reconfigure", "restart", "SIGKILL"])
-def test_jobs_survive(make_cluster, upset):
+def test_jobs_survive(make_cluster, disturbance):
     cluster = make_cluster(SPEC)
     suspended = cluster.start("-w n1 -n8 --mem=9000")
     cluster.scontrol(f"suspend {suspended.id}")
@@ -193,7 +193,7 @@ def test_jobs_survive(make_cluster, upset):
     before = {job.id: (job.state, job.holdings) for job in cluster.jobs().values()}
 
     for _ in range(2):
-        upset(cluster)
+        disturbance(cluster)
         assert {job.id: (job.state, job.holdings) for job in cluster.jobs().values()} == before
         cluster.verify()
     cluster.scontrol(f"hold {pending}")

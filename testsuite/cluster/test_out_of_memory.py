@@ -18,12 +18,12 @@ GPU_JOB = "-N2 --ntasks-per-node=1 --gpus-per-task=a:1 -t10"
 PLAN = struct.Struct("qq64s")
 
 
-class Starver:
+class FailMalloc:
     def __init__(self, directory):
         self.file = directory / "plan"
         self.file.write_bytes(bytes(PLAN.size))
-        self.environment = {"LD_PRELOAD": build_preload("starver.cpp", directory),
-                            "STARVER_FILE": str(self.file)}
+        self.environment = {"LD_PRELOAD": build_preload("fail_malloc.cpp", directory),
+                            "FAIL_MALLOC_FILE": str(self.file)}
 
     def arm(self, callback, successes=0, failures=1):
         with self.file.open("r+b") as file:
@@ -48,14 +48,14 @@ class Starver:
 
 
 @pytest.fixture
-def starver(tmp_path):
-    return Starver(tmp_path)
+def failer(tmp_path):
+    return FailMalloc(tmp_path)
 
 
 @pytest.fixture
-def starving(make_cluster, starver):
+def starving(make_cluster, failer):
     def make(spec=SPEC):
-        cluster = make_cluster(spec, controller_environment=starver.environment)
+        cluster = make_cluster(spec, controller_environment=failer.environment)
         cluster.tolerated = "ledger fault: .*(bad_alloc|no memory to start)"
         return cluster
 
@@ -75,50 +75,50 @@ def or_refused(attempt):
         return None
 
 
-def test_starting_a_job(starving, starver):
+def test_starting_a_job(starving, failer):
     cluster = starving()
     expected = cluster.start(GPU_JOB)
     used = in_use(cluster)
     cluster.cancel(expected)
-    for job in starver.each_allocation("select_nodeinfo_set", lambda: cluster.start(GPU_JOB)):
+    for job in failer.each_allocation("select_nodeinfo_set", lambda: cluster.start(GPU_JOB)):
         assert (job.holdings, in_use(cluster)) == (expected.holdings, used)
         cluster.cancel(job)
 
 
-def test_ending_a_job(starving, starver):
+def test_ending_a_job(starving, failer):
     cluster = starving()
     idle = in_use(cluster)
-    for _ in starver.each_allocation("job_fini", lambda: cluster.cancel(cluster.start(GPU_JOB))):
+    for _ in failer.each_allocation("job_fini", lambda: cluster.cancel(cluster.start(GPU_JOB))):
         assert in_use(cluster) == idle
 
 
-def test_placing_a_job(starving, starver):
+def test_placing_a_job(starving, failer):
     cluster = starving()
     cluster.start("-w n1 -n1")
     expected = cluster.start(GPU_JOB)
     cluster.cancel(expected)
     before = in_use(cluster)
-    for job in starver.each_allocation("job_test",
-                                       lambda: or_refused(lambda: cluster.start(GPU_JOB))):
+    for job in failer.each_allocation("job_test",
+                                      lambda: or_refused(lambda: cluster.start(GPU_JOB))):
         if job:
             assert job.holdings == expected.holdings
             cluster.cancel(job)
         assert in_use(cluster) == before
 
 
-def test_forecasting_with_victims(starving, starver):
+def test_forecasting_with_victims(starving, failer):
     cluster = starving(dataclasses.replace(
         SPEC, partitions={"low": "Nodes=ALL Default=YES", "high": "Nodes=ALL PriorityTier=2"},
         settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"}))
     victim = cluster.start("-w n1 -n4 -t10")
     cluster.start("-p high -w n2 -n4 -t10")
-    for answer in starver.each_allocation(
+    for answer in failer.each_allocation(
             "job_test", lambda: or_refused(lambda: cluster.forecast("-p high -n4")[1])):
         assert answer is None or f"Preempts: {victim.id}" in answer
     assert answer, "the last try lacked no memory"
 
 
-def test_shrinking_a_job(starving, starver):
+def test_shrinking_a_job(starving, failer):
     cluster = starving()
 
     def shrunk():
@@ -129,12 +129,12 @@ def test_shrinking_a_job(starving, starver):
         return outcome
 
     expected = shrunk()
-    for outcome in starver.each_allocation("job_resized", shrunk):
+    for outcome in failer.each_allocation("job_resized", shrunk):
         assert outcome == expected
 
 
 @pytest.mark.before("25.11")  # which dies of it, with any select plugin
-def test_expanding_a_job(starving, starver, installation):
+def test_expanding_a_job(starving, failer, installation):
     cluster = starving(dataclasses.replace(SPEC, scheduler=["permit_job_expansion"],
                                            accounting=installation.release < (24, 11)))
 
@@ -148,12 +148,12 @@ def test_expanding_a_job(starving, starver, installation):
         return outcome
 
     expected = grown()
-    for outcome in starver.each_allocation("job_expand", grown):
+    for outcome in failer.each_allocation("job_expand", grown):
         assert outcome == expected
 
 
 @pytest.mark.since("26.05")
-def test_reducing_a_job_s_memory(starving, starver):
+def test_reducing_a_job_s_memory(starving, failer):
     cluster = starving(dataclasses.replace(SPEC, settings={"PrologFlags": "Contain"}))
 
     def reduced():
@@ -162,23 +162,23 @@ def test_reducing_a_job_s_memory(starving, starver):
         wait_for(lambda: in_use(cluster)["n1"][1] == "300", "the memory to be released")
         return job
 
-    for job in starver.each_allocation("job_mem_reduce", reduced):
+    for job in failer.each_allocation("job_mem_reduce", reduced):
         cluster.verify()
         cluster.cancel(job)
 
 
 @pytest.mark.parametrize("verb, cpus", [("suspend", "0"), ("resume", "1")])
-def test_suspending_and_resuming_need_no_memory(starving, starver, verb, cpus):
+def test_suspending_and_resuming_need_no_memory(starving, failer, verb, cpus):
     cluster = starving()
     job = cluster.start("-w n1 -n1")
-    starver.arm(f"job_{verb}")
+    failer.arm(f"job_{verb}")
     for step in dict.fromkeys(["suspend", verb]):
         cluster.scontrol(f"{step} {job.id}")
-    assert not starver.disarm()
+    assert not failer.disarm()
     assert cluster.nodes()["n1"]["CPUAlloc"] == cpus
 
 
-def test_showing_the_nodes(starving, starver):
+def test_showing_the_nodes(starving, failer):
     cluster = starving()
 
     def shown():
@@ -186,16 +186,16 @@ def test_showing_the_nodes(starving, starver):
         in_use(cluster)
         return job
 
-    for job in starver.each_allocation("select_nodeinfo_set_all", shown):
+    for job in failer.each_allocation("select_nodeinfo_set_all", shown):
         cluster.verify()
         cluster.cancel(job)
 
 
 @pytest.mark.before("23.11")
-def test_placing_a_reservation(starving, starver):
+def test_placing_a_reservation(starving, failer):
     cluster = starving()
     create = "scontrol create reservation=r users=root start=now duration=10 nodecnt=1 corecnt=2"
-    for result in starver.each_allocation("resv_test", lambda: cluster.run(create, check=False)):
+    for result in failer.each_allocation("resv_test", lambda: cluster.run(create, check=False)):
         if result.returncode == 0:
             assert "CoreCnt=2 " in cluster.scontrol("show reservation r")
             cluster.scontrol("delete reservation=r")
@@ -203,7 +203,7 @@ def test_placing_a_reservation(starving, starver):
 
 
 @pytest.mark.parametrize("callback", ["node_init", "reconfigure", "select_nodeinfo_set"])
-def test_loading_the_saved_jobs(starving, starver, callback):
+def test_loading_the_saved_jobs(starving, failer, callback):
     cluster = starving(dataclasses.replace(
         SPEC, nodes=[Nodes("n1", sockets=1, cores=2, gpus=[Gpus(1)], cloud=True)],
         settings={"ResumeRate": "1", "SlurmdTimeout": "0"}))
@@ -217,48 +217,48 @@ def test_loading_the_saved_jobs(starving, starver, callback):
         cluster.stop_controller(signal.SIGKILL)
         cluster.start_controller()
 
-    for _ in starver.each_allocation(callback, start_again):
+    for _ in failer.each_allocation(callback, start_again):
         assert in_use(cluster) == before
 
 
 @pytest.mark.before("23.02")
-def test_a_node_s_registration(starving, starver):
+def test_a_node_s_registration(starving, failer):
     cluster = starving()
     cluster.start(GPU_JOB)
     before = in_use(cluster)
-    for _ in starver.each_allocation("update_node_config", cluster.restart):
+    for _ in failer.each_allocation("update_node_config", cluster.restart):
         assert in_use(cluster) == before
 
 
-def test_a_job_outlasts_a_spell_with_no_memory_at_all(starving, starver):
+def test_a_job_outlasts_a_spell_with_no_memory_at_all(starving, failer):
     cluster = starving()
     holder = cluster.start("-N2 --exclusive")
     waiting = cluster.submit(GPU_JOB)
-    starver.arm("job_fini", failures=1_000_000)
+    failer.arm("job_fini", failures=1_000_000)
     cluster.cancel(holder)
     assert cluster.wait_for_state(waiting, "RUNNING").holdings["n1"].gpus == {0}
     assert "could not release a job" in cluster.log()
 
 
 @pytest.mark.parametrize("callback", ["job_test", "select_nodeinfo_set"])
-def test_jobs_wait_while_memory_stays_short(starving, starver, callback):
+def test_jobs_wait_while_memory_stays_short(starving, failer, callback):
     cluster = starving()
     holder = cluster.start("-N2 --exclusive")
     earlier = cluster.submit(GPU_JOB)
-    starver.arm(callback, failures=1_000_000)
+    failer.arm(callback, failures=1_000_000)
     later = cluster.submit(GPU_JOB)
     cluster.cancel(holder)
     faults = cluster.log().count("ledger fault")
     wait_for(lambda: cluster.log().count("ledger fault") > faults + 4, "more tries")
     for job in map(cluster.job, (earlier, later)):
         assert job.state == "PENDING" and job["Priority"] != "0"
-    starver.disarm()
+    failer.disarm()
     for job in (earlier, later):
         assert len(cluster.wait_for_state(job, "RUNNING").holdings["n2"].gpus) == 1
 
 
-def test_a_job_never_starts_with_a_part_of_its_gpus(starving, starver):
+def test_a_job_never_starts_with_a_part_of_its_gpus(starving, failer):
     cluster = starving()
-    for job in starver.each_allocation("select_nodeinfo_set", lambda: cluster.start("-N2 -G4")):
+    for job in failer.each_allocation("select_nodeinfo_set", lambda: cluster.start("-N2 -G4")):
         assert [len(held.gpus) for held in job.holdings.values()] == [2, 2]
         cluster.cancel(job)

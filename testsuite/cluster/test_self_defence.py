@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import Cluster, ClusterSpec, Nodes, wait_for
-from harness.meddler import Meddler
+from harness.race_injector import RaceInjector
 from harness.waiting import PATIENCE
 
 pytestmark = pytest.mark.ours
@@ -94,12 +94,12 @@ def test_mistake_in_ledger_conf_keeps_the_old_settings(make_cluster):
 
 
 def test_lost_record_is_found_and_restored(installation, tmp_path):
-    meddler = Meddler(tmp_path)
+    injector = RaceInjector(tmp_path)
     cluster = Cluster(SPEC, installation)
-    cluster.controller_environment = meddler.environment
+    cluster.controller_environment = injector.environment
     with cluster:
         job = cluster.start("-w n1 -n4")
-        meddler.call(job.id, "select_g_job_fini")
+        injector.call(job.id, "select_g_job_fini")
 
         def starts(options):
             return cluster.run(f"salloc --no-shell --immediate {options}",
@@ -113,13 +113,13 @@ def test_lost_record_is_found_and_restored(installation, tmp_path):
 
 
 def test_an_idle_controller_finds_and_counts_wrong_books(make_cluster, tmp_path):
-    meddler = Meddler(tmp_path)
+    injector = RaceInjector(tmp_path)
     spec = dataclasses.replace(SPEC, ledger={"Audit": None, "SnapshotInterval": "1"})
-    cluster = make_cluster(spec, controller_environment=meddler.environment)
+    cluster = make_cluster(spec, controller_environment=injector.environment)
     cluster.tolerated = "ledger audit: "
     lost, altered = cluster.start("-w n1 -n4"), cluster.start("-w n2 -n4")
-    meddler.call(lost.id, "select_g_job_fini")
-    meddler.call(altered.id, "select_g_job_suspend")
+    injector.call(lost.id, "select_g_job_fini")
+    injector.call(altered.id, "select_g_job_suspend")
 
     wait_for(lambda: "slurm_ledger_failed_audits_total 1" in cluster.run("sledger metrics").stdout,
              "the audit to be counted", timeout=2 * PATIENCE)

@@ -10,7 +10,7 @@ import re
 import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
-from harness.meddler import YIELDING, Meddler
+from harness.race_injector import YIELDING, RaceInjector
 from probing import assert_holds, assert_waits, old_stock_fails, stock_fails
 
 pytestmark = pytest.mark.stale
@@ -40,24 +40,24 @@ def move_to_partition(cluster, job, partition):
 
 
 @pytest.fixture
-def meddler(tmp_path):
-    return Meddler(tmp_path)
+def injector(tmp_path):
+    return RaceInjector(tmp_path)
 
 
 @stock_fails("it searches the partition that the job points to, and leaves the record")
-def test_job_starts_while_backfill_has_yielded(make_cluster, meddler):
+def test_job_starts_while_backfill_has_yielded(make_cluster, injector):
     shared = "Nodes=ALL OverSubscribe=YES"
     spec = dataclasses.replace(small(settings=QUICK_PURGE, scheduler=YIELDING),
                                partitions={"a": f"{shared} Default=YES", "b": shared})
-    cluster = make_cluster(spec, controller_environment=meddler.environment)
+    cluster = make_cluster(spec, controller_environment=injector.environment)
     blocker = cluster.start("--exclusive -t10")
     job = cluster.submit("-p a,b -n4 -t10 --oversubscribe")
 
-    with meddler.backfill_yielded(cluster):
+    with injector.backfill_yielded(cluster):
         cluster.cancel(blocker)
         started = cluster.wait_for_state(job, "RUNNING")
         booked, other = ("a", "b") if started["Partition"] == "a" else ("b", "a")
-        meddler.repoint(job, booked, other)
+        injector.repoint(job, booked, other)
     assert cluster.job(job).holdings == started.holdings
     cluster.cancel(job)
 
@@ -76,18 +76,18 @@ def test_job_starts_while_backfill_has_yielded(make_cluster, meddler):
 @pytest.mark.parametrize("forced", [
     pytest.param(False, marks=old_stock_fails("backfill points the job at its old partition")),
     pytest.param(True, marks=stock_fails("it places a job wherever part_ptr points"))])
-def test_job_leaves_a_partition_while_backfill_has_yielded(make_cluster, meddler, forced):
+def test_job_leaves_a_partition_while_backfill_has_yielded(make_cluster, injector, forced):
     # The tier puts the job's entry for partition a last in backfill's queue.
     partitions = {"a": "Nodes=n1 Default=YES", "b": "Nodes=n2 PriorityTier=2"}
     spec = dataclasses.replace(small("n[1-2]", scheduler=YIELDING), partitions=partitions)
-    cluster = make_cluster(spec, controller_environment=meddler.environment)
+    cluster = make_cluster(spec, controller_environment=injector.environment)
     blocker, _ = (cluster.start(f"-p {partition} -n4 -t10") for partition in "ab")
     job = cluster.submit("-p a,b -n4 -t10")
 
-    with meddler.backfill_yielded(cluster):
+    with injector.backfill_yielded(cluster):
         move_to_partition(cluster, job, "b")
         if forced:
-            meddler.repoint(job, "b", "a")
+            injector.repoint(job, "b", "a")
         cluster.cancel(blocker)
     cluster.submit("-p b -n4 -t10")  # keeps backfill cycling
     cluster.wait_for_backfill()
@@ -355,42 +355,42 @@ def test_node_indices_move(make_cluster, old, new):
 
 class TestRepeatedCallbacks:
     @pytest.fixture
-    def cluster(self, make_cluster, meddler):
-        return make_cluster(small(), controller_environment=meddler.environment)
+    def cluster(self, make_cluster, injector):
+        return make_cluster(small(), controller_environment=injector.environment)
 
     @stock_fails("it takes the memory and GPUs of the job that came after")
-    def test_two_ends(self, cluster, meddler):
+    def test_two_ends(self, cluster, injector):
         ended = cluster.start("-n4 --gres=gpu:2")
         cluster.cancel(ended)
         cluster.start("-n4 --gres=gpu:2")
-        meddler.call(ended.id, "select_g_job_fini")
+        injector.call(ended.id, "select_g_job_fini")
         assert_waits(cluster, "-n1")
         assert_all_free(cluster)
 
-    def test_end_with_no_start(self, cluster, meddler):
+    def test_end_with_no_start(self, cluster, injector):
         running = cluster.start("-n4 --gres=gpu:2")
         pending = cluster.submit("-n4 --gres=gpu:2")
-        meddler.call(pending, "select_g_job_fini")
+        injector.call(pending, "select_g_job_fini")
         assert_waits(cluster, "-n1")
         cluster.cancel(running)
         cluster.wait_for_state(pending, "RUNNING")
         assert_all_free(cluster)
 
     @stock_fails("it tries to book the job again")
-    def test_two_starts(self, cluster, meddler):
-        meddler.call(cluster.start("-n2 --gres=gpu:1").id, "select_g_select_nodeinfo_set")
+    def test_two_starts(self, cluster, injector):
+        injector.call(cluster.start("-n2 --gres=gpu:1").id, "select_g_select_nodeinfo_set")
         cluster.start("-n2 --gres=gpu:1")
         assert_all_free(cluster)
 
     @stock_fails("it tries to put the job in a second row")
-    def test_two_suspends_and_two_resumes(self, cluster, meddler):
+    def test_two_suspends_and_two_resumes(self, cluster, injector):
         job = cluster.start("-n4")
         cluster.scontrol(f"suspend {job.id}")
         other = cluster.start("-n4")
-        meddler.call(job.id, "select_g_job_suspend")
+        injector.call(job.id, "select_g_job_suspend")
         assert_waits(cluster, "-n1")
         cluster.cancel(other)
         cluster.scontrol(f"resume {job.id}")
-        meddler.call(job.id, "select_g_job_resume")
+        injector.call(job.id, "select_g_job_resume")
         assert_waits(cluster, "-n1")
         assert_all_free(cluster)

@@ -1,18 +1,18 @@
 // ledger.conf, slurm.conf, gres.conf and topology.conf. A form feed ends each of the last three.
-#include "config/options.h"
-#include "config/site.h"
-#include "config/text.h"
+#include "conf/cluster_conf.h"
+#include "conf/options.h"
+#include "conf/text.h"
 #include "fuzz/target.h"
-#include "replay/machine.h"
+#include "replay/cluster_model.h"
 #include "replay/table.h"
 #include "unit/store/scratch_directory.h"
 
 namespace ledger::fuzz {
 namespace {
 
-void expect_lines_to_survive_writing(const config::Document& document) {
-    for (const config::Line& line : document.lines) {
-        const config::Document again = config::parse_document(line.text(), "again");
+void expect_lines_to_survive_writing(const conf::Document& document) {
+    for (const conf::Line& line : document.lines) {
+        const conf::Document again = conf::parse_document(line.text(), "again");
         expect(again.errors.empty() && again.lines.size() == 1, "a written line can be read");
         expect(again.lines[0].text() == line.text(), "a written line reads the same");
     }
@@ -22,12 +22,12 @@ void expect_lines_to_survive_writing(const config::Document& document) {
 
 void fuzz(std::string_view input) {
     // An include must stay inside the scratch directory.
-    if (config::lower(input).find("include") != std::string::npos &&
+    if (conf::lower(input).find("include") != std::string::npos &&
         input.find_first_of("/.") != std::string_view::npos) {
         return;
     }
     static const testing::ScratchDirectory directory;
-    const config::Document document = config::parse_document(input, directory / "ledger.conf");
+    const conf::Document document = conf::parse_document(input, directory / "ledger.conf");
     expect_lines_to_survive_writing(document);
     options_from(document);
 
@@ -36,9 +36,9 @@ void fuzz(std::string_view input) {
         directory.write(name, std::string(text));
         input.remove_prefix(std::min(input.size(), text.size() + 1));
     }
-    const config::Site site = config::read_site(directory / "slurm.conf");
+    const conf::ClusterConf site = conf::read_cluster_conf(directory / "slurm.conf");
     try {
-        if (site.errors.empty()) replay::Machine(site).cluster(true);
+        if (site.errors.empty()) replay::ClusterModel(site).cluster(true);
     } catch (const replay::BadInput&) {
         return;
     }

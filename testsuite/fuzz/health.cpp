@@ -1,7 +1,7 @@
 // The payloads of the health records and of their clearances.
-#include "core/health/boots.h"
-#include "core/health/codec.h"
 #include "fuzz/target.h"
+#include "health/boots.h"
+#include "health/codec.h"
 
 namespace ledger::fuzz {
 

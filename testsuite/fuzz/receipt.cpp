@@ -1,6 +1,6 @@
 // A receipt, alone and as a whole file, and the SystemComment that it is compared with.
 #include "fuzz/target.h"
-#include "store/receipts.h"
+#include "health/receipts.h"
 #include "unit/store/scratch_directory.h"
 
 namespace ledger::fuzz {
@@ -18,8 +18,8 @@ void fuzz(std::string_view input) {
 
     static const testing::ScratchDirectory directory;
     directory.write("receipt", std::string(input));
-    const store::Contents contents = store::read_file(directory / "receipt", store::kReceiptFormat);
-    expect((contents.status == store::Status::kOk) == contents.problem.empty(),
+    const util::Contents contents = util::read_file(directory / "receipt", health::kReceiptFormat);
+    expect((contents.status == util::Status::kOk) == contents.problem.empty(),
            "a file that is refused is refused with a reason");
 }
 

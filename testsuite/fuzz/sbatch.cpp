@@ -1,10 +1,10 @@
 // The options of `sledger try`, one to a line, and the placement of the job that they describe.
-#include "core/place/assign.h"
-#include "core/plan/forecast.h"
+#include "core/plan/assign.h"
+#include "core/plan/will_run.h"
 #include "fuzz/target.h"
-#include "sledger/sbatch_options.h"
+#include "sledger/commands/sbatch_options.h"
 #include "snapshot/codec.h"
-#include "snapshot/words.h"
+#include "snapshot/reason_text.h"
 
 namespace ledger::fuzz {
 namespace {
@@ -21,23 +21,23 @@ std::vector<std::string> lines_of(std::string_view text) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-    static const snapshot::Scene scene(
-        snapshot::decode(store::read_file(SNAPSHOT_SAMPLE, snapshot::kFormat).payload));
-    std::vector<snapshot::Waiting> jobs;
+    static const snapshot::LoadedSnapshot loaded(
+        snapshot::decode(util::read_file(SNAPSHOT_SAMPLE, snapshot::kFormat).payload));
+    std::vector<snapshot::PendingJob> jobs;
     try {
-        jobs = sledger::imagine_job(scene, lines_of(input));
+        jobs = sledger::imagine_job(loaded, lines_of(input));
     } catch (const sledger::Misuse&) {
         return;
     }
-    for (const snapshot::Waiting& job : jobs) {
-        const snapshot::Verdict verdict = scene.judge(job);
-        one_line(reasons_of(scene.snapshot(), job.request, verdict));
-        const Scope scope = scene.scope(job.nodes);
+    for (const snapshot::PendingJob& job : jobs) {
+        const snapshot::Verdict verdict = loaded.judge(job);
+        one_line(reasons_of(loaded.snapshot(), job.request, verdict));
+        const Scope scope = loaded.scope(job.nodes);
         Placer placer(scope, job.request);
         const auto placement = placer.place(View{});
         expect(placement.has_value() == verdict.diagnosis.fits_now, "why and try agree");
         if (placement) expect(assign(placer, *placement).size() > 0, "a placement has nodes");
-        expect(forecast(placer, {}) || !placement, "what fits now has a forecast");
+        expect(will_run(placer, {}) || !placement, "what fits now has a forecast");
     }
 }
 

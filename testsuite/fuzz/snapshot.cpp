@@ -1,10 +1,10 @@
 // A snapshot's payload, and what sledger then works out from it.
-#include "core/explain/shrink.h"
+#include "core/explain/suggest.h"
 #include "fuzz/target.h"
 #include "sledger/map/tile.h"
 #include "snapshot/codec.h"
-#include "snapshot/shelf.h"
-#include "snapshot/words.h"
+#include "snapshot/directory.h"
+#include "snapshot/reason_text.h"
 
 namespace ledger::fuzz {
 
@@ -18,14 +18,14 @@ void fuzz(std::string_view input) {
     const std::string written = encode(read);
     expect(encode(snapshot::decode(written)) == written, "a written snapshot reads the same");
 
-    const snapshot::Scene scene(read);
-    const auto tiles = sledger::tiles_of(scene, NodeSet::all(read.nodes.size()));
+    const snapshot::LoadedSnapshot loaded(read);
+    const auto tiles = sledger::tiles_of(loaded, NodeSet::all(read.nodes.size()));
     expect(draw_map(tiles, {}).find('\033') == std::string::npos, "a map has no control codes");
     map_page(tiles, "");
-    for (const snapshot::Waiting& job : scene.snapshot().waiting) {
-        const snapshot::Verdict verdict = scene.judge(job);
+    for (const snapshot::PendingJob& job : loaded.snapshot().waiting) {
+        const snapshot::Verdict verdict = loaded.judge(job);
         one_line(reasons_of(read, job.request, verdict));
-        if (!verdict.diagnosis.fits_now) smallest_change(scene.scope(job.nodes), job.request);
+        if (!verdict.diagnosis.fits_now) smallest_change(loaded.scope(job.nodes), job.request);
     }
 }
 

@@ -1,8 +1,8 @@
 // The symbols of select/cons_tres_ledger that every release asks for in the same form. The rest
 // are in src/slurm/compat*.
-#include "slurm/exports.h"
-#include "slurm/node_info.h"
-#include "slurm/version.h"
+#include "plugins/select/cons_tres_ledger/exports.h"
+#include "slurm/compat/version.h"
+#include "slurm/ctld/node_info.h"
 
 using namespace ledger::ctld;
 

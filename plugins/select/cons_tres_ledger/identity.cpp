@@ -1,5 +1,5 @@
 // Who the plugin says it is. In shadow mode it stands in for cons_tres under that very name.
-#include "slurm/exports.h"
+#include "plugins/select/cons_tres_ledger/exports.h"
 
 LEDGER_EXPORT const char plugin_name[] = "Trackable resources, booked in a ledger by job ID";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;

@@ -7,4 +7,4 @@ UNITY_receipt = \
 	plugins/spank/ledger_receipt/script_end.cpp plugins/spank/ledger_receipt/script_end.h
 ledger_receipt_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(SLURM_PREFIX)/include
 ledger_receipt_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) -Wl,--gc-sections
-ledger_receipt_la_LIBADD = libstore.la libhealth.la libconfig.la
+ledger_receipt_la_LIBADD = libhealth.la libutil.la libconf.la

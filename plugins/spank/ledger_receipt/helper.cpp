@@ -44,13 +44,13 @@ void keep_only(int line) {
 
 }  // namespace
 
-store::Descriptor start_helper(const std::function<void(int)>& work) {
+util::Descriptor start_helper(const std::function<void(int)>& work) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw std::system_error(errno, std::generic_category(), "socketpair");
     }
-    store::Descriptor ours(ends[0]);
-    const store::Descriptor theirs(ends[1]);
+    util::Descriptor ours(ends[0]);
+    const util::Descriptor theirs(ends[1]);
     const pid_t child = fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
     if (child == 0) be_helper(work, theirs.get());

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "store/descriptor.h"
+#include "util/descriptor.h"
 
 namespace ledger::receipt {
 
@@ -14,7 +14,7 @@ namespace ledger::receipt {
 // Returns this end of a line to it. `work` must not call Slurm, whose locks may be held.
 // Call it only in slurmstepd itself: the process inherits the caller's namespaces, and the line
 // is open only in the caller and its later children.
-store::Descriptor start_helper(const std::function<void(int line)>& work);
+util::Descriptor start_helper(const std::function<void(int line)>& work);
 
 void send_message(int line, const std::string& message);
 // Nothing if the other end is gone, or silent for too long.

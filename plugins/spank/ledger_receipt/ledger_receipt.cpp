@@ -19,10 +19,10 @@ extern "C" {  // Not every release's header says so of the hooks.
 #include <memory>
 #include <stdexcept>
 
-#include "config/options.h"
+#include "conf/options.h"
+#include "health/receipts.h"
 #include "helper.h"
 #include "script_end.h"
-#include "store/receipts.h"
 
 namespace ledger::receipt {
 namespace {
@@ -33,7 +33,7 @@ struct BatchStep {
     std::string directory;
     health::Receipt receipt;                   // Of this run, so far.
     std::optional<health::Receipt> done = {};  // Of the lost run, if that did the work.
-    store::Descriptor watcher = store::Descriptor();
+    util::Descriptor watcher = util::Descriptor();
     bool is_watched = false;  // Another plugin's failure can keep task_post_fork from running.
 };
 
@@ -50,7 +50,7 @@ std::string receipt_directory(int count, char** arguments) {
         path = argument.substr(argument.find('/'));
     }
     const auto options = load_options(path);
-    if (const auto* wrong = std::get_if<config::Error>(&options)) {
+    if (const auto* wrong = std::get_if<conf::Error>(&options)) {
         throw std::runtime_error(wrong->text());
     }
     const std::string& directory = std::get<Options>(options).receipt_dir;
@@ -60,7 +60,7 @@ std::string receipt_directory(int count, char** arguments) {
 
 std::optional<health::Receipt> earlier_receipt(const BatchStep& batch) {
     const auto line = start_helper([&](int to_stepd) {
-        store::ReceiptDirectory receipts(batch.directory);
+        health::ReceiptDirectory receipts(batch.directory);
         const auto receipt = receipts.read(batch.receipt.job_id);
         send_message(to_stepd, receipt ? health::encode(*receipt) : receipts.problem());
     });
@@ -95,7 +95,7 @@ void record_end(BatchStep& batch, pid_t stepd, int line) {
     if (!status || !WIFEXITED(*status)) return send_message(line, {});
     batch.receipt.finished = std::time(nullptr);
     batch.receipt.exit_code = WEXITSTATUS(*status);
-    store::ReceiptDirectory receipts(batch.directory);
+    health::ReceiptDirectory receipts(batch.directory);
     receipts.write(batch.receipt);
     send_message(line, receipts.problem());
 }

@@ -10,20 +10,20 @@
 #include <cerrno>
 #include <csignal>
 
-#include "config/text.h"
+#include "conf/text.h"
 #include "helper.h"
 
 namespace ledger::receipt {
 namespace {
 
 std::optional<int> to_int(std::string_view text) {
-    const auto number = config::parse_number(config::trim(text));
+    const auto number = conf::parse_number(conf::trim(text));
     return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
 // Readable once the process has ended. Negative before Linux 5.3, which poll() ignores.
-store::Descriptor open_process(pid_t pid) {
-    return store::Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+util::Descriptor open_process(pid_t pid) {
+    return util::Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
 // Handles that go on meaning this process, whoever gets its ID next.
@@ -77,7 +77,7 @@ private:
     [[nodiscard]] std::vector<std::string> fields_as_zombie() const {
         const std::string line = stat_line();
         // Its name, which a user chooses, ends at the last bracket.
-        auto fields = config::split(line.substr(line.rfind(')') + 1), ' ');
+        auto fields = conf::split(line.substr(line.rfind(')') + 1), ' ');
         if (fields.size() <= kStatus || fields[0] != "Z") fields.clear();
         return fields;
     }
@@ -92,8 +92,8 @@ private:
     }
 
     pid_t pid_;
-    store::Descriptor handle_;
-    store::Descriptor stat_;
+    util::Descriptor handle_;
+    util::Descriptor stat_;
 };
 
 // The line alone cannot tell that slurmstepd has died. It stays open in each child that has not
@@ -117,7 +117,7 @@ public:
     }
 
 private:
-    store::Descriptor handle_;
+    util::Descriptor handle_;
     int line_;
 };
 

@@ -6,5 +6,5 @@ task_bpf_devices_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 task_bpf_devices_la_LINK = $(STEP_MODULE_LINK) $(task_bpf_devices_la_LDFLAGS)
 task_bpf_devices_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) \
 	-Wl,--version-script=$(srcdir)/plugins/task/bpf_devices/exports.map
-task_bpf_devices_la_LIBADD = libnode.la
+task_bpf_devices_la_LIBADD = libstepd.la
 EXTRA_DIST += plugins/task/bpf_devices/exports.map

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <exception>
 
-#include "slurm/node/launch.h"
-#include "slurm/node/setup.h"
-#include "slurm/version.h"
+#include "slurm/compat/version.h"
+#include "slurm/stepd/launch.h"
+#include "slurm/stepd/setup.h"
 
-using namespace ledger::node;
+using namespace ledger::stepd;
 
 namespace {
 

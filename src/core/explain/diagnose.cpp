@@ -3,36 +3,36 @@
 namespace ledger {
 namespace {
 
-uint64_t free_units(const Vacancy& vacancy, const GresWant& want) {
-    const Pool* pool = vacancy.shape->find_pool(want.kind);
+uint64_t free_units(const AvailableResources& avail, const GresWant& want) {
+    const Pool* pool = avail.shape->find_pool(want.kind);
     if (pool == nullptr) return 0;
     uint64_t units = 0;
     for (uint32_t unit = 0; unit < pool->units.size(); ++unit) {
         if (want.type != GresType::kAny && pool->units[unit].type != want.type) continue;
-        units = plus(units, vacancy.units[vacancy.shape->first_unit(*pool) + unit]);
+        units = add_sat(units, avail.units[avail.shape->first_unit(*pool) + unit]);
     }
     return units;
 }
 
-std::vector<Gap> gaps_on(Survey& survey, NodeIndex node) {
-    const Request& request = survey.request();
-    const Share least = survey.demand().least_on(request, node);
-    const uint32_t free_cpus = survey.fit_with_gres(node).free_cpus();
-    const Vacancy& vacancy = survey.vacancy();
+std::vector<Gap> gaps_on(NodeEvaluator& evaluator, NodeIndex node) {
+    const Request& request = evaluator.request();
+    const NodeQuota least = evaluator.demand().least_on(request, node);
+    const uint32_t free_cpus = evaluator.fit_with_gres(node).free_cpus();
+    const AvailableResources& avail = evaluator.avail();
     std::vector<Gap> gaps;
     uint64_t gres_cpus = 0;
     for (size_t want = 0; want < request.gres.size(); ++want) {
         const uint64_t units = units_of(request, want, least, std::max(1U, request.min_sockets));
-        gres_cpus = plus(gres_cpus, times(units, request.gres[want].cpus_per_unit));
-        gaps.push_back({Gap::Of::kGres, want, free_units(vacancy, request.gres[want]), units});
+        gres_cpus = add_sat(gres_cpus, mul_sat(units, request.gres[want].cpus_per_unit));
+        gaps.push_back({Gap::Of::kGres, want, free_units(avail, request.gres[want]), units});
     }
     const uint64_t tasks = request.overcommit ? 1 : tasks_of(request, least);
     const uint64_t cpus = std::max(
-        {times(tasks, request.cpus_per_task), gres_cpus, uint64_t{request.min_cpus_per_node}});
+        {mul_sat(tasks, request.cpus_per_task), gres_cpus, uint64_t{request.min_cpus_per_node}});
     const bool all_memory = request.memory_basis == MemoryBasis::kWholeNode;
     gaps.push_back({Gap::Of::kCpus, 0, free_cpus, cpus});
-    gaps.push_back({Gap::Of::kMemory, 0, vacancy.memory.count,
-                    all_memory ? vacancy.shape->memory().count : survey.needs().memory});
+    gaps.push_back({Gap::Of::kMemory, 0, avail.memory.count,
+                    all_memory ? avail.shape->memory().count : evaluator.needs().memory});
     std::erase_if(gaps, [](const Gap& gap) { return gap.free >= gap.needed; });
     return gaps;
 }
@@ -43,7 +43,7 @@ std::pair<double, size_t> distance_of(const NearMiss& miss, const Ledger& ledger
     for (const Gap& gap : miss.gaps) {
         missing += 1 - static_cast<double>(gap.free) / static_cast<double>(gap.needed);
     }
-    return {missing, ledger.tenants(miss.node).size()};
+    return {missing, ledger.node_jobs(miss.node).size()};
 }
 
 void file_under(Obstacle reason, const NearMiss& miss, std::vector<Obstacle>& obstacles) {
@@ -61,18 +61,19 @@ void file_under(Obstacle reason, const NearMiss& miss, std::vector<Obstacle>& ob
     same->nodes.push_back(miss.node);
 }
 
-void examine(NodeIndex node, Survey& now, Survey& idle, Diagnosis& diagnosis) {
-    const Offer offer = now.offer(node);
-    if (offer.stands()) {
+void examine(NodeIndex node, NodeEvaluator& now, NodeEvaluator& idle, Diagnosis& diagnosis) {
+    const NodeCapacity capacity = now.capacity(node);
+    if (capacity.stands()) {
         diagnosis.able.push_back(node);
         for (size_t d = 0; d < kMaxDimensions; ++d) {
-            diagnosis.offered[d] = plus(diagnosis.offered[d], offer.most[d]);
+            diagnosis.offered[d] = add_sat(diagnosis.offered[d], capacity.most[d]);
         }
         return;
     }
-    const Refusal lasting = idle.offer(node).refusal;
+    const Refusal lasting = idle.capacity(node).refusal;
     const bool permanent = lasting != Refusal::kNone;
-    NearMiss miss{node, permanent ? lasting : offer.refusal, gaps_on(permanent ? idle : now, node)};
+    NearMiss miss{node, permanent ? lasting : capacity.refusal,
+                  gaps_on(permanent ? idle : now, node)};
     file_under({miss.refusal, permanent}, miss, diagnosis.obstacles);
     const Ledger& ledger = now.scope().ledger;
     auto& nearest = diagnosis.nearest;
@@ -87,9 +88,9 @@ Diagnosis diagnose(const Scope& scope, const Request& request) {
     Placer placer(scope, request);
     Diagnosis diagnosis{.fits_now = placer.place(View{}).has_value()};
     if (!diagnosis.fits_now) diagnosis.failure = placer.failure();
-    Survey& now = placer.survey();
-    if (now.demand().failure != Failure::kNone) return diagnosis;
-    Survey idle(scope, request);
+    NodeEvaluator& now = placer.evaluator();
+    if (now.demand().failure != PlacementFailure::kNone) return diagnosis;
+    NodeEvaluator idle(scope, request);
     now.look({.overlap = now.deepest_overlap()});
     idle.look(View::idle_cluster());
     scope.nodes.for_each([&](NodeIndex node) { examine(node, now, idle, diagnosis); });

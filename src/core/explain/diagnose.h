@@ -1,7 +1,7 @@
 // Explains why a request does not start now, with the very checks that refuse it.
 #pragma once
 
-#include "core/place/place.h"
+#include "core/plan/place.h"
 
 namespace ledger {
 
@@ -32,10 +32,10 @@ struct NearMiss {
 
 struct Diagnosis {
     bool fits_now = false;
-    Failure failure = Failure::kNone;
+    PlacementFailure failure = PlacementFailure::kNone;
     std::vector<Obstacle> obstacles{};  // the one with the most nodes first
     std::vector<NodeIndex> able{};      // each could take a part of the job
-    Share offered{};                    // by those, in all
+    NodeQuota offered{};                // by those, in all
     std::optional<NearMiss> nearest{};
 };
 

@@ -6,35 +6,35 @@ namespace {
 // A GPU that is cut into shards or MPS shares is in use, although no job holds it.
 uint32_t idle_gpus_of(const Ledger& ledger, NodeIndex node) {
     uint64_t shared = 0;
-    for (const Tenant& tenant : ledger.tenants(node)) {
-        for (const GresHold& hold : tenant.record().allocation.gres(tenant.holding)) {
+    for (const NodeJob& node_job : ledger.node_jobs(node)) {
+        for (const GresHold& hold : node_job.record().allocation.gres(node_job.holding)) {
             const Pool* pool = ledger.cluster().shape(node).find_pool(hold.kind);
             if (pool != nullptr && pool->style == PoolStyle::kShared) shared |= hold.devices;
         }
     }
-    return minus(ledger.counters().free_gpus[node], count_bits(shared));
+    return sub_sat(ledger.counters().free_gpus[node], count_bits(shared));
 }
 
 uint64_t free_cpus_of(const Ledger& ledger, NodeIndex node) {
     const Shape& shape = ledger.cluster().shape(node);
     const uint32_t kept = shape.hardware().specialized.count();
-    return minus(ledger.counters().idle_cores(node), kept) * shape.threads();
+    return sub_sat(ledger.counters().idle_cores(node), kept) * shape.threads();
 }
 
 // How many GPUs `free` is enough for, when `gpus` of them were used with `used`.
 uint64_t gpus_served_by(uint64_t free, uint64_t used, uint64_t gpus) {
     if (free == 0) return 0;
-    return used == 0 ? kUnlimited : times(free, gpus) / used;
+    return used == 0 ? kUnlimited : mul_sat(free, gpus) / used;
 }
 
-bool is_cause(const Tenant& tenant, const Shape& shape, const Stranding& stranding) {
+bool is_cause(const NodeJob& node_job, const Shape& shape, const Stranding& stranding) {
     const auto exceeds_its_gpus = [&](uint64_t held, uint64_t all) {
-        return times(held, shape.gpus()) > times(tenant.gpus, all);
+        return mul_sat(held, shape.gpus()) > mul_sat(node_job.gpus, all);
     };
     const uint32_t cores = shape.cores() - shape.hardware().specialized.count();
-    return (stranding.lacks_cpus && exceeds_its_gpus(tenant.cores, cores)) ||
+    return (stranding.lacks_cpus && exceeds_its_gpus(node_job.cores, cores)) ||
            (stranding.lacks_memory &&
-            exceeds_its_gpus(tenant.memory().count, shape.memory().count));
+            exceeds_its_gpus(node_job.memory().count, shape.memory().count));
 }
 
 Stranding stranding_of(const Ledger& ledger, NodeIndex node, const GpuUse& usual) {
@@ -43,12 +43,13 @@ Stranding stranding_of(const Ledger& ledger, NodeIndex node, const GpuUse& usual
     const uint64_t memory = ledger.counters().free_memory[node];
     const uint64_t by_cpus = gpus_served_by(cpus, usual.cpus, usual.gpus);
     const uint64_t by_memory = gpus_served_by(memory, usual.memory, usual.gpus);
-    found.gpus = minus(found.idle_gpus, std::min(by_cpus, by_memory));
+    found.gpus = sub_sat(found.idle_gpus, std::min(by_cpus, by_memory));
     found.unusable = cpus == 0 || memory == 0;
     found.lacks_cpus = found.unusable ? cpus == 0 : by_cpus < found.idle_gpus;
     found.lacks_memory = found.unusable ? memory == 0 : by_memory < found.idle_gpus;
-    for (const Tenant& tenant : ledger.tenants(node)) {
-        if (is_cause(tenant, ledger.cluster().shape(node), found)) found.causes.push_back(&tenant);
+    for (const NodeJob& node_job : ledger.node_jobs(node)) {
+        if (is_cause(node_job, ledger.cluster().shape(node), found))
+            found.causes.push_back(&node_job);
     }
     return found;
 }

@@ -14,7 +14,7 @@ struct Stranding {
     bool lacks_cpus = false;
     bool lacks_memory = false;
     // The jobs that hold a greater part of what is lacking than of the node's GPUs.
-    std::vector<const Tenant*> causes{};
+    std::vector<const NodeJob*> causes{};
 };
 
 // `usual` is what GPUs are used with on this cluster.

@@ -45,7 +45,7 @@ std::vector<std::string> Ledger::audit() const {
         }
     }
     for (NodeIndex node = 0; node < cluster_.node_count(); ++node) {
-        if (tenants_[node] != rebuilt.tenants_[node]) {
+        if (node_jobs_[node] != rebuilt.node_jobs_[node]) {
             differences.push_back("the timeline of node " + std::to_string(node) + " is wrong");
         }
         if (loads_[node] != rebuilt.loads_[node] ||

@@ -5,7 +5,7 @@
 namespace ledger {
 namespace {
 
-bool ends_sooner(const Tenant& a, const Tenant& b) {
+bool ends_sooner(const NodeJob& a, const NodeJob& b) {
     return a.end != b.end ? a.end < b.end : a.record().id < b.record().id;
 }
 
@@ -13,7 +13,7 @@ bool ends_sooner(const Tenant& a, const Tenant& b) {
 
 Ledger::Ledger(Cluster cluster)
     : cluster_(std::move(cluster)),
-      tenants_(cluster_.node_count()),
+      node_jobs_(cluster_.node_count()),
       loads_(cluster_.node_count()),
       node_generation_(cluster_.node_count()) {
     const size_t padded = size_t{words_for(cluster_.node_count())} * kWordBits;
@@ -82,12 +82,12 @@ void Ledger::set_hardware(NodeIndex node, const Hardware& hardware) {
     cluster_.set_hardware(node, hardware);
     gpu_stocks_[old.gpu_model()].installed -= old.gpus();
     stock.installed += cluster_.shape(node).gpus();
-    for (Tenant& tenant : tenants_[node]) {
-        tally(tenant, old, -1);
-        loads_[node].remove(tenant);
-        tenant = tenant_of(*tenant.booking, tenant.holding);
-        loads_[node].add(tenant);
-        tally(tenant, cluster_.shape(node), 1);
+    for (NodeJob& node_job : node_jobs_[node]) {
+        tally(node_job, old, -1);
+        loads_[node].remove(node_job);
+        node_job = node_job_of(*node_job.booking, node_job.holding);
+        loads_[node].add(node_job);
+        tally(node_job, cluster_.shape(node), 1);
     }
     recount(node);
 }
@@ -111,14 +111,15 @@ void Ledger::keep_a_slot_free() {
 void Ledger::make_room(const Allocation& allocation) {
     for (uint32_t index = 0; index < allocation.size(); ++index) {
         const NodeIndex node = allocation[index].node;
-        if (node >= tenants_.size()) throw std::out_of_range("a job holds an unknown node");
-        auto& tenants = tenants_[node];
-        loads_[node].make_room(tenants.size() + 1, allocation.core_words(index).size());
-        if (tenants.size() == tenants.capacity()) tenants.reserve(tenants.size() * 5 / 4 + 2);
+        if (node >= node_jobs_.size()) throw std::out_of_range("a job holds an unknown node");
+        auto& node_jobs = node_jobs_[node];
+        loads_[node].make_room(node_jobs.size() + 1, allocation.core_words(index).size());
+        if (node_jobs.size() == node_jobs.capacity())
+            node_jobs.reserve(node_jobs.size() * 5 / 4 + 2);
     }
 }
 
-Tenant Ledger::tenant_of(const Booking& booking, uint32_t holding) const noexcept {
+NodeJob Ledger::node_job_of(const Booking& booking, uint32_t holding) const noexcept {
     const Record& record = booking.record;
     const Shape& shape = cluster_.shape(record.allocation[holding].node);
     uint32_t cores = 0;
@@ -127,7 +128,7 @@ Tenant Ledger::tenant_of(const Booking& booking, uint32_t holding) const noexcep
     uint64_t gpus = 0;
     for (const GresHold& hold : record.allocation.gres(holding)) {
         const Pool* pool = shape.find_pool(hold.kind);
-        if (pool != nullptr && pool->is_gpu && pool->consumable) gpus = plus(gpus, hold.total());
+        if (pool != nullptr && pool->is_gpu && pool->consumable) gpus = add_sat(gpus, hold.total());
     }
     return {record.end,
             &booking,
@@ -140,12 +141,12 @@ Tenant Ledger::tenant_of(const Booking& booking, uint32_t holding) const noexcep
 void Ledger::enter(const Booking& booking) noexcept {
     const Allocation& allocation = booking.record.allocation;
     for (uint32_t index = 0; index < allocation.size(); ++index) {
-        const Tenant tenant = tenant_of(booking, index);
-        auto& tenants = tenants_[allocation[index].node];
-        tenants.insert(std::upper_bound(tenants.begin(), tenants.end(), tenant, ends_sooner),
-                       tenant);
-        loads_[allocation[index].node].add(tenant);
-        tally(tenant, cluster_.shape(allocation[index].node), 1);
+        const NodeJob node_job = node_job_of(booking, index);
+        auto& node_jobs = node_jobs_[allocation[index].node];
+        node_jobs.insert(
+            std::upper_bound(node_jobs.begin(), node_jobs.end(), node_job, ends_sooner), node_job);
+        loads_[allocation[index].node].add(node_job);
+        tally(node_job, cluster_.shape(allocation[index].node), 1);
         recount(allocation[index].node);
     }
     whole_block_jobs_ += booking.record.whole_block ? 1 : 0;
@@ -154,30 +155,30 @@ void Ledger::enter(const Booking& booking) noexcept {
 
 void Ledger::leave(const Booking& booking) noexcept {
     for (const Holding& holding : booking.record.allocation.holdings()) {
-        auto& tenants = tenants_[holding.node];
-        const auto tenant = std::find_if(tenants.begin(), tenants.end(),
-                                         [&](const Tenant& t) { return t.booking == &booking; });
-        if (tenant == tenants.end()) continue;
-        tally(*tenant, cluster_.shape(holding.node), -1);
-        loads_[holding.node].remove(*tenant);
-        tenants.erase(tenant);
+        auto& node_jobs = node_jobs_[holding.node];
+        const auto node_job = std::find_if(node_jobs.begin(), node_jobs.end(),
+                                           [&](const NodeJob& t) { return t.booking == &booking; });
+        if (node_job == node_jobs.end()) continue;
+        tally(*node_job, cluster_.shape(holding.node), -1);
+        loads_[holding.node].remove(*node_job);
+        node_jobs.erase(node_job);
         recount(holding.node);
     }
     whole_block_jobs_ -= booking.record.whole_block ? 1 : 0;
     ++generation_;
 }
 
-void Ledger::tally(const Tenant& tenant, const Shape& shape, int64_t sign) noexcept {
-    if (tenant.gpus == 0) return;
-    const Record& record = tenant.record();
+void Ledger::tally(const NodeJob& node_job, const Shape& shape, int64_t sign) noexcept {
+    if (node_job.gpus == 0) return;
+    const Record& record = node_job.record();
     GpuStock& stock = gpu_stocks_.find(shape.gpu_model())->second;
-    stock.held += sign * tenant.gpus;
-    if (record.choosy) stock.held_by_choosy += sign * tenant.gpus;
+    stock.held += sign * node_job.gpus;
+    if (record.names_hardware) stock.held_by_name += sign * node_job.gpus;
     // A job that is given its whole node says nothing of what a GPU needs.
     if (record.whole_node) return;
-    gpu_use_.gpus += sign * tenant.gpus;
-    gpu_use_.cpus += sign * record.allocation[tenant.holding].cpus;
-    gpu_use_.memory += sign * tenant.memory().count;
+    gpu_use_.gpus += sign * node_job.gpus;
+    gpu_use_.cpus += sign * record.allocation[node_job.holding].cpus;
+    gpu_use_.memory += sign * node_job.memory().count;
 }
 
 void Ledger::recount(NodeIndex node) noexcept {
@@ -189,9 +190,9 @@ void Ledger::recount(NodeIndex node) noexcept {
     }
     const Mebibytes memory = shape.memory() - load.memory();
     counters_.free_memory[node] = std::min<uint64_t>(memory.count, kUnlimited);
-    counters_.free_gpus[node] = minus(shape.gpus(), load.gpus());
+    counters_.free_gpus[node] = sub_sat(shape.gpus(), load.gpus());
     counters_.running_jobs[node] = load.running_jobs();
-    counters_.next_release[node] = tenants_[node].empty() ? kNever : tenants_[node].front().end;
+    counters_.next_release[node] = node_jobs_[node].empty() ? kNever : node_jobs_[node].front().end;
     node_generation_[node] = ++generation_;
 }
 

@@ -35,7 +35,7 @@ struct GpuUse {
 struct GpuStock {
     uint64_t installed = 0;
     uint64_t held = 0;
-    uint64_t held_by_choosy = 0;
+    uint64_t held_by_name = 0;
 
     bool operator==(const GpuStock&) const = default;
 };
@@ -66,7 +66,7 @@ public:
     }
 
     // The node's release timeline: its jobs in order of expected end.
-    std::span<const Tenant> tenants(NodeIndex node) const { return tenants_[node]; }
+    std::span<const NodeJob> node_jobs(NodeIndex node) const { return node_jobs_[node]; }
     const NodeLoad& load(NodeIndex node) const { return loads_[node]; }
     const Counters& counters() const { return counters_; }
     const GpuUse& gpu_use() const { return gpu_use_; }
@@ -89,9 +89,9 @@ private:
     void enter(const Booking& booking) noexcept;
     void leave(const Booking& booking) noexcept;
     // Adds to the cluster-wide totals, or with a sign of -1 takes from them.
-    void tally(const Tenant& tenant, const Shape& shape, int64_t sign) noexcept;
+    void tally(const NodeJob& node_job, const Shape& shape, int64_t sign) noexcept;
     void recount(NodeIndex node) noexcept;
-    Tenant tenant_of(const Booking& booking, uint32_t holding) const noexcept;
+    NodeJob node_job_of(const Booking& booking, uint32_t holding) const noexcept;
     template <typename Change>
     bool amend(JobId id, Change change) noexcept;
 
@@ -99,7 +99,7 @@ private:
     std::unordered_map<JobId, Booking> bookings_;
     uint32_t slot_count_ = 0;
     std::vector<Slot> free_slots_;  // has room for them all, so that releasing needs no memory
-    std::vector<std::vector<Tenant>> tenants_;
+    std::vector<std::vector<NodeJob>> node_jobs_;
     std::vector<NodeLoad> loads_;
     Counters counters_;
     GpuUse gpu_use_;

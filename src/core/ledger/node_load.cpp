@@ -21,15 +21,15 @@ void NodeLoad::make_room(size_t jobs, size_t words) {
     places_ = places;
 }
 
-void NodeLoad::change(const Tenant& tenant, int64_t sign) noexcept {
-    const Record& record = tenant.record();
-    memory_ += sign * tenant.memory().count;
-    gpus_ += sign * tenant.gpus;
+void NodeLoad::change(const NodeJob& node_job, int64_t sign) noexcept {
+    const Record& record = node_job.record();
+    memory_ += sign * node_job.memory().count;
+    gpus_ += sign * node_job.gpus;
     if (record.suspended) return;
     running_jobs_ += sign;
-    if (record.claim == Claim::kPrivate) private_jobs_ += sign;
-    if (record.claim == Claim::kShared) {
-        const auto partition = static_cast<uint64_t>(tenant.booking->partition);
+    if (record.oversubscribe == OverSubscribe::kNo) private_jobs_ += sign;
+    if (record.oversubscribe == OverSubscribe::kYes) {
+        const auto partition = static_cast<uint64_t>(node_job.booking->partition);
         sharing_jobs_ += sign;
         partition_sum_ += sign * partition;
         partition_square_sum_ += sign * partition * partition;
@@ -38,7 +38,7 @@ void NodeLoad::change(const Tenant& tenant, int64_t sign) noexcept {
         whole_node_jobs_ += sign;
         return;
     }
-    const auto cores = record.allocation.core_words(tenant.holding);
+    const auto cores = record.allocation.core_words(node_job.holding);
     for (size_t w = 0; w < cores.size(); ++w) {
         uint64_t carry = cores[w];
         for (uint32_t place = 0; place < places_ && carry != 0; ++place) {
@@ -54,7 +54,7 @@ uint64_t NodeLoad::digit(uint32_t word, uint32_t place) const noexcept {
 }
 
 uint64_t NodeLoad::cores_with_at_least(uint32_t jobs, uint32_t word) const noexcept {
-    const uint64_t least = minus(jobs, whole_node_jobs_);
+    const uint64_t least = sub_sat(jobs, whole_node_jobs_);
     if (least >> places_ != 0) return 0;
     // Compares every core's count with `least` at once, from the lowest digit up.
     uint64_t enough = ~uint64_t{0};

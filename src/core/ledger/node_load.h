@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "core/ledger/tenant.h"
+#include "core/ledger/node_job.h"
 #include "core/model/shape.h"
 
 namespace ledger {
@@ -16,8 +16,8 @@ class NodeLoad {
 public:
     // So that add() and remove() need no memory for this many jobs and words of cores.
     void make_room(size_t jobs, size_t words);
-    void add(const Tenant& tenant) noexcept { change(tenant, 1); }
-    void remove(const Tenant& tenant) noexcept { change(tenant, -1); }
+    void add(const NodeJob& node_job) noexcept { change(node_job, 1); }
+    void remove(const NodeJob& node_job) noexcept { change(node_job, -1); }
 
     // Entry n is the number of cores that have at most n running jobs.
     std::array<uint32_t, kCountedDepths> open_cores(const Shape& shape) const noexcept;
@@ -33,7 +33,7 @@ public:
     bool operator==(const NodeLoad& other) const;
 
 private:
-    void change(const Tenant& tenant, int64_t sign) noexcept;
+    void change(const NodeJob& node_job, int64_t sign) noexcept;
     uint64_t digit(uint32_t word, uint32_t place) const noexcept;
 
     // The number of jobs on each core, in binary: for each word of cores, one mask for each digit.

@@ -11,11 +11,11 @@ namespace ledger {
 struct Record {
     JobId id{};
     std::string partition{};
-    Claim claim = Claim::kPrivate;
-    bool whole_node = false;   // it holds every core, specialized ones too
-    bool whole_block = false;  // no other job may enter its blocks
-    bool suspended = false;    // it keeps its memory and GRES, and gives up its cores
-    bool choosy = false;       // it named a type of GRES or a feature of its nodes
+    OverSubscribe oversubscribe = OverSubscribe::kNo;
+    bool whole_node = false;      // it holds every core, specialized ones too
+    bool whole_block = false;     // no other job may enter its blocks
+    bool suspended = false;       // it keeps its memory and GRES, and gives up its cores
+    bool names_hardware = false;  // it named a type of GRES or a feature of its nodes
     Time end = kNever;
     Allocation allocation{};
 

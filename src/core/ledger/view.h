@@ -7,10 +7,10 @@
 
 namespace ledger {
 
-enum class Departure : uint8_t { kStays, kSuspended, kGone };
+enum class JobFate : uint8_t { kStays, kSuspended, kGone };
 
 // The jobs that a view treats as preempted.
-class Departures {
+class PreempteeSet {
 public:
     struct Job {
         explicit Job(const Booking& booked) : booking(&booked), slot(booked.slot) {}
@@ -20,26 +20,28 @@ public:
     };
 
     // With a job for each node, it costs less to suspect every node than to read every job.
-    Departures(const Ledger& ledger, size_t most_jobs)
-        : departures_(ledger),
+    PreempteeSet(const Ledger& ledger, size_t most_jobs)
+        : preemptees_(ledger),
           touches_all_(most_jobs >= ledger.cluster().node_count()),
           touched_(touches_all_ ? NodeSet::all(ledger.cluster().node_count())
                                 : NodeSet(ledger.cluster().node_count())) {}
 
-    void set(Job job, Departure departure) {
-        departures_[job.slot] = departure;
-        if (touches_all_ || departure == Departure::kStays) return;
+    void set(Job job, JobFate fate) {
+        preemptees_[job.slot] = fate;
+        if (touches_all_ || fate == JobFate::kStays) return;
         const Allocation& allocation = job.booking->record.allocation;
         for (const Holding& held : allocation.holdings()) touched_.set(held.node);
     }
-    Departure of(const Tenant& tenant) const { return departures_[tenant.slot]; }
+    JobFate of(const NodeJob& node_job) const { return preemptees_[node_job.slot]; }
     bool any_from(NodeIndex node, const Ledger& ledger) const {
-        const auto departs = [&](const Tenant& tenant) { return of(tenant) != Departure::kStays; };
-        return touched_.test(node) && std::ranges::any_of(ledger.tenants(node), departs);
+        const auto is_preempted = [&](const NodeJob& node_job) {
+            return of(node_job) != JobFate::kStays;
+        };
+        return touched_.test(node) && std::ranges::any_of(ledger.node_jobs(node), is_preempted);
     }
 
 private:
-    BySlot<Departure> departures_;
+    BySlot<JobFate> preemptees_;
     bool touches_all_;
     NodeSet touched_;  // includes every node of a job that departs
 };
@@ -57,15 +59,15 @@ struct Overlap {
 
 struct View {
     Time time = kAlways;  // jobs that end by then are gone
-    const Departures* departures = nullptr;
+    const PreempteeSet* preemptees = nullptr;
     Overlap overlap = Overlap::none();
     bool ideal = false;  // no jobs, no reservations, and all the hardware that is configured
 
     static View idle_cluster() { return {.time = kNever, .ideal = true}; }
 
-    Departure departure_of(const Tenant& tenant) const {
-        if (tenant.end <= time) return Departure::kGone;
-        return departures == nullptr ? Departure::kStays : departures->of(tenant);
+    JobFate fate_of(const NodeJob& node_job) const {
+        if (node_job.end <= time) return JobFate::kGone;
+        return preemptees == nullptr ? JobFate::kStays : preemptees->of(node_job);
     }
 };
 

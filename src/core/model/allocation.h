@@ -18,7 +18,7 @@ struct GresHold {
     uint64_t devices = 0;
     uint64_t amount = 1;
 
-    uint64_t total() const { return devices == 0 ? amount : times(amount, count_bits(devices)); }
+    uint64_t total() const { return devices == 0 ? amount : mul_sat(amount, count_bits(devices)); }
     bool operator==(const GresHold&) const = default;
 };
 

@@ -44,7 +44,7 @@ uint32_t Cluster::intern(const Hardware& hardware) {
     largest_.restricted_cores = std::max(largest_.restricted_cores, hardware.gpu_only.count());
     for (const Pool& pool : shape.pools()) {
         uint64_t amount = 0;
-        for (const Unit& unit : pool.units) amount = plus(amount, unit.amount);
+        for (const Unit& unit : pool.units) amount = add_sat(amount, unit.amount);
         uint64_t& most = most_of_kind_[pool.kind];
         most = std::max(most, amount);
     }

@@ -13,13 +13,13 @@
 namespace ledger {
 
 // What happens to a partition's jobs when a higher tier wants their cores.
-enum class Yield : uint8_t { kRefuse, kSuspend, kEnd };
+enum class PreemptMode : uint8_t { kOff, kSuspend, kCancel };  // REQUEUE counts as CANCEL.
 
 struct Partition {
     std::string name{};
     uint32_t tier = 0;
     uint32_t jobs_per_core = 1;
-    Yield yield = Yield::kRefuse;
+    PreemptMode preempt_mode = PreemptMode::kOff;
     uint32_t max_cpus_per_node = kUnlimited;
     uint32_t max_cpus_per_socket = kUnlimited;
 

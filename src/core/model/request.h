@@ -9,14 +9,14 @@
 
 namespace ledger {
 
-// The least that a job is given and charged for.
-enum class Grain : uint8_t { kCpu, kCore, kSocket };
+// The least that a job is given and charged for: CR_CPU, CR_Core or CR_Socket.
+enum class ConsumableResource : uint8_t { kCpu, kCore, kSocket };
 
 // Who else may use what a job holds.
-enum class Claim : uint8_t {
-    kPrivate,  // nobody shares its cores
-    kShared,   // other sharing jobs may, as far as the partition allows
-    kNode,     // nobody shares its nodes
+enum class OverSubscribe : uint8_t {
+    kNo,         // No other job shares its cores.
+    kYes,        // Other jobs that offer to share may, as far as the partition allows.
+    kExclusive,  // No other job shares its nodes.
 };
 
 enum class MemoryBasis : uint8_t { kNone, kPerNode, kPerCpu, kPerGres, kWholeNode };
@@ -47,8 +47,8 @@ struct GresWant {
 // Counts of zero set no limit, unless a comment says otherwise.
 struct Request {
     std::string partition{};
-    Claim claim = Claim::kPrivate;
-    Grain grain = Grain::kCore;
+    OverSubscribe oversubscribe = OverSubscribe::kNo;
+    ConsumableResource cr_type = ConsumableResource::kCore;
     bool whole_node = false;
     bool whole_block = false;
 

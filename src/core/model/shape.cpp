@@ -12,7 +12,7 @@ GresType gpu_model_of(const Hardware& hardware) {
 }
 
 Shape::Shape(Hardware hardware) : hardware_(std::move(hardware)) {
-    if (times(sockets(), cores_per_socket()) > kMaxCoresPerNode) {
+    if (mul_sat(sockets(), cores_per_socket()) > kMaxCoresPerNode) {
         throw std::length_error("a node has more than 1024 cores");
     }
     if (threads() == 0) throw std::invalid_argument("a core has no threads");
@@ -40,7 +40,7 @@ void Shape::number_units() {
                 throw std::invalid_argument("a GPU has a restricted core that its node lacks");
             }
             unit_amounts_.push_back(unit.amount);
-            if (pool.is_gpu) gpus_ = std::min<uint64_t>(plus(gpus_, unit.amount), kUnlimited);
+            if (pool.is_gpu) gpus_ = std::min<uint64_t>(add_sat(gpus_, unit.amount), kUnlimited);
         }
     }
 }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "util/arithmetic.h"
+
 namespace ledger {
 
 enum class JobId : uint32_t {};
@@ -21,26 +23,13 @@ constexpr uint32_t kMaxCoresPerNode = 1024;
 constexpr uint32_t kMaxDevicesPerKind = 64;
 constexpr uint32_t kUnlimited = std::numeric_limits<uint32_t>::max();
 
-// Requests come from users, so arithmetic on them saturates rather than wraps.
-constexpr uint64_t times(uint64_t a, uint64_t b) {
-    uint64_t product = 0;
-    return __builtin_mul_overflow(a, b, &product) ? std::numeric_limits<uint64_t>::max() : product;
-}
-constexpr uint64_t plus(uint64_t a, uint64_t b) {
-    return a + b < a ? std::numeric_limits<uint64_t>::max() : a + b;
-}
-constexpr uint64_t minus(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
-constexpr uint64_t divide_up(uint64_t a, uint64_t b) {
-    return b == 1 ? a : a / b + (a % b != 0 ? 1 : 0);
-}
-
 struct Mebibytes {
     uint64_t count = 0;
 
     auto operator<=>(const Mebibytes&) const = default;
-    constexpr Mebibytes operator+(Mebibytes other) const { return {plus(count, other.count)}; }
-    constexpr Mebibytes operator-(Mebibytes other) const { return {minus(count, other.count)}; }
-    constexpr Mebibytes operator*(uint64_t factor) const { return {times(count, factor)}; }
+    constexpr Mebibytes operator+(Mebibytes other) const { return {add_sat(count, other.count)}; }
+    constexpr Mebibytes operator-(Mebibytes other) const { return {sub_sat(count, other.count)}; }
+    constexpr Mebibytes operator*(uint64_t factor) const { return {mul_sat(count, factor)}; }
 };
 
 // Seconds since the epoch.

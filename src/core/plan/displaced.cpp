@@ -30,21 +30,21 @@ uint64_t held_by(const DisplacedJobs::Job& job, const Shape& shape, const Pool& 
 
 }  // namespace
 
-std::span<const DisplacedJobs::Job> DisplacedJobs::on(const Seat& seat) {
-    NodeFit& fit = survey_.fit(seat.node);
-    list_jobs(seat.node);
-    if (jobs_.empty() || fit.check(seat.share) != Refusal::kNone) return {};
-    const Request& request = survey_.request();
+std::span<const DisplacedJobs::Job> DisplacedJobs::on(const NodeAssignment& assignment) {
+    NodeFit& fit = evaluator_.fit(assignment.node);
+    list_jobs(assignment.node);
+    if (jobs_.empty() || fit.check(assignment.quota) != Refusal::kNone) return {};
+    const Request& request = evaluator_.request();
     for (size_t w = 0; w < request.gres.size() && !request.whole_node; ++w)
-        free_gres(request.gres[w], units_of(request, w, seat.share, fit.gres_sockets()));
-    free_cores_and_memory(seat.node, fit.footprint());
+        free_gres(request.gres[w], units_of(request, w, assignment.quota, fit.gres_sockets()));
+    free_cores_and_memory(assignment.node, fit.footprint());
     return std::span(jobs_).first(displaced_);
 }
 
 uint64_t DisplacedJobs::cost_of_block(NodeIndex node) {
-    const Topology& topology = survey_.scope().topology;
+    const Topology& topology = evaluator_.scope().topology;
     const uint32_t block = topology.domain_at(0, node);
-    if (topology.kind() != Topology::Kind::kBlock || block == Topology::kNoDomain) return 0;
+    if (!strategy_of(topology).has_exclusive_domains() || block == Topology::kNoDomain) return 0;
     const auto [entry, is_new] = block_costs_.try_emplace(block);
     if (!is_new) return entry->second;
     std::set<Slot> counted;
@@ -59,31 +59,31 @@ uint64_t DisplacedJobs::cost_of_block(NodeIndex node) {
 void DisplacedJobs::list_jobs(NodeIndex node) {
     jobs_.clear();
     displaced_ = 0;
-    const View& view = survey_.view();
-    for (const Tenant& tenant : survey_.scope().ledger.tenants(node)) {
-        const Departure departure = view.departure_of(tenant);
-        if (tenant.end <= view.time || departure == Departure::kStays) continue;
+    const View& view = evaluator_.view();
+    for (const NodeJob& node_job : evaluator_.scope().ledger.node_jobs(node)) {
+        const JobFate fate = view.fate_of(node_job);
+        if (node_job.end <= view.time || fate == JobFate::kStays) continue;
         // A job that spans nodes may free several for us at one price.
-        const Allocation& allocation = tenant.record().allocation;
+        const Allocation& allocation = node_job.record().allocation;
         const uint64_t shared_by =
-            std::min<uint64_t>(allocation.size(), survey_.demand().wanted_nodes);
-        const uint64_t cpus = uint64_t{allocation[tenant.holding].cpus} * allocation.size();
-        const bool gone = departure == Departure::kGone;
-        jobs_.push_back({(kCostOfJob + cpus * kCostOfCpu) / shared_by, tenant.slot, tenant.cores,
-                         gone ? tenant.memory().count : 0,
-                         gone ? allocation.gres(tenant.holding) : std::span<const GresHold>()});
+            std::min<uint64_t>(allocation.size(), evaluator_.demand().wanted_nodes);
+        const uint64_t cpus = uint64_t{allocation[node_job.holding].cpus} * allocation.size();
+        const bool gone = fate == JobFate::kGone;
+        jobs_.push_back({(kCostOfJob + cpus * kCostOfCpu) / shared_by, node_job.slot,
+                         node_job.cores, gone ? node_job.memory().count : 0,
+                         gone ? allocation.gres(node_job.holding) : std::span<const GresHold>()});
     }
 }
 
 void DisplacedJobs::free_gres(const GresWant& want, uint64_t needed) {
-    const Vacancy& vacancy = survey_.vacancy();
-    const Pool* pool = vacancy.shape->find_pool(want.kind);
+    const AvailableResources& avail = evaluator_.avail();
+    const Pool* pool = avail.shape->find_pool(want.kind);
     if (pool == nullptr || !pool->consumable) return;
-    const bool several = survey_.scope().ledger.cluster().policy().several_shared_devices;
+    const bool several = evaluator_.scope().ledger.cluster().policy().several_shared_devices;
     Wanted wanted{*pool, 0, needed, pool->style == PoolStyle::kShared && !several};
     for (uint32_t unit = 0; unit < pool->units.size(); ++unit) {
         const bool matches = want.type == GresType::kAny || want.type == pool->units[unit].type;
-        if (matches && vacancy.units[vacancy.shape->first_unit(*pool) + unit] > 0)
+        if (matches && avail.units[avail.shape->first_unit(*pool) + unit] > 0)
             wanted.units |= bit(unit);
     }
     while (free_cheapest_unit(wanted)) {
@@ -91,21 +91,21 @@ void DisplacedJobs::free_gres(const GresWant& want, uint64_t needed) {
 }
 
 uint64_t DisplacedJobs::available(const Wanted& wanted, const Amounts& held) const {
-    const Vacancy& vacancy = survey_.vacancy();
-    const uint32_t first = vacancy.shape->first_unit(wanted.pool);
+    const AvailableResources& avail = evaluator_.avail();
+    const uint32_t first = avail.shape->first_unit(wanted.pool);
     uint64_t total = 0;
     for_each_bit(wanted.units, [&](uint32_t unit) {
-        const uint64_t free = minus(vacancy.units[first + unit], held[unit]);
-        if (!wanted.from_one_unit || free >= wanted.needed) total = plus(total, free);
+        const uint64_t free = sub_sat(avail.units[first + unit], held[unit]);
+        if (!wanted.from_one_unit || free >= wanted.needed) total = add_sat(total, free);
     });
     return std::min(total, wanted.needed);
 }
 
 // Displaces the holders of the unit that yields the most for its cost. False if none is needed.
 bool DisplacedJobs::free_cheapest_unit(const Wanted& wanted) {
-    const Shape& shape = *survey_.vacancy().shape;
+    const Shape& shape = *evaluator_.avail().shape;
     const std::span<Job> jobs = staying();
-    survey_.spend(jobs.size() * count_bits(wanted.units) / 8);
+    evaluator_.budget().spend(jobs.size() * count_bits(wanted.units) / 8);
     amounts_.resize(jobs.size());
     Amounts held{};
     for (size_t job = 0; job < jobs.size(); ++job) {
@@ -158,9 +158,9 @@ void DisplacedJobs::free_cores_and_memory(NodeIndex node, const Footprint& need)
         cores += job.cores;
         memory += job.memory;
     }
-    const Vacancy& vacancy = survey_.vacancy();
-    cores = minus(cores, survey_.fit(node).free_cpus() / vacancy.shape->threads());
-    memory = minus(memory, vacancy.memory.count);
+    const AvailableResources& avail = evaluator_.avail();
+    cores = sub_sat(cores, evaluator_.fit(node).free_cpus() / avail.shape->threads());
+    memory = sub_sat(memory, avail.memory.count);
     const auto relief = [&](const Job& job) {
         const auto part = [](uint64_t given, uint64_t missing) {
             return given >= missing ? 1.0
@@ -171,8 +171,8 @@ void DisplacedJobs::free_cores_and_memory(NodeIndex node, const Footprint& need)
     while (!staying().empty() && cores + memory > 0) {
         const std::span<Job> jobs = staying();
         Job& largest = *std::ranges::max_element(jobs, {}, relief);
-        cores = minus(cores, largest.cores);
-        memory = minus(memory, largest.memory);
+        cores = sub_sat(cores, largest.cores);
+        memory = sub_sat(memory, largest.memory);
         displace(largest);
     }
 }

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "core/place/survey.h"
+#include "core/select/evaluator.h"
 
 namespace ledger {
 
@@ -23,10 +23,10 @@ public:
         std::span<const GresHold> gres;
     };
 
-    explicit DisplacedJobs(Survey& survey) : survey_(survey) {}
+    explicit DisplacedJobs(NodeEvaluator& evaluator) : evaluator_(evaluator) {}
 
     // Valid until the next call.
-    std::span<const Job> on(const Seat& seat);
+    std::span<const Job> on(const NodeAssignment& assignment);
     // Of all the departing jobs in the node's block, for a job that must have it to itself.
     uint64_t cost_of_block(NodeIndex node);
 
@@ -56,7 +56,7 @@ private:
     uint64_t available(const Wanted& wanted, const Amounts& held) const;
     void free_cores_and_memory(NodeIndex node, const Footprint& need);
 
-    Survey& survey_;
+    NodeEvaluator& evaluator_;
     std::vector<Job> jobs_;  // the displaced ones first
     size_t displaced_ = 0;
     std::map<uint32_t, uint64_t> block_costs_;

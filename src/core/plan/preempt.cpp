@@ -7,7 +7,7 @@
 namespace ledger {
 namespace {
 
-using Job = Departures::Job;
+using Job = PreempteeSet::Job;
 
 // The victims' jobs in the ledger, looked up once.
 class VictimBookings {
@@ -40,39 +40,40 @@ class Preemptor {
 public:
     Preemptor(Placer& placer, std::span<const Victim> candidates, Time time)
         : placer_(placer),
-          survey_(placer.survey()),
-          ledger_(survey_.scope().ledger),
+          evaluator_(placer.evaluator()),
+          ledger_(evaluator_.scope().ledger),
           candidates_(candidates),
           bookings_(ledger_, candidates),
-          departures_(std::make_unique<Departures>(ledger_, candidates.size())),
-          view_{time, departures_.get(), survey_.deepest_overlap()},
+          preemptees_(std::make_unique<PreempteeSet>(ledger_, candidates.size())),
+          view_{time, preemptees_.get(), evaluator_.deepest_overlap()},
           gone_(candidates.size()) {}
 
     std::optional<Preemption> run() {
-        if (survey_.demand().failure != Failure::kNone || !take_lowest_ranks()) return std::nullopt;
+        if (evaluator_.demand().failure != PlacementFailure::kNone || !take_lowest_ranks())
+            return std::nullopt;
         std::optional<Placement> placement = place_on_cheapest_nodes();
         // A search that runs out of steps can miss on the cheapest nodes what it finds on others.
         if (!placement) placement = std::move(known_);
-        if (!placement && placer_.failure() == Failure::kSearchLimit) {
+        if (!placement && placer_.failure() == PlacementFailure::kSearchLimit) {
             placement = placer_.place_as_viewed(view_);
         }
         if (!placement) return std::nullopt;
-        put_back_on_same_seats(*placement);
+        put_back_on_same_nodes(*placement);
         put_back_by_moving(*placement);
         std::vector<size_t> victims;
         for (size_t victim = 0; victim < gone_.size(); ++victim) {
             if (gone_[victim]) victims.push_back(victim);
         }
-        return Preemption{std::move(departures_), *std::move(placement), std::move(victims)};
+        return Preemption{std::move(preemptees_), *std::move(placement), std::move(victims)};
     }
 
 private:
     void set_gone(size_t victim, bool gone) {
         if (gone_[victim] == gone) return;
-        survey_.spend(1);
+        evaluator_.budget().spend(1);
         gone_[victim] = gone;
-        const Departure departure = gone ? candidates_[victim].departure : Departure::kStays;
-        for (const Job job : bookings_.of(victim)) departures_->set(job, departure);
+        const JobFate fate = gone ? candidates_[victim].fate : JobFate::kStays;
+        for (const Job job : bookings_.of(victim)) preemptees_->set(job, fate);
     }
 
     void take_up_to(uint64_t rank) {
@@ -88,38 +89,38 @@ private:
         // If the bisection is cut short, the highest ranks are still the first to be put back.
         size_t enough = ranks.size() - 1;
         uint64_t try_cost = 0;
-        for (size_t low = 0; low < enough && !survey_.is_spent(try_cost / 2);) {
-            const uint64_t effort_before = survey_.effort();
+        for (size_t low = 0; low < enough && !evaluator_.budget().is_spent(try_cost / 2);) {
+            const uint64_t spent_before = evaluator_.budget().spent();
             const size_t middle = low + (enough - low) / 2;
             take_up_to(ranks[middle]);
-            std::vector<Candidate> nodes = offers();
+            std::vector<Candidate> nodes = capacities();
             if (auto placement = placer_.place_on(nodes)) {
                 known_ = std::move(placement);
-                known_offers_ = std::move(nodes);
+                known_capacities_ = std::move(nodes);
                 enough = middle;
             } else {
                 low = middle + 1;
             }
-            try_cost = survey_.effort() - effort_before;
+            try_cost = evaluator_.budget().spent() - spent_before;
         }
         take_up_to(ranks[enough]);
         return true;
     }
 
-    std::vector<Candidate> offers() {
-        survey_.look(view_);
-        return survey_.candidates();
+    std::vector<Candidate> capacities() {
+        evaluator_.look(view_);
+        return evaluator_.candidates();
     }
 
     std::optional<Placement> place_on_cheapest_nodes() {
-        survey_.look(view_);
-        if (known_ && survey_.is_overdrawn()) return std::move(known_);
-        std::vector<Candidate> nodes = known_ ? std::move(known_offers_) : offers();
-        if (survey_.is_overdrawn()) return placer_.place_on(nodes);
+        evaluator_.look(view_);
+        if (known_ && evaluator_.budget().is_overdrawn()) return std::move(known_);
+        std::vector<Candidate> nodes = known_ ? std::move(known_capacities_) : capacities();
+        if (evaluator_.budget().is_overdrawn()) return placer_.place_on(nodes);
         price(nodes);
         std::optional<Placement> preferred = placer_.place_on(nodes);
         const auto differ = [](auto& a, auto& b) { return a.precedence != b.precedence; };
-        if (!preferred || survey_.is_spent() ||
+        if (!preferred || evaluator_.budget().is_spent() ||
             std::ranges::adjacent_find(nodes, differ) == nodes.end())
             return preferred;
         // A heavier node, or one that must boot, is better than a further victim.
@@ -132,20 +133,20 @@ private:
 
     static uint64_t cost_of(const Placement& placement, std::span<const Candidate> nodes) {
         uint64_t cost = 0;
-        for (const Seat& seat : placement.seats)
-            cost += std::ranges::lower_bound(nodes, seat.node, {}, &Candidate::node)->cost;
+        for (const NodeAssignment& assignment : placement.assignments)
+            cost += std::ranges::lower_bound(nodes, assignment.node, {}, &Candidate::node)->cost;
         return cost;
     }
 
     void price(std::span<Candidate> nodes) {
-        const Demand& demand = survey_.demand();
-        const Share usual = demand.even_share(demand.wanted_nodes);
+        const Demand& demand = evaluator_.demand();
+        const NodeQuota usual = demand.even_quota(demand.wanted_nodes);
         for (Candidate& node : nodes) {
-            Share share = node.most;
-            for (size_t d = 0; d < demand.dimensions; ++d) share[d] = std::min(share[d], usual[d]);
+            NodeQuota quota = node.most;
+            for (size_t d = 0; d < demand.dimensions; ++d) quota[d] = std::min(quota[d], usual[d]);
             node.cost = 0;
-            for (const auto& job : displaced_.on({node.node, share})) node.cost += job.cost;
-            if (survey_.request().whole_block) node.cost += displaced_.cost_of_block(node.node);
+            for (const auto& job : displaced_.on({node.node, quota})) node.cost += job.cost;
+            if (evaluator_.request().whole_block) node.cost += displaced_.cost_of_block(node.node);
             node.has_victims = node.cost != 0;
         }
     }
@@ -153,8 +154,8 @@ private:
     // The victims still gone, those most worth sparing first.
     std::vector<size_t> victims_by_merit(const Placement& placement) {
         BySlot<bool> likely(ledger_);
-        for (const Seat& seat : placement.seats) {
-            for (const auto& job : displaced_.on(seat)) likely[job.slot] = true;
+        for (const NodeAssignment& assignment : placement.assignments) {
+            for (const auto& job : displaced_.on(assignment)) likely[job.slot] = true;
         }
         std::vector<std::tuple<uint64_t, bool, size_t>> order;
         for (size_t victim = 0; victim < gone_.size(); ++victim) {
@@ -168,43 +169,46 @@ private:
         return victims;
     }
 
-    bool seats_still_fit(const Placement& placement, size_t returned) {
-        const auto& seats = placement.seats;
-        const auto fits = [&](const Seat& seat) { return survey_.fits(seat.node, seat.share); };
-        if (survey_.has_block_claims()) {
-            survey_.look(view_);
-            return std::all_of(seats.begin(), seats.end(), fits);
+    bool assignments_still_fit(const Placement& placement, size_t returned) {
+        const auto& assignments = placement.assignments;
+        const auto fits = [&](const NodeAssignment& assignment) {
+            return evaluator_.fits(assignment.node, assignment.quota);
+        };
+        if (evaluator_.has_block_claims()) {
+            evaluator_.look(view_);
+            return std::all_of(assignments.begin(), assignments.end(), fits);
         }
-        survey_.look_at(view_.time);
+        evaluator_.look_at(view_.time);
         for (const Job job : bookings_.of(returned)) {
             for (const Holding& holding : job.booking->record.allocation.holdings()) {
-                const Seat* seat = seat_on_[holding.node];
-                if (seat != nullptr && !fits(*seat)) return false;
+                const NodeAssignment* assignment = assignment_on_[holding.node];
+                if (assignment != nullptr && !fits(*assignment)) return false;
             }
         }
         return true;
     }
 
-    void put_back_on_same_seats(const Placement& placement) {
-        seat_on_.assign(ledger_.cluster().node_count(), nullptr);
-        for (const Seat& seat : placement.seats) seat_on_[seat.node] = &seat;
+    void put_back_on_same_nodes(const Placement& placement) {
+        assignment_on_.assign(ledger_.cluster().node_count(), nullptr);
+        for (const NodeAssignment& assignment : placement.assignments)
+            assignment_on_[assignment.node] = &assignment;
         for (const size_t victim : victims_by_merit(placement)) {
             set_gone(victim, false);
-            if (!seats_still_fit(placement, victim)) set_gone(victim, true);
+            if (!assignments_still_fit(placement, victim)) set_gone(victim, true);
         }
     }
 
     // Each try is a whole decision, so with very many victims only the first get one.
     void put_back_by_moving(Placement& placement) {
-        if (survey_.is_spent()) return;
+        if (evaluator_.budget().is_spent()) return;
         const std::vector<size_t> victims = victims_by_merit(placement);
-        Departures few(ledger_, victims.size());
+        PreempteeSet few(ledger_, victims.size());
         for (const size_t victim : victims) {
-            for (const Job job : bookings_.of(victim)) few.set(job, candidates_[victim].departure);
+            for (const Job job : bookings_.of(victim)) few.set(job, candidates_[victim].fate);
         }
-        *departures_ = std::move(few);
+        *preemptees_ = std::move(few);
         for (const size_t victim : victims) {
-            if (survey_.is_spent()) break;
+            if (evaluator_.budget().is_spent()) break;
             set_gone(victim, false);
             if (auto moved = placer_.place_as_viewed(view_)) {
                 placement = *std::move(moved);
@@ -215,31 +219,32 @@ private:
     }
 
     Placer& placer_;
-    Survey& survey_;
+    NodeEvaluator& evaluator_;
     const Ledger& ledger_;
     std::span<const Victim> candidates_;
     const VictimBookings bookings_;
-    std::unique_ptr<Departures> departures_;
+    std::unique_ptr<PreempteeSet> preemptees_;
     View view_;
     std::vector<bool> gone_;
-    std::vector<const Seat*> seat_on_;     // by node, while victims are put back on the same seats
-    std::optional<Placement> known_;       // at the lowest rank that was found to do
-    std::vector<Candidate> known_offers_;  // that it was picked from
-    DisplacedJobs displaced_{survey_};
+    std::vector<const NodeAssignment*>
+        assignment_on_;               // by node, while victims are put back on the same seats
+    std::optional<Placement> known_;  // at the lowest rank that was found to do
+    std::vector<Candidate> known_capacities_;  // that it was picked from
+    DisplacedJobs displaced_{evaluator_};
 };
 
 }  // namespace
 
-Departures without(const Ledger& ledger, std::span<const Victim> candidates) {
-    Departures departures(ledger, candidates.size());
+PreempteeSet without(const Ledger& ledger, std::span<const Victim> candidates) {
+    PreempteeSet preemptees(ledger, candidates.size());
     for (const Victim& victim : candidates) {
         for (const JobId id : victim.jobs) {
             if (const Booking* booking = ledger.find_booking(id)) {
-                departures.set(Job(*booking), victim.departure);
+                preemptees.set(Job(*booking), victim.fate);
             }
         }
     }
-    return departures;
+    return preemptees;
 }
 
 std::optional<Preemption> preempt(Placer& placer, std::span<const Victim> candidates, Time time) {

@@ -3,25 +3,25 @@
 
 #include <memory>
 
-#include "core/place/place.h"
+#include "core/plan/place.h"
 
 namespace ledger {
 
 // Jobs that can only be preempted together: one job, or the components of a heterogeneous one.
 struct Victim {
     std::vector<JobId> jobs;
-    Departure departure = Departure::kGone;
+    JobFate fate = JobFate::kGone;
     uint64_t rank = 0;  // no victim is taken while those of lower ranks would do
 };
 
 struct Preemption {
-    std::unique_ptr<Departures> departures;  // the placement's view points here
+    std::unique_ptr<PreempteeSet> preemptees;  // the placement's view points here
     Placement placement;
     std::vector<size_t> victims;  // positions among the candidates
 };
 
 // Every candidate departed, for asking what could be done at the most.
-Departures without(const Ledger& ledger, std::span<const Victim> candidates);
+PreempteeSet without(const Ledger& ledger, std::span<const Victim> candidates);
 
 // Places the job at `time`. No victim of the result can be spared.
 std::optional<Preemption> preempt(Placer& placer, std::span<const Victim> candidates,

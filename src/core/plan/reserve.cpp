@@ -61,7 +61,7 @@ std::vector<Open> take_total(std::span<const Open> nodes, uint32_t node_count, u
     if (!will_do(chosen)) chosen = roomiest(nodes, node_count);
     if (!will_do(chosen)) return {};
     for (Open& node : chosen) node.granted = 1;
-    uint64_t left = minus(total, chosen.size());
+    uint64_t left = sub_sat(total, chosen.size());
     while (left > 0) {
         for (Open& node : chosen) {
             const uint32_t step = node_count == 0 ? node.count : 1;

@@ -8,16 +8,16 @@
 #include <cerrno>
 #include <cstring>
 
-#include "config/text.h"
+#include "conf/text.h"
 #include "sledger/check/finding.h"
-#include "store/descriptor.h"
+#include "util/descriptor.h"
 
 namespace ledger::sledger {
 namespace {
 
 // The names in a list such as TaskPlugin, without their "task/".
 std::vector<std::string> plugin_names(std::string_view list) {
-    auto names = config::split(config::lower(list));
+    auto names = conf::split(conf::lower(list));
     for (auto& name : names) name.erase(0, name.find('/') + 1);
     return names;
 }
@@ -32,32 +32,32 @@ int try_device_program() {
     request.insn_cnt = program.size();
     request.insns = reinterpret_cast<uintptr_t>(program.data());
     request.license = reinterpret_cast<uintptr_t>("GPL");
-    const store::Descriptor loaded(syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request));
+    const util::Descriptor loaded(syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request));
     return loaded ? 0 : errno;
 }
 
-config::Line cgroup_settings(const std::string& path, Findings& findings) {
-    const config::Document document = config::read_document(path);
+conf::Line cgroup_settings(const std::string& path, Findings& findings) {
+    const conf::Document document = conf::read_document(path);
     add_syntax_errors(document.errors, findings);
     add_syntax_errors(document.liberties, findings);
-    config::Line all;
+    conf::Line all;
     for (const auto& line : document.lines) {
         all.pairs.insert(all.pairs.end(), line.pairs.begin(), line.pairs.end());
     }
     return all;
 }
 
-config::Location place_of(const config::Pair* pair, const std::string& file) {
-    return pair ? pair->where : config::Location{file};
+conf::Location place_of(const conf::Pair* pair, const std::string& file) {
+    return pair ? pair->where : conf::Location{file};
 }
 
-void check_task_plugins(const config::Site& site, Severity severity, Findings& findings) {
+void check_task_plugins(const conf::ClusterConf& site, Severity severity, Findings& findings) {
     const auto names = plugin_names(site.setting("TaskPlugin"));
     const auto cgroup = std::ranges::find(names, "cgroup");
     if (cgroup < std::ranges::find(names, "bpf_devices")) return;
     std::string list;
     for (const auto& name : names) {
-        if (!config::list_has("none,cgroup,bpf_devices", name)) list += "task/" + name + ',';
+        if (!conf::list_has("none,cgroup,bpf_devices", name)) list += "task/" + name + ',';
     }
     const bool ours = std::ranges::count(names, "bpf_devices") != 0;
     findings.push_back(
@@ -69,17 +69,17 @@ void check_task_plugins(const config::Site& site, Severity severity, Findings& f
          {"TaskPlugin=" + list + "task/cgroup" + (ours ? ",task/bpf_devices" : "")}});
 }
 
-void check_kernel(const Subject& subject, const config::Line& cgroup, Findings& findings) {
+void check_kernel(const Subject& subject, const conf::Line& cgroup, Findings& findings) {
     const auto where = place_of(subject.site.settings.find("TaskPlugin"), subject.site.path);
-    const config::Pair* plugin = cgroup.find("CgroupPlugin");
-    if (plugin && !config::list_has("autodetect,cgroup/v2", plugin->value)) {
+    const conf::Pair* plugin = cgroup.find("CgroupPlugin");
+    if (plugin && !conf::list_has("autodetect,cgroup/v2", plugin->value)) {
         findings.push_back({Severity::kError,
                             "cgroup-version",
                             plugin->where,
                             "task/bpf_devices needs cgroup v2",
                             {"CgroupPlugin=autodetect"}});
     }
-    const config::Pair* mount = cgroup.find("CgroupMountpoint");
+    const conf::Pair* mount = cgroup.find("CgroupMountpoint");
     const std::string top = mount ? mount->value : "/sys/fs/cgroup";
     if (!subject.machine.exists(top + "/cgroup.controllers")) {
         findings.push_back({Severity::kError, "cgroup-version", where,
@@ -101,15 +101,15 @@ void check_kernel(const Subject& subject, const config::Line& cgroup, Findings& 
 
 void check_confinement(const Subject& subject, Findings& findings) {
     const auto& [site, node, machine] = subject;
-    const std::string path = config::beside(site.path, "cgroup.conf");
-    const config::Line cgroup = cgroup_settings(path, findings);
+    const std::string path = conf::beside(site.path, "cgroup.conf");
+    const conf::Line cgroup = cgroup_settings(path, findings);
     const bool ours = std::ranges::count(plugin_names(site.setting("TaskPlugin")), "bpf_devices");
-    if (!ours && std::ranges::count(node.gres, "gpu", &config::GresCount::name) == 0) return;
+    if (!ours && std::ranges::count(node.gres, "gpu", &conf::GresCount::name) == 0) return;
 
     const Severity severity = ours ? Severity::kError : Severity::kWarning;
     check_task_plugins(site, severity, findings);
-    const config::Pair* constrain = cgroup.find("ConstrainDevices");
-    if (!constrain || config::parse_boolean(constrain->value) != true) {
+    const conf::Pair* constrain = cgroup.find("ConstrainDevices");
+    if (!constrain || conf::parse_boolean(constrain->value) != true) {
         findings.push_back({severity,
                             "constrain-devices",
                             place_of(constrain, path),

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "config/site.h"
-#include "sledger/check/machine.h"
+#include "conf/cluster_conf.h"
+#include "sledger/check/local_hardware.h"
 
 namespace ledger::sledger {
 
@@ -15,25 +15,25 @@ enum class Severity { kWarning, kError };
 struct Finding {
     Severity severity;
     std::string code;  // Stable, for scripts. sledger(1) lists them.
-    config::Location where;
+    conf::Location where;
     std::string message;
     std::vector<std::string> fix = {};  // The lines to put in place of that one.
 };
 using Findings = std::vector<Finding>;
 
-void add_syntax_errors(const std::vector<config::Error>& errors, Findings& findings);
+void add_syntax_errors(const std::vector<conf::Error>& errors, Findings& findings);
 
 struct Subject {
-    const config::Site& site;
-    const config::Node& node;
-    const Machine& machine;
+    const conf::ClusterConf& site;
+    const conf::Node& node;
+    const LocalHardware& machine;
 
-    [[nodiscard]] const config::Line& node_line() const { return site.lines[node.line]; }
+    [[nodiscard]] const conf::Line& node_line() const { return site.lines[node.line]; }
     // Where the node gets this key from: its own line, or a NodeName=DEFAULT before it.
-    [[nodiscard]] config::Location where(std::string_view key) const;
+    [[nodiscard]] conf::Location where(std::string_view key) const;
     // `changed` in place of a line that may be about other nodes too, which keep theirs.
-    [[nodiscard]] std::vector<std::string> for_this_node(const config::Line& original,
-                                                         config::Line changed) const;
+    [[nodiscard]] std::vector<std::string> for_this_node(const conf::Line& original,
+                                                         conf::Line changed) const;
 };
 
 void check_shape(const Subject& subject, Findings& findings);

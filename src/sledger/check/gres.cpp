@@ -3,17 +3,17 @@
 #include <map>
 #include <set>
 
-#include "config/hostlist.h"
-#include "config/text.h"
+#include "conf/hostlist.h"
+#include "conf/text.h"
 #include "sledger/check/finding.h"
 
 namespace ledger::sledger {
 namespace {
 
-using config::compress_hosts;
-using config::compress_numbers;
-using config::GresCount;
-using config::GresLine;
+using conf::compress_hosts;
+using conf::compress_numbers;
+using conf::GresCount;
+using conf::GresLine;
 using std::to_string;
 using Names = std::vector<std::string>;
 using Cores = std::vector<uint32_t>;
@@ -21,7 +21,7 @@ using Cores = std::vector<uint32_t>;
 // These are parts of GPUs: their File names a GPU again, and their Count is not a count of files.
 bool is_shared(const std::string& name) { return name == "mps" || name == "shard"; }
 
-void set_files(config::Line& line, const Names& files) {
+void set_files(conf::Line& line, const Names& files) {
     line.erase("Files");
     line.erase("Count");
     line.set("File", compress_hosts(files));
@@ -52,7 +52,7 @@ public:
 private:
     void report(Severity severity, const char* code, const GresLine& line, const char* key,
                 std::string message, Names fix) {
-        const config::Pair* pair = line.line.find(key);
+        const conf::Pair* pair = line.line.find(key);
         findings_.push_back({severity, code, (pair ? *pair : line.line.head()).where,
                              std::move(message), std::move(fix)});
     }
@@ -73,11 +73,11 @@ private:
     }
 
     void check_types_setting(const std::set<std::string>& names) {
-        const config::Pair* setting = subject_.site.settings.find("GresTypes");
+        const conf::Pair* setting = subject_.site.settings.find("GresTypes");
         std::string types = setting ? setting->value : "";
         std::string missing;
         for (const auto& name : names) {
-            if (config::list_has(types, name)) continue;
+            if (conf::list_has(types, name)) continue;
             types += (types.empty() ? "" : ",") + name;
             missing += (missing.empty() ? "" : ", ") + name;
         }
@@ -120,7 +120,7 @@ private:
     }
 
     [[nodiscard]] Names with_files(const GresLine& line, const Names& files) const {
-        config::Line changed = line.line;
+        conf::Line changed = line.line;
         const bool remove = files.empty() || line.line.find("MultipleFiles");
         if (!remove) set_files(changed, files);
         Names fix = subject_.for_this_node(line.line, changed);
@@ -174,7 +174,7 @@ private:
                                    const std::vector<std::pair<Cores, Names>>& runs) const {
         Names fix;
         for (const auto& [cores, files] : runs) {
-            config::Line changed = line.line;
+            conf::Line changed = line.line;
             if (runs.size() > 1) set_files(changed, files);
             changed.erase("CPUs");
             changed.set("Cores", compress_numbers(cores));
@@ -190,7 +190,7 @@ private:
         const std::string& name) const {
         std::map<std::string, uint64_t> counts;
         for (const GresLine* line : lines_) {
-            if (line->name == name) counts[config::lower(line->type)] += present(*line);
+            if (line->name == name) counts[conf::lower(line->type)] += present(*line);
         }
         if (name != "gpu" || node_.autodetect.empty()) {
             return counts.empty() && name != "gpu" ? std::nullopt : std::optional(counts);
@@ -199,7 +199,7 @@ private:
                          std::ranges::any_of(node_.gres, [](const GresCount& gres) {
                              return gres.type.find("g.") != std::string::npos;
                          });
-        if (mig || !config::list_has("nvml,nvidia", node_.autodetect)) return std::nullopt;
+        if (mig || !conf::list_has("nvml,nvidia", node_.autodetect)) return std::nullopt;
         return std::map<std::string, uint64_t>{{"", subject_.machine.nvidia_devices().size()}};
     }
 
@@ -212,7 +212,7 @@ private:
         GresCount like{name, {}};
         for (const auto& gres : node_.gres) {
             if (gres.name != name) right.push_back(gres);
-            if (gres.name == name) wanted[config::lower((like = gres).type)] += gres.count;
+            if (gres.name == name) wanted[conf::lower((like = gres).type)] += gres.count;
         }
         std::erase_if(*found, [](auto& entry) { return entry.second == 0; });
         std::erase_if(wanted, [](auto& entry) { return entry.second == 0; });
@@ -268,8 +268,8 @@ private:
                              {new_gpu_line(unlisted)}});
     }
 
-    [[nodiscard]] config::Location gres_conf() const {
-        return {config::beside(subject_.site.path, "gres.conf")};
+    [[nodiscard]] conf::Location gres_conf() const {
+        return {conf::beside(subject_.site.path, "gres.conf")};
     }
 
     [[nodiscard]] std::string new_gpu_line(const Names& files) const {
@@ -282,7 +282,7 @@ private:
     [[nodiscard]] Names with_gres(const std::vector<GresCount>& counts) const {
         std::string text;
         for (const auto& gres : counts) text += (text.empty() ? "" : ",") + gres.text();
-        config::Line line = subject_.node_line();
+        conf::Line line = subject_.node_line();
         line.set("Gres", text);
         return subject_.for_this_node(subject_.node_line(), line);
     }
@@ -303,7 +303,7 @@ private:
     }
 
     const Subject& subject_;
-    const config::Node& node_;
+    const conf::Node& node_;
     Findings& findings_;
     std::vector<const GresLine*> lines_;
     std::set<dev_t> devices_;

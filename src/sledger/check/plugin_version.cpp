@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-#include "store/descriptor.h"
+#include "util/descriptor.h"
 
 namespace ledger::sledger {
 namespace {
@@ -46,7 +46,7 @@ std::optional<uint32_t> look_up(int fd, const Header& header, const Section& sym
 }  // namespace
 
 std::optional<uint32_t> read_plugin_version(const std::string& path) {
-    const store::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    const util::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     const auto header = read_at<Header>(file.get(), 0);
     if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
     for (uint64_t index = 0; const auto next = section(file.get(), *header, index); ++index) {

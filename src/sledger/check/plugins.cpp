@@ -1,5 +1,5 @@
 // Checks that the plugins are installed, and were built for the Slurm that is.
-#include "config/text.h"
+#include "conf/text.h"
 #include "sledger/check/finding.h"
 #include "sledger/check/plugin_version.h"
 
@@ -13,14 +13,14 @@ std::string plugin_path(const Subject& subject) {
 
 // The one that Slurm would load, or nothing.
 std::string find_plugin(const Subject& subject, const std::string& file) {
-    for (auto path : config::split(plugin_path(subject), ':')) {
+    for (auto path : conf::split(plugin_path(subject), ':')) {
         path += '/' + file;
         if (subject.machine.exists(path)) return subject.machine.root + path;
     }
     return {};
 }
 
-void check_plugin(const Subject& subject, const config::Pair& setting, const std::string& file,
+void check_plugin(const Subject& subject, const conf::Pair& setting, const std::string& file,
                   Findings& findings) {
     const std::string path = find_plugin(subject, file);
     if (path.empty()) {
@@ -48,13 +48,13 @@ void check_plugin(const Subject& subject, const config::Pair& setting, const std
 }  // namespace
 
 void check_plugins(const Subject& subject, Findings& findings) {
-    const config::Pair* select = subject.site.settings.find("SelectType");
+    const conf::Pair* select = subject.site.settings.find("SelectType");
     // Under the stock name, the first file in PluginDir may be ours too.
-    if (select && config::list_has("select/cons_tres_ledger,select/cons_tres", select->value)) {
-        const std::string name = config::lower(select->value.substr(select->value.find('/') + 1));
+    if (select && conf::list_has("select/cons_tres_ledger,select/cons_tres", select->value)) {
+        const std::string name = conf::lower(select->value.substr(select->value.find('/') + 1));
         check_plugin(subject, *select, "select_" + name + ".so", findings);
     }
-    const config::Pair* task = subject.site.settings.find("TaskPlugin");
+    const conf::Pair* task = subject.site.settings.find("TaskPlugin");
     if (task && task->value.find("bpf_devices") != std::string::npos) {
         check_plugin(subject, *task, "task_bpf_devices.so", findings);
     }

@@ -1,7 +1,7 @@
 // Compares a node's processors and memory with its line in slurm.conf.
 #include <algorithm>
 
-#include "config/text.h"
+#include "conf/text.h"
 #include "sledger/check/finding.h"
 
 namespace ledger::sledger {
@@ -15,7 +15,7 @@ std::string layout(uint32_t sockets, uint32_t cores, uint32_t threads) {
 
 // Slurm drains a node that has less than it should, unless told to believe slurm.conf.
 Severity for_having_less(const Subject& subject) {
-    return config::list_has(subject.site.setting("SlurmdParameters"), "config_overrides")
+    return conf::list_has(subject.site.setting("SlurmdParameters"), "config_overrides")
                ? Severity::kWarning
                : Severity::kError;
 }
@@ -29,7 +29,7 @@ void check_processors(const Subject& subject, Findings& findings) {
         layout(node.sockets, node.cores_per_socket, node.threads_per_core);
     if (found == configured) return;
 
-    config::Line line = subject.node_line();
+    conf::Line line = subject.node_line();
     line.erase("Procs");
     const bool counts_cores =
         node.threads_per_core > 1 && node.cpus == node.sockets * node.cores_per_socket;
@@ -54,7 +54,7 @@ void check_memory(const Subject& subject, Findings& findings) {
     const auto& [site, node, machine] = subject;
     const bool less = machine.memory_mb < node.memory_mb;
     if (machine.memory_mb == 0 || (!less && node.memory_mb > 1)) return;
-    config::Line line = subject.node_line();
+    conf::Line line = subject.node_line();
     line.set("RealMemory", to_string(machine.memory_mb));
     findings.push_back({less ? for_having_less(subject) : Severity::kWarning, "memory",
                         subject.where("RealMemory"),

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "sledger/map/tile.h"
-#include "sledger/output.h"
-#include "snapshot/words.h"
+#include "sledger/output/terminal.h"
+#include "snapshot/reason_text.h"
 
 namespace ledger::sledger {
 namespace {

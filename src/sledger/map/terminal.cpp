@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "config/text.h"
+#include "conf/text.h"
 #include "sledger/map/tile.h"
-#include "sledger/output.h"
+#include "sledger/output/terminal.h"
 
 namespace ledger::sledger {
 namespace {
@@ -42,7 +42,7 @@ public:
         add(inert(text), inert(text).size(), ink);
     }
     void glyph(std::string_view glyph, Ink ink) { add(glyph, 1, ink); }
-    void pad_to(size_t column) { text(std::string(minus(column, width_), ' ')); }
+    void pad_to(size_t column) { text(std::string(sub_sat(column, width_), ' ')); }
     [[nodiscard]] size_t width() const { return width_; }
 
     std::string finish() {
@@ -110,7 +110,7 @@ public:
     [[nodiscard]] std::string grid() const {
         const size_t panels = has_gpus_ ? 3 : 2;
         const size_t across =
-            std::max<size_t>(10, minus(minus(terminal_.columns, names_) / panels, 2) / 10 * 10);
+            std::max<size_t>(10, sub_sat(sub_sat(terminal_.columns, names_) / panels, 2) / 10 * 10);
         const auto panel = [&](size_t index) { return names_ + index * (across + 2); };
         std::string text = heading({{panel(0), "CORES"}, {panel(1), "MEMORY"}, {panel(2), "GPUS"}});
         for (size_t first = 0; first < tiles_.size(); first += across) {
@@ -194,12 +194,12 @@ Terminal Terminal::of_standard_output() {
     winsize size{};
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
         terminal.columns = size.ws_col;
-    terminal.columns = config::parse_number(variable("COLUMNS")).value_or(terminal.columns);
+    terminal.columns = conf::parse_number(variable("COLUMNS")).value_or(terminal.columns);
     terminal.columns = std::min<size_t>(terminal.columns, 1000);
     terminal.colour =
         isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
     for (const char* name : {"LANG", "LC_CTYPE", "LC_ALL"}) {
-        const std::string locale = config::lower(variable(name));
+        const std::string locale = conf::lower(variable(name));
         if (!locale.empty()) terminal.unicode = locale.find(".utf") != std::string::npos;
     }
     return terminal;

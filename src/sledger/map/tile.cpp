@@ -1,33 +1,34 @@
 #include "sledger/map/tile.h"
 
 #include "core/explain/stranded.h"
-#include "snapshot/words.h"
+#include "snapshot/reason_text.h"
 
 namespace ledger::sledger {
 namespace {
 
 using Users = std::unordered_map<JobId, snapshot::UserId>;
 
-Tile tile_of(const Scene& scene, NodeIndex index, const Users& users) {
-    const snapshot::Node& node = scene.snapshot().nodes[index];
-    const Shape& shape = scene.ledger().cluster().shape(index);
+Tile tile_of(const LoadedSnapshot& loaded, NodeIndex index, const Users& users) {
+    const snapshot::Node& node = loaded.snapshot().nodes[index];
+    const Shape& shape = loaded.ledger().cluster().shape(index);
     Tile tile{node.name, node.state, node.available, node.suspicion > 0};
-    for (const snapshot::Queue& queue : scene.snapshot().queues) {
-        if (queue.nodes.test(index)) tile.partitions.push_back(queue.partition.name);
+    for (const snapshot::PartitionInfo& part : loaded.snapshot().partitions) {
+        if (part.nodes.test(index)) tile.partitions.push_back(part.partition.name);
     }
     tile.memory.total = shape.memory().count;
-    tile.gpus = {shape.gpus() - scene.ledger().counters().free_gpus[index], shape.gpus()};
+    tile.gpus = {shape.gpus() - loaded.ledger().counters().free_gpus[index], shape.gpus()};
     CoreMask busy;
-    for (const Tenant& tenant : scene.ledger().tenants(index)) {
-        const Record& job = tenant.record();
-        tile.memory.used += tenant.memory().count;
+    for (const NodeJob& node_job : loaded.ledger().node_jobs(index)) {
+        const Record& job = node_job.record();
+        tile.memory.used += node_job.memory().count;
         if (!job.suspended) {
-            busy =
-                busy | (job.whole_node ? shape.all_cores() : job.allocation.cores(tenant.holding));
+            busy = busy |
+                   (job.whole_node ? shape.all_cores() : job.allocation.cores(node_job.holding));
         }
-        if (scene.snapshot().anonymous) continue;
+        if (loaded.snapshot().anonymous) continue;
         tile.jobs.push_back({static_cast<uint32_t>(job.id), user_name(users.at(job.id)),
-                             job.allocation[tenant.holding].cpus, tenant.memory(), tenant.gpus});
+                             job.allocation[node_job.holding].cpus, node_job.memory(),
+                             node_job.gpus});
     }
     const uint32_t size = shape.cores_per_socket();
     for (uint32_t socket = 0; socket < shape.sockets(); ++socket) {
@@ -47,17 +48,17 @@ Gauge sum_of(const std::vector<Tile>& tiles, Gauge Tile::*gauge) {
 
 }  // namespace
 
-std::vector<Tile> tiles_of(const Scene& scene, const NodeSet& nodes) {
+std::vector<Tile> tiles_of(const LoadedSnapshot& loaded, const NodeSet& nodes) {
     Users users;
-    for (const snapshot::Running& job : scene.snapshot().running) users[job.record.id] = job.user;
-    std::vector<uint32_t> stranded(scene.snapshot().nodes.size());
+    for (const snapshot::Running& job : loaded.snapshot().running) users[job.record.id] = job.user;
+    std::vector<uint32_t> stranded(loaded.snapshot().nodes.size());
     for (const auto& found :
-         find_stranded(scene.ledger(), scene.available(), scene.usual_gpu_use())) {
+         find_stranded(loaded.ledger(), loaded.available(), loaded.usual_gpu_use())) {
         stranded[found.node] = found.gpus;
     }
     std::vector<Tile> tiles;
     nodes.for_each([&](NodeIndex node) {
-        tiles.emplace_back(tile_of(scene, node, users)).stranded_gpus = stranded[node];
+        tiles.emplace_back(tile_of(loaded, node, users)).stranded_gpus = stranded[node];
     });
     return tiles;
 }

@@ -1,7 +1,7 @@
 // What the map shows of each node, and the two ways to draw it.
 #pragma once
 
-#include "sledger/scene.h"
+#include "sledger/client/snapshot.h"
 
 namespace ledger::sledger {
 
@@ -38,7 +38,7 @@ struct Tile {
     std::vector<TileJob> jobs{};  // none if jobs are private
 };
 
-std::vector<Tile> tiles_of(const Scene& scene, const NodeSet& nodes);
+std::vector<Tile> tiles_of(const LoadedSnapshot& loaded, const NodeSet& nodes);
 // "4 nodes: 20 of 32 cores, ...".
 std::string summary_of(const std::vector<Tile>& tiles);
 

@@ -61,7 +61,7 @@ void at_the_limits(benchmark::State& state, Decision decision, const Request& re
     }
 }
 BENCHMARK_CAPTURE(at_the_limits, place, decide_now, gpu(16, 256))->Unit(benchmark::kMillisecond);
-BENCHMARK_CAPTURE(at_the_limits, forecast, decide_when, gpu(64, 2048))
+BENCHMARK_CAPTURE(at_the_limits, will_run, decide_when, gpu(64, 2048))
     ->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(at_the_limits, preempt, decide_victims, gpu(64, 2048))
     ->Unit(benchmark::kMillisecond);

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "core/place/assign.h"
-#include "core/place/variants.h"
-#include "core/plan/forecast.h"
+#include "core/plan/assign.h"
+#include "core/plan/variants.h"
+#include "core/plan/will_run.h"
 
 namespace ledger::bench {
 namespace {
@@ -60,7 +60,7 @@ BusySite::BusySite(const Plan& wanted)
         Record record{.id = JobId{job + 1}, .end = {static_cast<int64_t>(1 + random() % 86'400)}};
         record.allocation.add(job % plan.nodes, 2 * cores.count(), Mebibytes{4000} * cores.count(),
                               cores, gpus);
-        victims.push_back({{record.id}, Departure::kGone, random() % 4});
+        victims.push_back({{record.id}, JobFate::kGone, random() % 4});
         ledger.add(std::move(record));
     }
 }
@@ -89,7 +89,7 @@ bool decide_now(const BusySite& site, const Request& request) {
 
 bool decide_when(const BusySite& site, const Request& request) {
     return try_variants(site.scope(), variants_of(request),
-                        [](Placer& placer) { return forecast(placer, {}).has_value(); });
+                        [](Placer& placer) { return will_run(placer, {}).has_value(); });
 }
 
 bool decide_victims(const BusySite& site, const Request& request) {

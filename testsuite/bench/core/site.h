@@ -22,7 +22,7 @@ struct Plan {
 };
 
 // Jobs hold about three quarters of the cores, and half of the GPUs.
-struct BusySite : Site {
+struct BusySite : NodeContext {
     explicit BusySite(const Plan& plan);
 
     uint64_t precedence(NodeIndex node) const override {

@@ -8,7 +8,7 @@ devices_work_la_SOURCES = testsuite/bench/devices/work.cpp
 devices_work_la_LINK = $(STEP_MODULE_LINK) $(devices_work_la_LDFLAGS)
 devices_work_la_LDFLAGS = $(PLUGIN_LINK_FLAGS) -rpath $(abs_builddir) \
 	-Wl,--version-script=$(srcdir)/testsuite/bench/devices/exports.map
-devices_work_la_LIBADD = libstepfilter.la libconfig.la
+devices_work_la_LIBADD = libstepfilter.la libconf.la
 
 CLEANFILES += devices_launch
 

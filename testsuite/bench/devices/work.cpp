@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "config/options.h"
-#include "slurm/node/step_filter.h"
+#include "conf/options.h"
+#include "slurm/stepd/step_filter.h"
 
 using namespace ledger;
 
@@ -21,7 +21,7 @@ extern "C" __attribute__((visibility("default"))) int launch_step(const char* cg
     }
     if (!devices::missing_devices(configured).empty()) throw std::runtime_error("missing device");
     if (!devices::unlisted_siblings(configured).empty()) throw std::runtime_error("extra device");
-    node::StepFilter(cgroup_mount, devices::not_granted(configured)).admit(task, {});
+    stepd::StepFilter(cgroup_mount, devices::not_granted(configured)).admit(task, {});
     return 0;
 } catch (const std::exception& failure) {
     fprintf(stderr, "%s\n", failure.what());

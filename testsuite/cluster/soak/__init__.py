@@ -1,1 +1,1 @@
-"""A seeded mix of jobs, upsets and restarts on a real slurmctld."""
+"""A seeded mix of jobs, disturbances and restarts on a real slurmctld."""

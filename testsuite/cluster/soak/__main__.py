@@ -1,4 +1,4 @@
-"""Soaks a real slurmctld in jobs, upsets and restarts, and stops at the first fault."""
+"""Soaks a real slurmctld in jobs, disturbances and restarts, and stops at the first fault."""
 
 import argparse
 import shutil
@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from harness import Installation
-from harness.meddler import Meddler
+from harness.race_injector import RaceInjector
 
 from .run import Plan, Soak
 from .site import Site
@@ -29,7 +29,8 @@ def _report(soak: Soak) -> None:
     print(f"{roll.placed} jobs were placed, {roll.on_real_nodes} of them on nodes with a slurmd")
     print(f"{roll.unsaved} jobs came after Slurm's last save before a SIGKILL")
     print("Ends:", ", ".join(f"{state} {count}" for state, count in roll.ends.most_common()))
-    print("Upsets:", ", ".join(f"{name} {count}" for name, count in sorted(soak.done.items())))
+    print("Disturbances:",
+          ", ".join(f"{name} {count}" for name, count in sorted(soak.done.items())))
     print("Rounds with:", ", ".join(f"{what} {count}" for what, count in soak.met.items()))
     print("Heap with no jobs, after 10% and 40% of them:",
           " and ".join(f"{size // 1024} KiB" for size in soak.heap))
@@ -43,13 +44,13 @@ def main() -> None:
         print(f"[{time.monotonic() - began:4.0f} s] {words}", file=sys.stderr, flush=True)
 
     with tempfile.TemporaryDirectory() as directory:
-        meddler = Meddler(Path(directory))
+        injector = RaceInjector(Path(directory))
         site = Site(Installation.from_environment())
         # What malloc keeps in its caches for threads would count as in use.
-        site.controller_environment = {**meddler.environment,
+        site.controller_environment = {**injector.environment,
                                        "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
         with site:
-            soak = Soak(site, meddler, Plan(arguments.jobs, arguments.restarts, arguments.seed),
+            soak = Soak(site, injector, Plan(arguments.jobs, arguments.restarts, arguments.seed),
                         progress)
             try:
                 soak.run()

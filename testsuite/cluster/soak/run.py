@@ -10,23 +10,24 @@ from dataclasses import dataclass
 from typing import Callable, Iterator, Sequence
 
 from harness import Job, checker, wait_for
-from harness.meddler import Meddler
+from harness.race_injector import RaceInjector
 from harness.standby import Standby
 from harness.waiting import poll
 
-from . import limits, ports, upsets
+from . import limits, ports, disturbances
+from .disturbances import Disturbance
 from .jobs import draw_round
 from .reserved_gpus import ReservedGpus
 from .roll import Roll
 from .site import REAL, Site
 
-_UPSETS_PER_ROUND = 3
+_DISTURBANCES_PER_ROUND = 3
 _MOST_PENDING = 40
 _TIME_TO_COMPLETE = 15  # seconds
 _STANDS_BY = "slurmctld running in background mode"
 # Slurm's own pools and tables grow to a high-water mark.
 _HEAP_SLACK = 2 * 1024 * 1024
-# A shorter run can miss a rare upset by chance.
+# A shorter run can miss a rare disturbance by chance.
 _JOBS_THAT_MEET_EVERYTHING = 50_000
 _JOBS_THAT_MEET_EVERY_CHECK = 5_000
 
@@ -39,10 +40,10 @@ class Plan:
 
 
 class Soak:
-    def __init__(self, site: Site, meddler: Meddler, plan: Plan,
+    def __init__(self, site: Site, injector: RaceInjector, plan: Plan,
                  progress: Callable[[str], None]) -> None:
-        self._site, self._meddler, self._plan, self._progress = site, meddler, plan, progress
-        self._scene = upsets.Scene(site, random.Random(plan.seed))
+        self._site, self._injector, self._plan, self._progress = site, injector, plan, progress
+        self._scene = disturbances.Scene(site, random.Random(plan.seed))
         self._reserved = ReservedGpus(site, self._scene.rng, self._scene.name_reservation)
         # Before 25.05, slurmctld leaks a copy of the reserved GRES with each job that it tests.
         # There, GPUs are reserved only once the heap has been weighed.
@@ -56,7 +57,7 @@ class Soak:
 
     def run(self) -> None:
         """Raises AssertionError at the first thing that is wrong."""
-        gentle = self._shuffled(upsets.GENTLE)
+        gentle = self._shuffled(disturbances.GENTLE)
         for share in (0.1, 0.4):
             while self.roll.placed < share * self._plan.jobs:
                 self._round(gentle)
@@ -74,7 +75,7 @@ class Soak:
 
     def _run_with_restarts(self) -> None:
         standby = Standby(self._site)
-        every = self._shuffled(upsets.ALL)
+        every = self._shuffled(disturbances.ALL)
         first, restarts = self.roll.placed, 0
         while self.roll.placed < self._plan.jobs or restarts < self._plan.restarts:
             self._round(every)
@@ -83,11 +84,11 @@ class Soak:
                 self._restart(standby, restarts, every)
                 restarts += 1
 
-    def _shuffled(self, kinds: Sequence[upsets.Upset]) -> Iterator[upsets.Upset]:
+    def _shuffled(self, kinds: Sequence[Disturbance]) -> Iterator[Disturbance]:
         while True:
             yield from self._scene.rng.sample(kinds, len(kinds))
 
-    def _round(self, kinds: Iterator[upsets.Upset]) -> None:
+    def _round(self, kinds: Iterator[Disturbance]) -> None:
         scene, number = self._scene, next(self._rounds)
         if self._reserves_gpus:
             self._reserved.replace_oldest()
@@ -95,8 +96,8 @@ class Soak:
         self.roll.submit(draw_round(scene.rng, number, scene.reservations, for_reserved_gpus,
                                     self._site.has_step_manager))
         self._check_bookings()
-        for upset in itertools.islice(kinds, _UPSETS_PER_ROUND):
-            self.done[upset.__name__] += upset(scene)
+        for disturbance in itertools.islice(kinds, _DISTURBANCES_PER_ROUND):
+            self.done[disturbance.__name__] += disturbance(scene)
         self._cancel_most()
         self.roll.read_ends()
         if number % 10 == 0:
@@ -144,7 +145,7 @@ class Soak:
         chosen.update(pending[:-_MOST_PENDING])
         self._site.cancel_jobs(job for job in jobs if job.id in chosen)
 
-    def _restart(self, standby: Standby, number: int, kinds: Iterator[upsets.Upset]) -> None:
+    def _restart(self, standby: Standby, number: int, kinds: Iterator[Disturbance]) -> None:
         """Of each ten, five are by SIGKILL, two go by way of the backup and two change nodes."""
         how = signal.SIGKILL if number % 2 else signal.SIGTERM
         self._site.stop_controller(how)
@@ -154,7 +155,7 @@ class Soak:
         if number % 5 == 1:
             standby.take_over()
             self.roll.call()
-            self._round(kind for kind in kinds if kind is not upsets.reconfigure)
+            self._round(kind for kind in kinds if kind is not disturbances.reconfigure)
             self._hand_back(standby)
             standby.restart()  # Slurm 22.05 cannot serve a second turn
             self.done["takeover"] += 1
@@ -207,14 +208,14 @@ class Soak:
     def _weigh(self) -> int:
         self._empty()
         wait_for(lambda: not self._site.run("squeue -a -h -t all").stdout, "the jobs to be purged")
-        return min(self._meddler.heap_bytes() for _ in range(3))
+        return min(self._injector.heap_bytes() for _ in range(3))
 
     def _check_every_check_was_met(self) -> None:
         missed = [what for what, rounds in self.met.items() if not rounds]
         assert not missed, f"no round had these: {', '.join(missed)}"
 
     def _check_everything_happened(self) -> None:
-        missed = [upset.__name__ for upset in upsets.ALL if not self.done[upset.__name__]]
+        missed = [kind.__name__ for kind in disturbances.ALL if not self.done[kind.__name__]]
         missed += [end for end in ("COMPLETED", "PREEMPTED", "RESIZING") if not self.roll.ends[end]]
         assert not missed, f"these never took effect: {', '.join(missed)}"
 

@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
-#include "config/hostlist.h"
-#include "config/options.h"
-#include "config/site.h"
+#include "conf/cluster_conf.h"
+#include "conf/hostlist.h"
+#include "conf/options.h"
 #include "unit/store/scratch_directory.h"
 
-namespace ledger::config {
+namespace ledger::conf {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -108,13 +108,13 @@ TEST(Hostlist, RefusesWhatWouldFillTheMemory) {
     EXPECT_FALSE(expand_numbers(std::string(400, '0') + "-100000"));
 }
 
-TEST(Site, ReadsNodesPartitionsGresAndSwitches) {
+TEST(ClusterConf, ReadsNodesPartitionsGresAndSwitches) {
     const ScratchDirectory directory;
     directory.write("gres.conf",
                     "AutoDetect=nvml\nNodeName=a2,dynamic AutoDetect=off Name=gpu "
                     "File=/dev/g[0-1] Cores=0-3\nName=bw Count=2K");
     directory.write("topology.conf", "SwitchName=s Nodes=a[1-2]\nSwitchName=t Switches=s");
-    const Site site = read_site(directory.write("slurm.conf", R"(
+    const ClusterConf site = read_cluster_conf(directory.write("slurm.conf", R"(
         PartitionName=default MaxTime=5
         PartitionName=p Nodes=fast,c
         nodename=Default CoresPerSocket=4 ThreadsPerCore=2 RealMemory=9
@@ -147,10 +147,10 @@ TEST(Site, ReadsNodesPartitionsGresAndSwitches) {
     EXPECT_EQ(lines, (std::vector{9, 10, 12}));
 }
 
-Site site_of(const std::string& slurm_conf, const std::string& gres_conf = "") {
+ClusterConf site_of(const std::string& slurm_conf, const std::string& gres_conf = "") {
     const ScratchDirectory directory;
     directory.write("gres.conf", gres_conf);
-    return read_site(directory.write("slurm.conf", slurm_conf));
+    return read_cluster_conf(directory.write("slurm.conf", slurm_conf));
 }
 
 // Each as "line: message".
@@ -165,8 +165,8 @@ std::string mistakes(const std::string& slurm_conf, const std::string& gres_conf
     return listed(site_of(slurm_conf, gres_conf).errors);
 }
 
-TEST(Site, NumbersAreReadAsSlurmReadsThem) {
-    const Site site =
+TEST(ClusterConf, NumbersAreReadAsSlurmReadsThem) {
+    const ClusterConf site =
         site_of("NodeName=a CPUs=0x10 RealMemory=16k Weight=010", "Name=bw Count=010");
     ASSERT_EQ(listed(site.errors), "");
     EXPECT_EQ(site.nodes[0].cpus, 16U);
@@ -181,7 +181,7 @@ TEST(Site, NumbersAreReadAsSlurmReadsThem) {
     }
 }
 
-TEST(Site, AMisspeltKeyIsAnErrorButANewOneIsNot) {
+TEST(ClusterConf, AMisspeltKeyIsAnErrorButANewOneIsNot) {
     EXPECT_EQ(mistakes("NodeName=a \\\n CoresPerSockets=4"),
               "2: unknown key 'CoresPerSockets'; the nearest valid key is CoresPerSocket");
     EXPECT_EQ(mistakes("NodeName=a Memory=4"),
@@ -197,7 +197,7 @@ TEST(Site, AMisspeltKeyIsAnErrorButANewOneIsNot) {
         "");
 }
 
-TEST(Site, NoPairIsLostToABrokenLineOrAnotherValue) {
+TEST(ClusterConf, NoPairIsLostToABrokenLineOrAnotherValue) {
     EXPECT_EQ(mistakes("NodeName=a\n Gres=gpu:2"),
               "2: Gres belongs on a line that begins with NodeName; to continue one, end it with a "
               "backslash");
@@ -208,8 +208,8 @@ TEST(Site, NoPairIsLostToABrokenLineOrAnotherValue) {
     EXPECT_EQ(mistakes("NodeName=a Feature=mig=on Reason=\"was CPUs=2\""), "");
 }
 
-TEST(Site, PartitionsHaveTheirOlderKeysToo) {
-    const Site site = site_of(
+TEST(ClusterConf, PartitionsHaveTheirOlderKeysToo) {
+    const ClusterConf site = site_of(
         "PartitionName=p Shared=EXCLUSIVE Priority=7\nPartitionName=q OverSubscribe=NO "
         "Shared=EXCLUSIVE");
     EXPECT_EQ(site.partitions.at(0).settings.find("OverSubscribe")->value, "EXCLUSIVE");
@@ -217,14 +217,14 @@ TEST(Site, PartitionsHaveTheirOlderKeysToo) {
     EXPECT_EQ(site.partitions.at(1).settings.find("OverSubscribe")->value, "NO");
 }
 
-TEST(Site, WhatOnlySlurmRefusesIsReadAndNoted) {
+TEST(ClusterConf, WhatOnlySlurmRefusesIsReadAndNoted) {
     for (const auto& [text, note] : std::initializer_list<std::pair<const char*, const char*>>{
              {"\nNodeName=a \\\n\xc2\xa0 CPUs=2", "3: Slurm does not take a no-break space"},
              {"\r\n# c\rNodeName=a CPUs=2\r", "2: Slurm does not end a line at CR"},
              {"NodeName=a CPUs=2\nProlog= # none", "2: Slurm refuses Prolog with no value"},
              {"NodeName=a CPUs=2\n Include gres.conf", "2: Slurm refuses an Include"},
          }) {
-        const Site site = site_of(text);
+        const ClusterConf site = site_of(text);
         EXPECT_EQ(site.nodes.at(0).cpus, 2U) << text;
         EXPECT_EQ(listed(site.errors), "");
         EXPECT_TRUE(listed(site.liberties).starts_with(note)) << listed(site.liberties);
@@ -235,4 +235,4 @@ TEST(Site, WhatOnlySlurmRefusesIsReadAndNoted) {
 }
 
 }  // namespace
-}  // namespace ledger::config
+}  // namespace ledger::conf

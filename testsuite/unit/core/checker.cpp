@@ -59,7 +59,7 @@ bool enters_claimed_block(const World& world, const Request& request, const Mome
                           const Nodes& nodes) {
     bool enters = false;
     world.ledger.for_each_record([&](const Record& job) {
-        if (job.suspended || moment.of(job) != Departure::kStays) return;
+        if (job.suspended || moment.of(job) != JobFate::kStays) return;
         if (!job.whole_block && !request.whole_block) return;
         for (const Holding& holding : job.allocation.holdings()) {
             for (const NodeIndex node : nodes) {
@@ -94,9 +94,9 @@ bool read_holds(const Shape& shape, const Request& request, std::span<const Gres
 
 }  // namespace
 
-Departure Moment::of(const Record& record) const {
-    if (idle_cluster || record.end <= time) return Departure::kGone;
-    return departures.contains(record.id) ? departures.at(record.id) : Departure::kStays;
+JobFate Moment::of(const Record& record) const {
+    if (idle_cluster || record.end <= time) return JobFate::kGone;
+    return preemptees.contains(record.id) ? preemptees.at(record.id) : JobFate::kStays;
 }
 
 Fault check_nodes(const World& world, const Request& request, const Moment& moment,

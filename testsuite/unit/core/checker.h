@@ -14,10 +14,10 @@ using Fault = const char*;
 // The moment that is judged, and the jobs that were preempted for it.
 struct Moment {
     Time time = kAlways;
-    std::map<JobId, Departure> departures{};
+    std::map<JobId, JobFate> preemptees{};
     bool idle_cluster = false;
 
-    Departure of(const Record& record) const;
+    JobFate of(const Record& record) const;
 };
 
 // What a job is given on one node.

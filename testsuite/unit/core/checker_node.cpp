@@ -67,8 +67,8 @@ NodeChecker::NodeChecker(const World& world, const Request& request, const Momen
     if (!request.whole_node)
         usable_ = usable_ - (shape_.hardware().gpu_only - restricted_in_reach());
     open_ = usable_;
-    if (!moment.idle_cluster && world.site.reserved.contains(node)) {
-        open_ = open_ - world.site.reserved.at(node);
+    if (!moment.idle_cluster && world.context.reserved.contains(node)) {
+        open_ = open_ - world.context.reserved.at(node);
     }
     meet_neighbours(world, moment);
     count_units_left(moment);
@@ -87,7 +87,7 @@ CoreMask NodeChecker::restricted_in_reach() const {
         const Pool* gpus = gpus_of(want);
         for (size_t unit = 0; gpus != nullptr && unit < gpus->units.size(); ++unit) {
             if (!matches(want, shape_.find_pool(want.kind)->units[unit])) continue;
-            if (request_.grain == Grain::kSocket) return shape_.hardware().gpu_only;
+            if (request_.cr_type == ConsumableResource::kSocket) return shape_.hardware().gpu_only;
             for (const uint32_t core : gpus->units[unit].restricted_cores) cores.set(core);
         }
     }
@@ -97,7 +97,7 @@ CoreMask NodeChecker::restricted_in_reach() const {
 // Each GPU pays for its own number of restricted cores, among those of GPUs on the same sockets.
 // Each part of a GPU pays for as many, anywhere.
 Fault NodeChecker::check_restricted_cores(const Grant& grant) const {
-    if (request_.whole_node || request_.grain == Grain::kSocket) return nullptr;
+    if (request_.whole_node || request_.cr_type == ConsumableResource::kSocket) return nullptr;
     for (size_t index = 0; index < request_.gres.size(); ++index) {
         const GresWant& want = request_.gres[index];
         const Pool* gpus = gpus_of(want);
@@ -127,7 +127,7 @@ void NodeChecker::meet_neighbours(const World& world, const Moment& moment) {
         const size_t index =
             std::find_if(all.begin(), all.end(), [&](auto& h) { return h.node == node_; }) -
             all.begin();
-        if (index == all.size() || moment.of(job) == Departure::kGone) return;
+        if (index == all.size() || moment.of(job) == JobFate::kGone) return;
         memory_ = memory_ - all[index].memory;
         for (const GresHold& hold : job.allocation.gres(index)) {
             const Pool& pool = *shape_.find_pool(hold.kind);
@@ -143,22 +143,27 @@ void NodeChecker::meet_neighbours(const World& world, const Moment& moment) {
         const Partition other = partition_named(world.ledger.cluster(), job.partition);
         const bool same = job.partition == request_.partition;
         if (same) count_in(sharing_or_suspended);
-        if (moment.of(job) == Departure::kSuspended) return;
+        if (moment.of(job) == JobFate::kSuspended) return;
         if (same) count_in(sharing);
         if (same) partition_cores_ = partition_cores_ | cores;
-        if (policy_.gang && other.tier < partition_.tier && other.yield == Yield::kSuspend) return;
+        if (policy_.gang && other.tier < partition_.tier &&
+            other.preempt_mode == PreemptMode::kSuspend)
+            return;
 
-        if (job.claim == Claim::kNode || request_.claim == Claim::kNode)
+        if (job.oversubscribe == OverSubscribe::kExclusive ||
+            request_.oversubscribe == OverSubscribe::kExclusive)
             barred_ = "node is claimed";
-        const bool we_share = request_.claim == Claim::kShared;
-        const bool they_share = job.claim == Claim::kShared;
+        const bool we_share = request_.oversubscribe == OverSubscribe::kYes;
+        const bool they_share = job.oversubscribe == OverSubscribe::kYes;
         if (!same && we_share != they_share && (we_share ? partition_ : other).jobs_per_core > 1) {
             barred_ = "node serves partitions that do and do not oversubscribe";
         }
         const bool is_spared = !policy_.gang && other.tier < partition_.tier &&
-                               partition_.jobs_per_core > 1 && other.yield != Yield::kRefuse;
-        const bool kept_apart = !same && policy_.preempt_by_partition && !is_spared &&
-                                (other.tier != partition_.tier || other.yield == Yield::kRefuse);
+                               partition_.jobs_per_core > 1 &&
+                               other.preempt_mode != PreemptMode::kOff;
+        const bool kept_apart =
+            !same && policy_.preempt_by_partition && !is_spared &&
+            (other.tier != partition_.tier || other.preempt_mode == PreemptMode::kOff);
         if (!we_share || !they_share || kept_apart) open_ = open_ - cores;
     });
     for (uint32_t core = 0; core < shape_.cores(); ++core) {
@@ -186,7 +191,7 @@ void NodeChecker::count_units_left(const Moment& moment) {
                     other.parts_of == pool->kind || pool->parts_of == other.kind;
                 open &= !same_silicon || used(other.kind, unit) == 0;
             }
-            left.push_back(open ? minus(pool->units[unit].amount, used(want.kind, unit)) : 0);
+            left.push_back(open ? sub_sat(pool->units[unit].amount, used(want.kind, unit)) : 0);
         }
     }
 }
@@ -213,8 +218,9 @@ Fault NodeChecker::check_cores(const Grant& grant) const {
         if (!used_.empty()) return "another job holds GRES of a whole node";
         if (cores * threads_ > request_.max_cpus) return "more CPUs than the job's maximum";
     }
-    if (request_.grain == Grain::kCpu ? grant.cpus < cores || grant.cpus > cores * threads_
-                                      : grant.cpus != cores * shape_.threads()) {
+    if (request_.cr_type == ConsumableResource::kCpu
+            ? grant.cpus < cores || grant.cpus > cores * threads_
+            : grant.cpus != cores * shape_.threads()) {
         return "the CPUs charged do not match the cores";
     }
     const CoreMask others = (partition_cores_ & usable_) - grant.cores;
@@ -229,7 +235,8 @@ Fault NodeChecker::check_sockets(const Grant& grant) const {
     for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
         const uint32_t ours = on_socket(grant.cores, socket);
         const uint32_t open = on_socket(open_, socket);
-        const bool whole_sockets = request_.grain == Grain::kSocket && !request_.whole_node;
+        const bool whole_sockets =
+            request_.cr_type == ConsumableResource::kSocket && !request_.whole_node;
         const bool good = open >= std::max(1U, request_.min_cores_per_socket) &&
                           (!whole_sockets || open == on_socket(usable_, socket));
         const uint32_t locked = on_socket((partition_cores_ & usable_) - open_, socket);
@@ -294,12 +301,13 @@ bool NodeChecker::steps_follow(size_t index, uint64_t gpus) const {
     const GresWant& want = request_.gres[index];
     const uint64_t nodes = request_.max_nodes;
     if (request_.tasks_per_gpu == 0 || !want.is_gpu || !want.is_job_wide()) return true;
-    if (request_.whole_node || request_.min_nodes != nodes || request_.grain == Grain::kCpu)
+    if (request_.whole_node || request_.min_nodes != nodes ||
+        request_.cr_type == ConsumableResource::kCpu)
         return true;
     if (request_.tasks_per_core != 0 || request_.tasks_per_socket != 0) return true;
     const bool fills_cores = request_.threads_per_core == 1 ||
                              request_.tasks_per_gpu * request_.cpus_per_task % most_threads_ == 0;
-    if (request_.grain == Grain::kCore && fills_cores) return true;
+    if (request_.cr_type == ConsumableResource::kCore && fills_cores) return true;
     return gpus * nodes + nodes > want.per_job && gpus * nodes < want.per_job + nodes;
 }
 
@@ -469,12 +477,12 @@ bool NodeChecker::has_cpus_for(const Grant& grant, uint64_t tasks) const {
         if (!all_count && cores * threads < request_.min_cpus_per_node) return false;
     }
     if (request_.tasks_per_socket == 0) return true;
-    uint64_t seated = 0;
+    uint64_t placed_cpus = 0;
     for (uint32_t socket = 0; socket < shape_.sockets(); ++socket) {
-        seated +=
+        placed_cpus +=
             std::min(request_.tasks_per_socket * width, on_socket(grant.cores, socket) * threads);
     }
-    return seated >= tasks * width;
+    return placed_cpus >= tasks * width;
 }
 
 bool NodeChecker::runs(const Grant& grant, uint64_t tasks) const {

@@ -6,7 +6,7 @@
 namespace ledger::test {
 namespace {
 
-const Request kSharing{.partition = "p", .claim = Claim::kShared};
+const Request kSharing{.partition = "p", .oversubscribe = OverSubscribe::kYes};
 
 // Counts one core and one job at a time.
 uint32_t cores_with_at_most(const Ledger& ledger, uint32_t most_jobs) {
@@ -70,8 +70,8 @@ TEST(Depth, AJobJoinsTheFewestOthers) {
 TEST(Depth, OnlyJobsOfThePartitionCountTowardsItsLimit) {
     // The ids of the two others have the mean of ours.
     World world = cluster_of(1, machine(1, 1), {}, {{"a", 0, 2}, {"p", 0, 2}, {"b", 0, 2}});
-    world.start({.partition = "a", .claim = Claim::kShared});
-    world.start({.partition = "b", .claim = Claim::kShared});
+    world.start({.partition = "a", .oversubscribe = OverSubscribe::kYes});
+    world.start({.partition = "b", .oversubscribe = OverSubscribe::kYes});
     EXPECT_EQ(placed(world, kSharing), "0:0");
     world.start(kSharing);
     EXPECT_EQ(placed(world, kSharing), "0:0");
@@ -88,16 +88,18 @@ TEST(Depth, CrowdedNodesAreNotRead) {
     Placer placer(scope, kSharing);
     const auto placement = placer.place({});
     ASSERT_TRUE(placement);
-    EXPECT_EQ(placement->seats.at(0).node, 77U);
-    EXPECT_LT(placer.survey().effort(), kNodes / 10);
+    EXPECT_EQ(placement->assignments.at(0).node, 77U);
+    EXPECT_LT(placer.budget().spent(), kNodes / 10);
 }
 
 TEST(Depth, JobsThatWouldBeSuspendedDoNotRuleANodeOut) {
     World world = cluster_of(2, machine(1, 1), {.gang = true, .preempt_by_partition = true},
-                             {{"low", 1, 8, Yield::kSuspend}, {"p", 2, 4}});
-    world.start({.partition = "p", .claim = Claim::kShared, .required = set_of(2, {0})});
+                             {{"low", 1, 8, PreemptMode::kSuspend}, {"p", 2, 4}});
+    world.start(
+        {.partition = "p", .oversubscribe = OverSubscribe::kYes, .required = set_of(2, {0})});
     for (int job = 0; job < 5; ++job) {
-        world.start({.partition = "low", .claim = Claim::kShared, .required = set_of(2, {1})});
+        world.start(
+            {.partition = "low", .oversubscribe = OverSubscribe::kYes, .required = set_of(2, {1})});
     }
     EXPECT_EQ(placed(world, kSharing), "1:0");
 }

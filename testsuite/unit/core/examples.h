@@ -44,9 +44,9 @@ inline std::string failure_of(const World& world, const Request& request) {
 
 inline std::string refusal_of(const World& world, const Request& request, NodeIndex node = 0) {
     const Scope scope = world.scope();
-    Survey survey(scope, request);
-    survey.look({});
-    return std::string(name_of(survey.offer(node).refusal));
+    NodeEvaluator evaluator(scope, request);
+    evaluator.look({});
+    return std::string(name_of(evaluator.capacity(node).refusal));
 }
 
 }  // namespace ledger::test

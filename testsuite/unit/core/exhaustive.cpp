@@ -55,7 +55,7 @@ private:
     void vary_cpus() {
         const uint32_t cores = grant_.cores.count();
         const uint32_t most = cores * checker_.shape().threads();
-        const uint32_t least = request_.grain == Grain::kCpu ? cores : most;
+        const uint32_t least = request_.cr_type == ConsumableResource::kCpu ? cores : most;
         for (grant_.cpus = least; grant_.cpus <= most; ++grant_.cpus) {
             grant_.memory = checker_.memory_due(grant_);
             visit_(grant_);
@@ -95,7 +95,8 @@ bool could_be_nearer(const NodeChecker& checker, const Request& request, const G
 std::string check_gpu_locality(const World& world, const Request& request,
                                const Allocation& allocation, const Moment& moment) {
     // Whole nodes come with all their GPUs, and idle cores outrank near ones that are shared.
-    const bool overlaps = request.claim == Claim::kShared || world.ledger.cluster().policy().gang;
+    const bool overlaps =
+        request.oversubscribe == OverSubscribe::kYes || world.ledger.cluster().policy().gang;
     if (request.whole_node || overlaps || std::ranges::any_of(request.gres, &GresWant::per_socket))
         return "";
     for (size_t index = 0; index < allocation.size(); ++index) {

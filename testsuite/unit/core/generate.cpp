@@ -81,7 +81,7 @@ Policy random_policy(Dice& dice) {
 
 Partition random_partition(Dice& dice, const char* name) {
     Partition partition{.name = name, .tier = dice.between(0, 1)};
-    partition.yield = dice.up_to(Yield::kEnd);
+    partition.preempt_mode = dice.up_to(PreemptMode::kCancel);
     if (dice.one_in(3)) partition.jobs_per_core = dice.between(2, 3);
     // Where cores are shared, the limit counts whole cores.
     const uint32_t step = partition.jobs_per_core > 1 ? 4 : 1;
@@ -150,7 +150,7 @@ void choose_tasks(Dice& dice, const World& world, Request& request) {
 }
 
 void choose_cpus(Dice& dice, Request& request) {
-    if (dice.one_in(3)) request.grain = dice.up_to(Grain::kSocket);
+    if (dice.one_in(3)) request.cr_type = dice.up_to(ConsumableResource::kSocket);
     if (dice.one_in(3)) request.cpus_per_task = dice.between(2, 3);
     if (dice.one_in(10)) request.tasks_per_socket = dice.between(1, 2);
     if (dice.one_in(8)) request.tasks_per_core = dice.between(1, 2);
@@ -160,7 +160,7 @@ void choose_cpus(Dice& dice, Request& request) {
     if (dice.one_in(12)) request.min_cores_per_socket = 2;
     request.whole_node = dice.one_in(10);
     if (request.whole_node && dice.one_in(4)) request.specialized_cores = 0;
-    if (request.whole_node && dice.one_in(2)) request.claim = Claim::kNode;
+    if (request.whole_node && dice.one_in(2)) request.oversubscribe = OverSubscribe::kExclusive;
     if (dice.one_in(2)) {
         request.memory_basis = dice.one_in(2) ? MemoryBasis::kPerNode : MemoryBasis::kPerCpu;
         request.memory = {dice.between(1, request.memory_basis == MemoryBasis::kPerCpu ? 3 : 8)};
@@ -218,8 +218,8 @@ World random_world(Dice& dice, Scale scale) {
     world.topology = random_topology(dice, count);
     const bool weighted = dice.one_in(3);
     for (NodeIndex node = 0; node < count; ++node) {
-        if (weighted) world.site.weights[node] = dice.between(0, 3);
-        if (dice.one_in(15)) world.site.reserved[node] = CoreMask::range(0, 1);
+        if (weighted) world.context.weights[node] = dice.between(0, 3);
+        if (dice.one_in(15)) world.context.reserved[node] = CoreMask::range(0, 1);
         if (dice.one_in(15)) world.nodes.reset(node);
     }
     return world;
@@ -229,7 +229,7 @@ Request random_request(Dice& dice, const World& world) {
     Request request{.partition = dice.one_in(2) ? "a" : "b"};
     const Partition& partition = *world.ledger.cluster().find_partition(request.partition);
     if (partition.jobs_per_core > 1 ? !dice.one_in(5) : dice.one_in(10)) {
-        request.claim = Claim::kShared;
+        request.oversubscribe = OverSubscribe::kYes;
     }
     choose_nodes(dice, world, request);
     choose_tasks(dice, world, request);

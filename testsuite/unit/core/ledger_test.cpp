@@ -8,7 +8,7 @@ struct LedgerSaboteur {
     Ledger& ledger;
 
     Counters& counters() const { return ledger.counters_; }
-    std::vector<Tenant>& tenants(NodeIndex node) const { return ledger.tenants_[node]; }
+    std::vector<NodeJob>& node_jobs(NodeIndex node) const { return ledger.node_jobs_[node]; }
     NodeLoad& load(NodeIndex node) const { return ledger.loads_[node]; }
     Booking& booking(uint32_t id) const { return ledger.bookings_.at(JobId{id}); }
     GpuUse& gpu_use() const { return ledger.gpu_use_; }
@@ -136,7 +136,7 @@ TEST(Audit, FindsWrongCounters) {
     EXPECT_EQ(audit_after([](auto) {}), Lines{});
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().open_cores[0][1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().open_cores[3][1]; }), found);
-    EXPECT_EQ(audit_after([](auto s) { s.load(1).add(s.tenants(1)[0]); }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.load(1).add(s.node_jobs(1)[0]); }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().free_memory[1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().free_gpus[1]; }), found);
     EXPECT_EQ(audit_after([](auto s) { ++s.counters().running_jobs[1]; }), found);
@@ -145,15 +145,15 @@ TEST(Audit, FindsWrongCounters) {
 
 TEST(Audit, FindsWrongTimelines) {
     const Lines found{"the timeline of node 1 is wrong"};
-    EXPECT_EQ(audit_after([](auto s) { s.tenants(1).pop_back(); }), found);
-    EXPECT_EQ(audit_after([](auto s) { s.tenants(1).push_back(s.tenants(0)[0]); }), found);
-    EXPECT_EQ(audit_after([](auto s) { std::swap(s.tenants(1)[0], s.tenants(1)[1]); }), found);
-    EXPECT_EQ(audit_after([](auto s) { s.tenants(1)[1].end = {99}; }), found);
-    EXPECT_EQ(audit_after([](auto s) { s.tenants(1)[1].holding = 0; }), found);
-    EXPECT_EQ(audit_after([](auto s) { s.tenants(1)[1].booking = &s.booking(2); }), found);
-    EXPECT_EQ(audit_after([](auto s) { ++s.tenants(1)[1].cores; }), found);
-    EXPECT_EQ(audit_after([](auto s) { ++s.tenants(1)[1].gpus; }), found);
-    EXPECT_EQ(audit_after([](auto s) { s.tenants(1)[1].slot = s.tenants(1)[0].slot; }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.node_jobs(1).pop_back(); }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.node_jobs(1).push_back(s.node_jobs(0)[0]); }), found);
+    EXPECT_EQ(audit_after([](auto s) { std::swap(s.node_jobs(1)[0], s.node_jobs(1)[1]); }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.node_jobs(1)[1].end = {99}; }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.node_jobs(1)[1].holding = 0; }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.node_jobs(1)[1].booking = &s.booking(2); }), found);
+    EXPECT_EQ(audit_after([](auto s) { ++s.node_jobs(1)[1].cores; }), found);
+    EXPECT_EQ(audit_after([](auto s) { ++s.node_jobs(1)[1].gpus; }), found);
+    EXPECT_EQ(audit_after([](auto s) { s.node_jobs(1)[1].slot = s.node_jobs(1)[0].slot; }), found);
 }
 
 TEST(Audit, FindsWrongSlots) {

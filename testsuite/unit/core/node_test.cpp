@@ -7,16 +7,16 @@ namespace {
 
 TEST(Cores, SocketsFollowTheDistribution) {
     const World world = cluster_of(1, machine(2, 4));
-    const auto dealt = [&](SocketSpread spread) {
+    const auto distributed = [&](SocketSpread spread) {
         Request request{
             .tasks = 1, .socket_spread = spread, .socket_spread_chosen = true, .cpus_per_task = 2};
         const std::string one_task = placed(world, request);
         request.tasks = 2;
         return one_task + ", " + placed(world, request);
     };
-    EXPECT_EQ(dealt(SocketSpread::kBlock), "0:0-1, 0:0-3");
-    EXPECT_EQ(dealt(SocketSpread::kCyclic), "0:0-1, 0:0-1+4-5");
-    EXPECT_EQ(dealt(SocketSpread::kFullCyclic), "0:0+4, 0:0-1+4-5");
+    EXPECT_EQ(distributed(SocketSpread::kBlock), "0:0-1, 0:0-3");
+    EXPECT_EQ(distributed(SocketSpread::kCyclic), "0:0-1, 0:0-1+4-5");
+    EXPECT_EQ(distributed(SocketSpread::kFullCyclic), "0:0+4, 0:0-1+4-5");
 }
 
 TEST(Cores, WideTasksFillASocketFirstAndStayWhole) {
@@ -34,7 +34,7 @@ TEST(Cores, ABlockStaysOnOneBoard) {
     EXPECT_EQ(placed(world, {.tasks = 4, .socket_spread = SocketSpread::kBlock}), "0:4-7");
 }
 
-TEST(Cores, TheGrainSetsWhatIsCharged) {
+TEST(Cores, TheConsumableResourceSetsWhatIsCharged) {
     const World world = cluster_of(1, machine(2, 4, 2));
     const auto charged = [&](Request request) {
         request.tasks = 3;
@@ -43,9 +43,9 @@ TEST(Cores, TheGrainSetsWhatIsCharged) {
         const Holding holding = world.place(request).value()[0];
         return std::pair<int, int>(holding.cpus, holding.memory.count);
     };
-    EXPECT_EQ(charged({.grain = Grain::kCpu}), std::pair(3, 30));
-    EXPECT_EQ(charged({.grain = Grain::kCore}), std::pair(4, 40));
-    EXPECT_EQ(charged({.grain = Grain::kSocket}), std::pair(8, 80));
+    EXPECT_EQ(charged({.cr_type = ConsumableResource::kCpu}), std::pair(3, 30));
+    EXPECT_EQ(charged({.cr_type = ConsumableResource::kCore}), std::pair(4, 40));
+    EXPECT_EQ(charged({.cr_type = ConsumableResource::kSocket}), std::pair(8, 80));
     EXPECT_EQ(charged({.tasks_per_core = 1}), std::pair(6, 60));
     EXPECT_EQ(charged({.threads_per_core = 1}), std::pair(6, 30));
     EXPECT_EQ(charged({.whole_node = true}), std::pair(16, 160));
@@ -66,7 +66,7 @@ TEST(Cores, SpecializedOnesAreKeptBack) {
     EXPECT_EQ(text_of(world.place({.whole_node = true, .specialized_threads = 2})), "0:0+2-4");
 }
 
-TEST(Cores, AWholeNodeSeatsNoTaskOnASpecializedSocket) {
+TEST(Cores, AWholeNodePutsNoTaskOnASpecializedSocket) {
     Hardware hardware = machine(2, 1, 2);
     hardware.specialized.set(1);
     EXPECT_EQ(
@@ -212,14 +212,14 @@ TEST(Gres, ACountHeldBeforeDevicesWereKnownTakesTheLast) {
     EXPECT_EQ(text_of(world.place(with_gres({.kind = kGpu, .per_node = 2}))), "refused");
 }
 
-TEST(Gres, AReservationNarrowsAVacancy) {
+TEST(Gres, AReservationNarrowsWhatIsAvailable) {
     const Shape shape(machine(1, 1, 1, {devices(kGpu, 3), {kScratch, {}, {{kOld, 5}, {kNew, 5}}}}));
-    Vacancy vacancy;
-    vacancy.shape = &shape;
-    vacancy.units = {1, 1, 1, 5, 5};
+    AvailableResources avail;
+    avail.shape = &shape;
+    avail.units = {1, 1, 1, 5, 5};
     const std::vector<GresHold> holds{{.kind = kGpu, .devices = 0b110}, {kScratch, kNew, 0, 3}};
-    for (const GresKind kind : {kGpu, kScratch, kNic}) vacancy.keep_only(kind, holds);
-    EXPECT_EQ(vacancy.units, (std::vector<uint64_t>{0, 1, 1, 0, 3}));
+    for (const GresKind kind : {kGpu, kScratch, kNic}) avail.keep_only(kind, holds);
+    EXPECT_EQ(avail.units, (std::vector<uint64_t>{0, 1, 1, 0, 3}));
 }
 
 TEST(Refusals, NameWhatRulesANodeOut) {
@@ -227,7 +227,7 @@ TEST(Refusals, NameWhatRulesANodeOut) {
     gpus.withheld = 0b10;
     World world = cluster_of(2, machine(2, 2, 1, {gpus}), {}, {{"small", 0, 1, {}, 1}});
     world.occupy(0, 0, 1);
-    world.start({.claim = Claim::kNode, .whole_node = true});
+    world.start({.oversubscribe = OverSubscribe::kExclusive, .whole_node = true});
     EXPECT_EQ(refusal_of(world, {}, 1), "node_claimed");
     EXPECT_EQ(refusal_of(world, {.whole_node = true}), "not_idle");
     EXPECT_EQ(refusal_of(world, {.cpus_per_task = 4}), "cpus");
@@ -251,11 +251,12 @@ std::string fill(World& world, const Request& request) {
 
 TEST(Sharing, RowsFillEvenlyAndStopAtTheLimit) {
     World world = cluster_of(1, machine(1, 2), {}, {{.name = "p", .jobs_per_core = 3}});
-    EXPECT_EQ(fill(world, {.partition = "p", .claim = Claim::kShared}), "0:0 0:1 0:0 0:1 0:0 0:1 ");
+    EXPECT_EQ(fill(world, {.partition = "p", .oversubscribe = OverSubscribe::kYes}),
+              "0:0 0:1 0:0 0:1 0:0 0:1 ");
 }
 
 TEST(Sharing, StaysWithinThePartitionsCpuLimits) {
-    const Request request{.partition = "p", .claim = Claim::kShared};
+    const Request request{.partition = "p", .oversubscribe = OverSubscribe::kYes};
     World by_node = cluster_of(1, machine(1, 4), {}, {{"p", 0, 2, {}, 2}});
     EXPECT_EQ(fill(by_node, request), "0:0 0:1 0:0 0:1 ");
     World by_socket = cluster_of(1, machine(2, 2), {}, {{"p", 0, 2, {}, kUnlimited, 1}});
@@ -264,7 +265,7 @@ TEST(Sharing, StaysWithinThePartitionsCpuLimits) {
 
 TEST(Sharing, AHigherTierSuspendsOnlyWhenItMust) {
     World world = cluster_of(1, machine(1, 2), {.gang = true, .preempt_by_partition = true},
-                             {{"low", 1, 1, Yield::kSuspend}, {"high", 2}});
+                             {{"low", 1, 1, PreemptMode::kSuspend}, {"high", 2}});
     world.start({.partition = "low"});
     EXPECT_EQ(fill(world, {.partition = "high"}), "0:1 0:0 ");
     EXPECT_EQ(placed(world, {.partition = "low"}), "refused");

@@ -5,9 +5,9 @@
 
 #include <cstdlib>
 
-#include "core/place/assign.h"
-#include "core/plan/forecast.h"
+#include "core/plan/assign.h"
 #include "core/plan/preempt.h"
+#include "core/plan/will_run.h"
 #include "unit/core/exhaustive.h"
 #include "unit/core/generate.h"
 
@@ -20,7 +20,7 @@ uint32_t cases(uint32_t usual) {
 }
 
 // Counts each node's holdings up from the records, and compares with its hardware and counters.
-std::string check_books(const Ledger& ledger) {
+std::string check_ledger(const Ledger& ledger) {
     const Cluster& cluster = ledger.cluster();
     std::vector<CoreMask> busy(cluster.node_count());
     std::vector<uint64_t> memory(cluster.node_count());
@@ -93,7 +93,7 @@ void live_through(uint32_t seed, const std::vector<uint32_t>& steps) {
     Dice dice(seed);
     World world = random_world(dice, dice.up_to(Scale::kLarge));
     for (const uint32_t step : steps) {
-        std::string fault = take_step(Dice(step), world) + check_books(world.ledger);
+        std::string fault = take_step(Dice(step), world) + check_ledger(world.ledger);
         for (const std::string& difference : world.ledger.audit()) fault += difference;
         if (!fault.empty()) RC_FAIL(fault + text_of(world));
     }
@@ -185,29 +185,31 @@ TEST(BruteForce, FindsNothingWhereAJobIsSaidNeverToFit) {
 // With no allowance left, an answer may be worse, but there must be one and it must be sound.
 enum class Allowance : uint8_t { kWhole, kSpent };
 
-void leave(Allowance allowance, Dice& dice, Survey& survey) {
+void leave(Allowance allowance, Dice& dice, NodeEvaluator& evaluator) {
     if (allowance == Allowance::kWhole) return;
-    while (!survey.is_spent()) survey.spend(1000);
-    if (dice.one_in(2)) survey.spend(survey.effort());
+    while (!evaluator.budget().is_spent()) evaluator.budget().spend(1000);
+    if (dice.one_in(2)) evaluator.budget().spend(evaluator.budget().spent());
 }
 
 template <Allowance allowance>
 Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     constexpr Time kAfterEveryEnd{20};
     world.ledger.set_end(JobId{dice.between(0, world.last_id)}, {dice.between(1, 12)});
-    const Horizon horizon{{dice.one_in(4) ? dice.between(1, 5) : 0},
-                          dice.one_in(4) ? Time{dice.between(5, 9)} : kNever};
+    const StartWindow start_window{{dice.one_in(4) ? dice.between(1, 5) : 0},
+                                   dice.one_in(4) ? Time{dice.between(5, 9)} : kNever};
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    leave(allowance, dice, placer.survey());
-    const auto placement = forecast(placer, horizon);
+    leave(allowance, dice, placer.evaluator());
+    const auto placement = will_run(placer, start_window);
     if (!placement) {
-        return judge_refusal(world, request, {std::min(horizon.last, kAfterEveryEnd)}, "no start");
+        return judge_refusal(world, request, {std::min(start_window.last, kAfterEveryEnd)},
+                             "no start");
     }
     const Time start = placement->view.time;
-    if (start < horizon.first || start > horizon.last) return {true, "outside the horizon"};
+    if (start < start_window.first || start > start_window.last)
+        return {true, "outside the horizon"};
     Verdict verdict = judge_answer(world, request, {start}, assign(placer, *placement));
-    if (start > horizon.first && allowance == Allowance::kWhole) {
+    if (start > start_window.first && allowance == Allowance::kWhole) {
         // Room only grows with time, so one second earlier stands for all that is earlier.
         const std::string late = "late at " + std::to_string(start.seconds);
         verdict.fault += judge_refusal(world, request, {{start.seconds - 1}}, late).fault;
@@ -228,7 +230,7 @@ std::vector<Victim> random_victims(Dice& dice, const World& world) {
     for (uint32_t id = 1; id <= world.last_id; ++id) {
         if (dice.one_in(6)) continue;
         if (victims.empty() || !dice.one_in(8)) {
-            const Departure how = dice.one_in(4) ? Departure::kSuspended : Departure::kGone;
+            const JobFate how = dice.one_in(4) ? JobFate::kSuspended : JobFate::kGone;
             victims.push_back({{}, how, dice.between(0, 2)});
         }
         victims.back().jobs.push_back(JobId{id});
@@ -241,7 +243,7 @@ Moment moment_without(const std::vector<Victim>& victims, Chosen chosen) {
     Moment moment;
     for (size_t index = 0; index < victims.size(); ++index) {
         if (!chosen(index)) continue;
-        for (const JobId id : victims[index].jobs) moment.departures[id] = victims[index].departure;
+        for (const JobId id : victims[index].jobs) moment.preemptees[id] = victims[index].fate;
     }
     return moment;
 }
@@ -252,7 +254,7 @@ Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     if (all.empty()) return {};
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    leave(allowance, dice, placer.survey());
+    leave(allowance, dice, placer.evaluator());
     const auto result = preempt(placer, all);
     if (!result) {
         return judge_refusal(world, request, moment_without(all, [](size_t) { return true; }),

@@ -16,7 +16,7 @@ World network(Kind kind, uint32_t nodes, const std::vector<uint32_t>& sizes,
 
 TEST(Pick, LighterNodesComeFirstUnlessOthersAreRequired) {
     World world = cluster_of(4, machine(1, 2));
-    world.site.weights = {{0, 9}, {1, 2}, {2, 5}, {3, 1}};
+    world.context.weights = {{0, 9}, {1, 2}, {2, 5}, {3, 1}};
     EXPECT_EQ(placed(world, {}), "3:0");
     EXPECT_EQ(placed(world, {.tasks = 4}), "1:0-1 3:0-1");
     EXPECT_EQ(placed(world, on_nodes(2, {.required = set_of(4, {0})})), "0:0 3:0");
@@ -100,14 +100,14 @@ TEST(Pick, AWholeBlockAdmitsNobodyElse) {
     EXPECT_EQ(placed(world, {.required = set_of(6, {3})}), "refused");
 }
 
-TEST(Deal, TasksFollowTheDistribution) {
+TEST(Distribute, TasksFollowTheDistribution) {
     const World world = cluster_of(3, machine(1, 4));
-    const auto dealt = [&](NodeSpread spread) {
+    const auto distributed = [&](NodeSpread spread) {
         return placed(world, on_nodes(3, {.tasks = 7, .node_spread = spread, .plane_size = 3}));
     };
-    EXPECT_EQ(dealt(NodeSpread::kBlock), "0:0-3 1:0-1 2:0");
-    EXPECT_EQ(dealt(NodeSpread::kCyclic), "0:0-2 1:0-1 2:0-1");
-    EXPECT_EQ(dealt(NodeSpread::kPlane), "0:0-2 1:0-2 2:0");
+    EXPECT_EQ(distributed(NodeSpread::kBlock), "0:0-3 1:0-1 2:0");
+    EXPECT_EQ(distributed(NodeSpread::kCyclic), "0:0-2 1:0-1 2:0-1");
+    EXPECT_EQ(distributed(NodeSpread::kPlane), "0:0-2 1:0-2 2:0");
     EXPECT_EQ(placed(world, {.tasks = 4, .tasks_per_node = 2}), "0:0-1 1:0-1");
     EXPECT_EQ(placed(world, on_nodes(2, {.required = set_of(3, {0, 2}),
                                          .tasks_by_node = {{0, 1}, {2, 3}}})),
@@ -119,22 +119,22 @@ World rich_in_cores_or_gpus() {
                   machine(1, 4, 1, {devices(kGpu, 2)}), machine(1, 6, 1, {devices(kGpu, 1)})});
 }
 
-TEST(Deal, TasksAndGpusMayComeFromDifferentNodes) {
+TEST(Distribute, TasksAndGpusMayComeFromDifferentNodes) {
     const World world = rich_in_cores_or_gpus();
     EXPECT_EQ(placed(world, with_gres({.kind = kGpu, .per_job = 5}, on_nodes(2, {.tasks = 7}))),
               "1:0/gpu=0-3 3:0-5/gpu=0");
 }
 
-TEST(Deal, TheLastOfManyTriesStillHasASearch) {
+TEST(Distribute, TheLastOfManyTriesStillHasASearch) {
     const World world = rich_in_cores_or_gpus();
     const Request request = with_gres({.kind = kGpu, .per_job = 5}, on_nodes(2, {.tasks = 7}));
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    placer.survey().spend(kUnlimited);
+    placer.budget().spend(kUnlimited);
     for (int tries = 0; tries < 1000; ++tries) ASSERT_TRUE(placer.place({})) << tries;
 }
 
-TEST(Deal, TheSearchNeverDropsARequiredNodeThatIsTooSmall) {
+TEST(Distribute, TheSearchNeverDropsARequiredNodeThatIsTooSmall) {
     World world = cluster_of(3, machine(1, 8, 1, {devices(kGpu, 2)}));
     world.occupy(0, 0, 7);
     world.occupy(1, 4, 4);
@@ -145,7 +145,7 @@ TEST(Deal, TheSearchNeverDropsARequiredNodeThatIsTooSmall) {
     EXPECT_EQ(placed(world, request), "refused");
 }
 
-TEST(Deal, AWideBoundJobIsDividedEvenlyWhereBlocksCostMoreCores) {
+TEST(Distribute, AWideBoundJobIsDividedEvenlyWhereBlocksCostMoreCores) {
     const World world = cluster_of(500, machine(2, 8, 2, {devices(kGpu, 6, 2)}));
     const Request request = on_nodes(500, {.tasks = 500, .enforce_binding = true});
     const auto allocation = world.place(with_gres({.kind = kGpu, .per_job = 1500}, request));
@@ -154,11 +154,12 @@ TEST(Deal, AWideBoundJobIsDividedEvenlyWhereBlocksCostMoreCores) {
     EXPECT_EQ(allocation->gres(499)[0].total(), 3U);
 }
 
-TEST(Deal, TasksMoveToWhereTheyCostNoFurtherSocket) {
+TEST(Distribute, TasksMoveToWhereTheyCostNoFurtherSocket) {
     Hardware uneven = machine(2, 4);
     uneven.specialized.set(7);
     const World world = cluster_of(2, uneven);
-    const auto allocation = world.place(on_nodes(2, {.grain = Grain::kSocket, .tasks = 8}));
+    const auto allocation =
+        world.place(on_nodes(2, {.cr_type = ConsumableResource::kSocket, .tasks = 8}));
     EXPECT_EQ(allocation.value().total_cpus(), 8U);
 }
 
@@ -253,7 +254,7 @@ TEST(Limits, HugeCountsAreRefused) {
 TEST(Limits, GpusThatNeedMoreNodesThanCanBeCountedAreAContradiction) {
     const World world = cluster_of(2, machine(1, 2, 1, {devices(kGpu, 2)}));
     const Request request = with_gres({.kind = kGpu, .per_job = 2'222'222'222'222});
-    EXPECT_EQ(Demand(request, world.ledger.cluster()).failure, Failure::kContradictory);
+    EXPECT_EQ(Demand(request, world.ledger.cluster()).failure, PlacementFailure::kContradictory);
 }
 
 TEST(Limits, OvercommittingBillionsOfTasksTakesOneCore) {

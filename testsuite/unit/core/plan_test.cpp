@@ -1,23 +1,23 @@
 // Forecasts, victims and reservations.
-#include "core/place/assign.h"
-#include "core/plan/forecast.h"
+#include "core/plan/assign.h"
 #include "core/plan/preempt.h"
 #include "core/plan/reserve.h"
+#include "core/plan/will_run.h"
 #include "unit/core/examples.h"
 
 namespace ledger::test {
 namespace {
 
-std::string start_of(const World& world, const Request& request, Horizon horizon = {{0}}) {
+std::string start_of(const World& world, const Request& request, StartWindow start_window = {{0}}) {
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    const auto placement = forecast(placer, horizon);
+    const auto placement = will_run(placer, start_window);
     if (!placement) return "never";
     return text_of(assign(placer, *placement)) + " at " +
            std::to_string(placement->view.time.seconds);
 }
 
-TEST(Forecast, IsTheMomentThatMakesRoom) {
+TEST(WillRun, IsTheMomentThatMakesRoom) {
     World world = cluster_of(2, machine(1, 2));
     world.occupy(0, 0, 1, {100});
     const JobId last = world.occupy(0, 1, 1, {400});
@@ -33,7 +33,7 @@ TEST(Forecast, IsTheMomentThatMakesRoom) {
     EXPECT_EQ(start_of(world, {.tasks = 4}), "never");
 }
 
-TEST(Forecast, IsExactLongAfterTheTotalsWouldDo) {
+TEST(WillRun, IsExactLongAfterTheTotalsWouldDo) {
     World world = cluster_of(40, machine(1, 1));
     for (NodeIndex node = 0; node < 40; ++node) {
         world.occupy(node, 0, 1, {node % 2 == 0 ? 1 + node : 100 + node});
@@ -41,7 +41,7 @@ TEST(Forecast, IsExactLongAfterTheTotalsWouldDo) {
     EXPECT_EQ(start_of(world, on_nodes(2, {.contiguous = true})), "0:0 1:0 at 101");
 }
 
-TEST(Forecast, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
+TEST(WillRun, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
     World world = cluster_of(40, machine(1, 1));
     for (NodeIndex node = 0; node < 40; ++node) {
         world.occupy(node, 0, 1, {node == 0 || node == 2 ? 1 : 100 + node});
@@ -50,8 +50,8 @@ TEST(Forecast, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
     const Scope scope = world.scope();
     const auto start_after = [&](uint64_t steps, Time last) {
         Placer placer(scope, request);
-        placer.survey().spend(steps);
-        return forecast(placer, {{0}, last}).value().view.time.seconds;
+        placer.budget().spend(steps);
+        return will_run(placer, {{0}, last}).value().view.time.seconds;
     };
     EXPECT_EQ(start_after(0, kNever), 101);
     EXPECT_EQ(start_after(300'001, kNever), 106);
@@ -59,7 +59,7 @@ TEST(Forecast, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
     EXPECT_EQ(start_after(375'001, {120}), 120);
 }
 
-TEST(Forecast, CountsTheEndOfTheWaitForSwitches) {
+TEST(WillRun, CountsTheEndOfTheWaitForSwitches) {
     World world = cluster_of(4, machine(1, 1));
     world.topology = layered(Topology::Kind::kTree, 4, {2, 4});
     world.occupy(0, 0, 1, {100});
@@ -77,25 +77,25 @@ World staggered(Policy policy) {
     return world;
 }
 
-TEST(Forecast, TakesTheNodesThatComeFreeLast) {
+TEST(WillRun, TakesTheNodesThatComeFreeLast) {
     World world = staggered({.minimize_waste = true});
     EXPECT_EQ(start_of(world, on_nodes(3)), "2:0 3:0 4:0 at 100");
     EXPECT_EQ(start_of(world, on_nodes(4)), "1:0 2:0 3:0 4:0 at 100");
-    world.site.weights[4] = 1;
+    world.context.weights[4] = 1;
     EXPECT_EQ(start_of(world, on_nodes(3)), "1:0 2:0 3:0 at 100");
     EXPECT_EQ(start_of(staggered({.minimize_waste = false}), on_nodes(3)), "0:0 1:0 2:0 at 100");
 }
 
-TEST(Forecast, FollowsThePromisesThatAreOverByItsStart) {
+TEST(WillRun, FollowsThePromisesThatAreOverByItsStart) {
     World world = staggered({.minimize_waste = true});
-    world.site.calendar = Calendar(5);
-    world.site.calendar.promise(std::vector<NodeIndex>{1}, {{50}, {200}});
-    world.site.calendar.promise(std::vector<NodeIndex>{0}, {{900}, {1000}});
+    world.context.backfill_plan = BackfillPlan(5);
+    world.context.backfill_plan.promise(std::vector<NodeIndex>{1}, {{50}, {200}});
+    world.context.backfill_plan.promise(std::vector<NodeIndex>{0}, {{900}, {1000}});
     EXPECT_EQ(start_of(world, {}, {{200}}), "1:0 at 200");
     EXPECT_EQ(start_of(world, {}, {{1000}}), "0:0 at 1000");
 }
 
-TEST(Forecast, SavesAnIdleNodeThatMadeItsOfferBeforeTheStartWasKnown) {
+TEST(WillRun, SavesAnIdleNodeThatWasEvaluatedBeforeTheStartWasKnown) {
     const World world = staggered({.plan_on_busy_nodes = true, .minimize_waste = false});
     EXPECT_EQ(start_of(world, on_nodes(3), {}), "1:0 2:0 3:0 at 100");
     EXPECT_EQ(start_of(world, on_nodes(5), {}), "0:0 1:0 2:0 3:0 4:0 at 100");
@@ -138,7 +138,7 @@ TEST(Preempt, TakesTheSwitchWithTheFewestVictims) {
 
 TEST(Preempt, AHeavierNodeIsBetterThanAFurtherVictim) {
     World world = cluster_of(2, machine(1, 2));
-    world.site.weights = {{0, 1}, {1, 2}};
+    world.context.weights = {{0, 1}, {1, 2}};
     std::vector<Victim> all{
         {{world.occupy(0, 0, 1)}}, {{world.occupy(0, 1, 1)}}, {{world.occupy(1, 0, 2)}}};
     EXPECT_EQ(victims_of(world, {.cpus_per_task = 2}, all), Indices{2});
@@ -149,19 +149,19 @@ TEST(Preempt, WithItsAllowanceSpentItStillSparesTheHighestRanks) {
     World world = cluster_of(1, machine(1, 4));
     std::vector<Victim> all;
     for (uint32_t core = 0; core < 4; ++core) {
-        all.push_back({{world.occupy(0, core, 1)}, Departure::kGone, 3 - core});
+        all.push_back({{world.occupy(0, core, 1)}, JobFate::kGone, 3 - core});
     }
     const Request request{.tasks = 2};
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    placer.survey().spend(kUnlimited);
+    placer.budget().spend(kUnlimited);
     EXPECT_EQ(preempt(placer, all).value().victims, (Indices{2, 3}));
 }
 
 TEST(Preempt, SuspendingFreesNoMemory) {
     World world = cluster_of(1, machine(1, 1));
     const Request large{.memory_basis = MemoryBasis::kPerNode, .memory = {600}};
-    const std::vector<Victim> suspended{{{world.start(large)}, Departure::kSuspended}};
+    const std::vector<Victim> suspended{{{world.start(large)}, JobFate::kSuspended}};
     EXPECT_EQ(victims_of(world, {}, suspended), Indices{0});
     EXPECT_EQ(victims_of(world, large, suspended), std::nullopt);
 }
@@ -170,11 +170,11 @@ TEST(Preempt, AForecastCanAssumeEveryVictimGone) {
     World world = cluster_of(1, machine(1, 2));
     const std::vector<Victim> all{{{world.occupy(0, 0, 1)}}};
     world.occupy(0, 1, 1, {50});
-    const Departures departures = without(world.ledger, all);
+    const PreempteeSet preemptees = without(world.ledger, all);
     const Request request{.tasks = 2};
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    const Placement placement = forecast(placer, {}, &departures).value();
+    const Placement placement = will_run(placer, {}, &preemptees).value();
     EXPECT_EQ(placement.view.time.seconds, 50);
     EXPECT_EQ(placer.charge_of(placement).cpus, 2U);
 }

@@ -21,9 +21,9 @@ NodeIndex node_for(const World& world, const Request& request) {
     return world.place(request).value()[0].node;
 }
 
-void make_choosy(World& world, JobId id) {
+void name_hardware(World& world, JobId id) {
     Record record = *world.ledger.find(id);
-    record.choosy = true;
+    record.names_hardware = true;
     world.ledger.add(record);
 }
 
@@ -50,14 +50,14 @@ TEST(Score, PacksGpuNodesOnceManyJobsShowThatNobodyWantsTheGpus) {
     EXPECT_EQ(node_for(world, half), 0U);
 }
 
-TEST(Score, SparesTheModelThatChoosyJobsNeed) {
+TEST(Score, SparesTheModelThatJobsAskForByName) {
     World world({node_with(16, 4, kNew), node_with(16, 4, kOld)});
     const JobId first = world.start(gpu_job(1, kNew));
     EXPECT_EQ(node_for(world, gpu_job(1)), 0U);
-    make_choosy(world, first);
+    name_hardware(world, first);
     EXPECT_EQ(node_for(world, gpu_job(1)), 1U);
     EXPECT_EQ(node_for(world, gpu_job(1, kNew)), 0U);
-    world.site.weights[1] = 1;
+    world.context.weights[1] = 1;
     EXPECT_EQ(node_for(world, gpu_job(1)), 0U);
 }
 
@@ -65,7 +65,7 @@ TEST(Score, StocksFollowJobsAndHardware) {
     World world({node_with(16, 4, kNew), node_with(16, 2, kOld)});
     const auto& stocks = world.ledger.gpu_stocks();
     const JobId first = world.start(gpu_job(1, kNew));
-    make_choosy(world, first);
+    name_hardware(world, first);
     world.start(gpu_job(1, kNew));
     EXPECT_EQ(stocks.at(kNew), (GpuStock{4, 2, 1}));
     world.ledger.set_hardware(0, node_with(16, 3, kOld));

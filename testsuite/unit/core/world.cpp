@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "core/place/assign.h"
+#include "core/plan/assign.h"
 
 namespace ledger::test {
 namespace {
@@ -67,22 +67,23 @@ void describe_rules(std::ostream& out, const Cluster& cluster) {
     }
     for (const Partition& partition : cluster.partitions()) {
         const Fields<Partition> fields{out << "\npartition " << partition.name, partition};
-        SHOW(tier), SHOW(jobs_per_core), SHOW(yield);
+        SHOW(tier), SHOW(jobs_per_core), SHOW(preempt_mode);
         SHOW(max_cpus_per_node), SHOW(max_cpus_per_socket);
     }
 }
 
 }  // namespace
 
-uint64_t TestSite::precedence(NodeIndex node) const {
+uint64_t TestNodeContext::precedence(NodeIndex node) const {
     const auto found = weights.find(node);
     return found == weights.end() ? 0 : found->second;
 }
 
-bool TestSite::withhold(NodeIndex node, const View& /*view*/, Vacancy& vacancy) const {
+bool TestNodeContext::withhold(NodeIndex node, const View& /*view*/,
+                               AvailableResources& avail) const {
     const auto found = reserved.find(node);
     if (found == reserved.end()) return false;
-    vacancy.cores = vacancy.cores - found->second;
+    avail.cores = avail.cores - found->second;
     return true;
 }
 
@@ -121,7 +122,7 @@ JobId World::occupy(NodeIndex node, uint32_t first, uint32_t count, Time end,
 Record record_of(JobId id, const Request& request, Allocation allocation, Time end) {
     return {.id = id,
             .partition = request.partition,
-            .claim = request.claim,
+            .oversubscribe = request.oversubscribe,
             .whole_node = request.whole_node,
             .whole_block = request.whole_block,
             .end = end,
@@ -186,7 +187,7 @@ std::string text_of(const Request& request) {
         << " memory=" << request.memory.count << " wait=" << request.switch_wait_ends.seconds;
     {
         const Fields<Request> fields{out, request};
-        SHOW(claim), SHOW(grain), SHOW(whole_node), SHOW(whole_block), SHOW(min_nodes);
+        SHOW(oversubscribe), SHOW(cr_type), SHOW(whole_node), SHOW(whole_block), SHOW(min_nodes);
         SHOW(max_nodes), SHOW(wanted_nodes), SHOW(contiguous), SHOW(order), SHOW(max_switches);
         SHOW(segment_size), SHOW(tasks), SHOW(min_tasks), SHOW(tasks_per_node);
         SHOW(tasks_per_socket), SHOW(tasks_per_core), SHOW(tasks_per_gpu), SHOW(overcommit);
@@ -213,9 +214,9 @@ std::string text_of(const World& world) {
     world.nodes.for_each([&](NodeIndex node) {
         describe(out << "\nnode " << node << ' ', cluster.shape(node).hardware());
         for (const uint32_t domain : world.topology.domains_of(node)) out << " domain" << domain;
-        out << " weight=" << world.site.precedence(node);
-        if (world.site.reserved.contains(node)) {
-            out << " reserved=" << ranges(world.site.reserved.at(node).words());
+        out << " weight=" << world.context.precedence(node);
+        if (world.context.reserved.contains(node)) {
+            out << " reserved=" << ranges(world.context.reserved.at(node).words());
         }
     });
     world.ledger.for_each_record([&](const Record& record) {
@@ -223,7 +224,7 @@ std::string text_of(const World& world) {
             << text_of(record.allocation) << " memory=" << record.allocation[0].memory.count
             << " end=" << record.end.seconds;
         const Fields<Record> fields{out, record};
-        SHOW(claim), SHOW(whole_node), SHOW(whole_block), SHOW(suspended);
+        SHOW(oversubscribe), SHOW(whole_node), SHOW(whole_block), SHOW(suspended);
     });
     return out.str();
 }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/place/variants.h"
-#include "core/plan/calendar.h"
+#include "core/plan/backfill_plan.h"
+#include "core/plan/variants.h"
 
 namespace ledger::test {
 
@@ -19,23 +19,23 @@ constexpr GresKind kLabel{6};
 constexpr GresType kOld{1};
 constexpr GresType kNew{2};
 
-struct TestSite : Site {
+struct TestNodeContext : NodeContext {
     std::map<NodeIndex, uint64_t> weights;
     std::map<NodeIndex, CoreMask> reserved;
-    Calendar calendar;
+    BackfillPlan backfill_plan;
 
     uint64_t precedence(NodeIndex node) const override;
     Time promised_until(NodeIndex node, Time time) const override {
-        return calendar.promised_until(node, time);
+        return backfill_plan.promised_until(node, time);
     }
-    bool withhold(NodeIndex node, const View& view, Vacancy& vacancy) const override;
+    bool withhold(NodeIndex node, const View& view, AvailableResources& avail) const override;
 };
 
 struct World {
     explicit World(const std::vector<Hardware>& hardware, Policy policy = {},
                    const std::vector<Partition>& partitions = {});
 
-    Scope scope() const { return {ledger, topology, site, nodes, now}; }
+    Scope scope() const { return {ledger, topology, context, nodes, now}; }
     std::optional<Allocation> place(const Request& request, const View& view = {}) const;
     // These return the new job's ID. The first throws if the job does not fit.
     JobId start(const Request& request, Time end = kNever);
@@ -46,7 +46,7 @@ struct World {
 
     Ledger ledger;
     Topology topology;
-    TestSite site;
+    TestNodeContext context;
     NodeSet nodes;
     Time now{0};
     uint32_t last_id = 0;

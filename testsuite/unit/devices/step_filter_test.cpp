@@ -1,5 +1,5 @@
 // The cases that a real slurmstepd cannot be made to meet at will.
-#include "slurm/node/step_filter.h"
+#include "slurm/stepd/step_filter.h"
 
 #include <sys/wait.h>
 
@@ -21,7 +21,7 @@ protected:
         try {
             inside(cgroup, action);
             return {};
-        } catch (const Failure& failure) {
+        } catch (const DeviceError& failure) {
             return failure.what();
         }
     }
@@ -34,7 +34,7 @@ protected:
         return refusal_in(cgroup, [&] { filter_->admit(getpid(), {kOtherJobs, kOtherTasks}); });
     }
 
-    std::optional<node::StepFilter> filter_;
+    std::optional<stepd::StepFilter> filter_;
 };
 
 TEST_F(StepFilterTest, NarrowsATaskBelowItsStep) {
@@ -74,14 +74,14 @@ TEST_F(StepFilterTest, TrustsStocksProgramOnATaskAndNoOther) {
 }
 
 TEST(IsGone, TellsADeadProcessFromALiveOne) {
-    EXPECT_FALSE(node::is_gone(getpid()));
+    EXPECT_FALSE(stepd::is_gone(getpid()));
     const pid_t child = fork();
     if (child == 0) _exit(0);
     siginfo_t exited{};
     ASSERT_EQ(waitid(P_PID, child, &exited, WEXITED | WNOWAIT), 0);
-    EXPECT_TRUE(node::is_gone(child));
+    EXPECT_TRUE(stepd::is_gone(child));
     ASSERT_EQ(waitpid(child, nullptr, 0), child);
-    EXPECT_TRUE(node::is_gone(child));
+    EXPECT_TRUE(stepd::is_gone(child));
 }
 
 }  // namespace

@@ -1,20 +1,20 @@
 #include <gtest/gtest.h>
 
-#include "core/health/boots.h"
-#include "core/health/codec.h"
-#include "core/health/lost_run.h"
+#include "health/boots.h"
+#include "health/codec.h"
+#include "health/lost_run.h"
 
 namespace ledger::health {
 namespace {
 
-constexpr PowerSight kBooting{1000, 5, false, false, 60};
+constexpr PowerObservation kBooting{1000, 5, false, false, 60};
 
-History after_booting(const PowerSight& sight, Time now) {
+History after_booting(const PowerObservation& seen, Time now) {
     BootTracker tracker;
     EXPECT_EQ(tracker.observe(kBooting, {}, 1001), History());
     EXPECT_FALSE(tracker.has_news(kBooting));
-    EXPECT_TRUE(tracker.has_news(sight));
-    return tracker.observe(sight, {}, now);
+    EXPECT_TRUE(tracker.has_news(seen));
+    return tracker.observe(seen, {}, now);
 }
 
 TEST(Boots, EachEndingIsToldApartHoweverLateItIsSeen) {

@@ -103,15 +103,16 @@ TEST(Openb, RoundsUpAndSortsByCreation) {
         "2+3/0 1 1 0 0: ;9+20/0 1 2 100 1:A|B ;");
 }
 
-Machine machine_of(const std::string& nodes) {
-    return Machine(read_openb_nodes(TextFile::of("n", "cpu_milli,memory_mib,gpu,model\n" + nodes)));
+ClusterModel model_of(const std::string& nodes) {
+    return ClusterModel(
+        read_openb_nodes(TextFile::of("n", "cpu_milli,memory_mib,gpu,model\n" + nodes)));
 }
 
 const Progress kQuiet = [](size_t) {};
 
 TEST(Simulate, BackfillsOnlyWhatDoesNotDelayTheHead) {
-    const Machine machine = machine_of("4000,1000,0,\n");
-    const Workload workload(machine,
+    const ClusterModel model = model_of("4000,1000,0,\n");
+    const Workload workload(model,
                             {"test",
                              {{.runtime = 100, .cpus = 2},
                               {.runtime = 100, .cpus = 4},
@@ -121,7 +122,7 @@ TEST(Simulate, BackfillsOnlyWhatDoesNotDelayTheHead) {
                             1);
     const Outcome outcome = simulate(workload, kRules[0], kQuiet);
     EXPECT_EQ(outcome.waits, (std::vector<Seconds>{0, 0, 100, 200}));
-    const Figures figures = figures_over_time(outcome, machine);
+    const Figures figures = figures_over_time(outcome, model);
     EXPECT_EQ(figures.span, 210);
     EXPECT_EQ(figures.mean_wait, 75);
     EXPECT_EQ(figures.p95_wait, 200);
@@ -130,34 +131,34 @@ TEST(Simulate, BackfillsOnlyWhatDoesNotDelayTheHead) {
 }
 
 TEST(Simulate, ShowsTheGpusThatAPolicyStrands) {
-    const Machine machine = machine_of("4000,1000,2,A\n4000,1000,0,\n");
-    const Workload workload(machine,
+    const ClusterModel model = model_of("4000,1000,2,A\n4000,1000,0,\n");
+    const Workload workload(model,
                             {"test",
                              {{.runtime = 100, .nodes = 1, .cpus = 4},
                               {.submit = 40, .runtime = 100, .nodes = 1, .gpus = 2}}},
                             2);
     const Outcome ours = simulate(workload, kRules[0], kQuiet);
     const Outcome stock = simulate(workload, kRules[1], kQuiet);
-    EXPECT_EQ(figures_over_time(ours, machine).idle_gpus, 0);
+    EXPECT_EQ(figures_over_time(ours, model).idle_gpus, 0);
     EXPECT_EQ(stock.waits, (std::vector<Seconds>{0, 80}));
-    EXPECT_NEAR(figures_over_time(stock, machine).idle_gpus, 2 * 80.0 / 200, 1e-9);
-    EXPECT_EQ(figures_at_end(fill(workload, kRules[0], kQuiet), machine).idle_gpus, 0);
-    EXPECT_EQ(figures_at_end(fill(workload, kRules[1], kQuiet), machine).idle_gpus, 2);
+    EXPECT_NEAR(figures_over_time(stock, model).idle_gpus, 2 * 80.0 / 200, 1e-9);
+    EXPECT_EQ(figures_at_end(fill(workload, kRules[0], kQuiet), model).idle_gpus, 0);
+    EXPECT_EQ(figures_at_end(fill(workload, kRules[1], kQuiet), model).idle_gpus, 2);
 
-    const std::string svg = plot({ours, stock}, machine, false);
+    const std::string svg = plot({ours, stock}, model, false);
     EXPECT_NE(svg.find(">stock</text>"), std::string::npos);
     EXPECT_EQ(svg.find("nan"), std::string::npos);
 }
 
 TEST(Simulate, PartitionsQueueApartAndConstraintsHold) {
-    config::Site site = read_openb_nodes(TextFile::of("n",
-                                                      "cpu_milli,memory_mib,gpu,model\n1000,1,0,A\n"
-                                                      "1000,1,0,B\n1000,1,0,C\n"));
+    conf::ClusterConf site =
+        read_openb_nodes(TextFile::of("n",
+                                      "cpu_milli,memory_mib,gpu,model\n1000,1,0,A\n"
+                                      "1000,1,0,B\n1000,1,0,C\n"));
     site.partitions = {{"one", {0, 1}, {}}, {"two", {2}, {}}};
-    const Machine machine(site);
+    const ClusterModel model(site);
     const PastJob on_b{.runtime = 50, .constraint = "B|C", .partition = "one"};
-    const Workload workload(machine, {"test", {on_b, on_b, {.runtime = 50, .partition = "two"}}},
-                            1);
+    const Workload workload(model, {"test", {on_b, on_b, {.runtime = 50, .partition = "two"}}}, 1);
     EXPECT_EQ(simulate(workload, kRules[0], kQuiet).waits, (std::vector<Seconds>{0, 0, 50}));
 }
 

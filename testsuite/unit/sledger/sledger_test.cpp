@@ -2,9 +2,9 @@
 
 #include "sledger/check/finding.h"
 #include "sledger/check/plugin_version.h"
-#include "sledger/output.h"
+#include "sledger/commands/sbatch_options.h"
+#include "sledger/output/terminal.h"
 #include "sledger/rescue_plan.h"
-#include "sledger/sbatch_options.h"
 #include "unit/store/scratch_directory.h"
 
 namespace ledger::sledger {
@@ -22,14 +22,14 @@ TEST(Output, TextFromUsersStaysText) {
 
 TEST(Try, AScriptIsNamedInFull) {
     try {
-        imagine_job(Scene(snapshot::Snapshot{}), {"-c1", "job.sh"});
+        imagine_job(LoadedSnapshot(snapshot::Snapshot{}), {"-c1", "job.sh"});
         FAIL();
     } catch (const Misuse& misuse) {
         EXPECT_TRUE(std::string(misuse.what()).starts_with("'job.sh' is not an option"));
     }
 }
 
-RescueNode asleep(const char* name, uint64_t weight = 1) {
+RescueNode powered_down(const char* name, uint64_t weight = 1) {
     return {name, {"p"}, {"x"}, weight, true, false, true, {}};
 }
 
@@ -42,9 +42,9 @@ WaitingJob waiting(uint32_t id, Names nodes) {
 }
 
 TEST(RescuePlan, FreeRoomIsPromisedOnce) {
-    const auto plans =
-        plan_rescues({waiting(1, {"c1"}), waiting(2, {"c1"}), waiting(3, {"n1"})},
-                     {asleep("c1"), asleep("c2"), asleep("c3", 5), awake("n1", 3, 5)});
+    const auto plans = plan_rescues(
+        {waiting(1, {"c1"}), waiting(2, {"c1"}), waiting(3, {"n1"})},
+        {powered_down("c1"), powered_down("c2"), powered_down("c3", 5), awake("n1", 3, 5)});
     ASSERT_EQ(plans.size(), 2U);
     EXPECT_EQ(plans[0].free, Names{"n1"});
     EXPECT_EQ(plans[0].exclude, (Names{"c1", "c2"}));
@@ -52,17 +52,17 @@ TEST(RescuePlan, FreeRoomIsPromisedOnce) {
 }
 
 TEST(RescuePlan, AJobKeepsItsAwakeNodes) {
-    EXPECT_EQ(
-        plan_rescues({waiting(1, {"c1", "n1"})}, {asleep("c1"), awake("n1", 0), awake("n2", 2)})[0]
-            .free,
-        (Names{"n1", "n2"}));
+    EXPECT_EQ(plan_rescues({waiting(1, {"c1", "n1"})},
+                           {powered_down("c1"), awake("n1", 0), awake("n2", 2)})[0]
+                  .free,
+              (Names{"n1", "n2"}));
 }
 
 TEST(RescuePlan, EveryTermOfTheJobCounts) {
     const auto moves = [](auto change) {
         WaitingJob job = waiting(1, {"c1"});
         change(job);
-        return !plan_rescues({job}, {asleep("c1"), awake("n1", 2)})[0].free.empty();
+        return !plan_rescues({job}, {powered_down("c1"), awake("n1", 2)})[0].free.empty();
     };
     EXPECT_TRUE(moves([](auto& job) { job.constraint = "y|x"; }));
     EXPECT_FALSE(moves([](auto& job) { job.constraint = "y&x"; }));
@@ -94,8 +94,8 @@ protected:
     Names run(void (*check)(const Subject&, Findings&), const std::string& slurm_conf,
               const std::string& gres_conf = "") {
         root_.write("gres.conf", gres_conf);
-        const auto site = config::read_site(root_.write("slurm.conf", slurm_conf));
-        const Machine machine{root_.path(), 2, 4, 4, 1000, {{0, 0}, {1, 1}, {2, 0}, {3, 1}}};
+        const auto site = conf::read_cluster_conf(root_.write("slurm.conf", slurm_conf));
+        const LocalHardware machine{root_.path(), 2, 4, 4, 1000, {{0, 0}, {1, 1}, {2, 0}, {3, 1}}};
         Findings findings;
         check({site, *site.find_node("n2"), machine}, findings);
         Names lines;

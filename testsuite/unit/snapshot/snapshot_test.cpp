@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <random>
 
-#include "core/explain/shrink.h"
 #include "core/explain/stranded.h"
+#include "core/explain/suggest.h"
+#include "sledger/commands/sbatch_options.h"
 #include "sledger/map/tile.h"
-#include "sledger/sbatch_options.h"
 #include "snapshot/codec.h"
-#include "snapshot/pace.h"
-#include "snapshot/shelf.h"
-#include "snapshot/words.h"
+#include "snapshot/directory.h"
+#include "snapshot/rate_limiter.h"
+#include "snapshot/reason_text.h"
 #include "unit/store/scratch_directory.h"
 
 namespace ledger::snapshot {
@@ -33,7 +33,7 @@ Snapshot idle_cluster(uint32_t count) {
     }
     const Request defaults{
         .partition = "main", .memory_basis = MemoryBasis::kPerCpu, .memory = {100}};
-    snapshot.queues = {{{.name = "main"}, NodeSet::all(count), true, defaults}};
+    snapshot.partitions = {{{.name = "main"}, NodeSet::all(count), true, defaults}};
     snapshot.gres_names = {{kGpu, "gpu"}};
     snapshot.type_names = {{kA100, "a100"}};
     return snapshot;
@@ -48,14 +48,14 @@ void book(Snapshot& snapshot, NodeIndex node, uint64_t cores, uint64_t memory, u
     snapshot.running.push_back({UserId{id + 400}, record});
 }
 
-Waiting job_of(const Scene& scene, const Words& options) {
-    return sledger::imagine_job(scene, options).at(0);
+PendingJob job_of(const LoadedSnapshot& loaded, const Words& options) {
+    return sledger::imagine_job(loaded, options).at(0);
 }
 
 std::string tally(const Snapshot& snapshot, const Words& options) {
-    const Scene scene(snapshot);
-    const Waiting job = job_of(scene, options);
-    return one_line(reasons_of(snapshot, job.request, scene.judge(job)));
+    const LoadedSnapshot loaded(snapshot);
+    const PendingJob job = job_of(loaded, options);
+    return one_line(reasons_of(snapshot, job.request, loaded.judge(job)));
 }
 
 Snapshot busy_cluster() {
@@ -100,20 +100,20 @@ TEST(SmallestChange, FitsAndCannotBeRaised) {
         for (NodeIndex node = 0; node < 3; ++node) {
             book(snapshot, node, random() % 256, random() % 16000, random() % 4);
         }
-        const Scene scene(snapshot);
-        const Waiting job = job_of(scene, {"-N", from_one(3), "-c", from_one(8), "--mem",
-                                           from_one(16000), "--gres=gpu:" + from_one(2)});
-        const Scope scope = scene.scope(job.nodes);
-        const auto fits = [&](const std::vector<Concession>& change) {
+        const LoadedSnapshot loaded(snapshot);
+        const PendingJob job = job_of(loaded, {"-N", from_one(3), "-c", from_one(8), "--mem",
+                                               from_one(16000), "--gres=gpu:" + from_one(2)});
+        const Scope scope = loaded.scope(job.nodes);
+        const auto fits = [&](const std::vector<Suggestion>& change) {
             const Request request = conceding(job.request, change);
             return Placer(scope, request).place(View{}).has_value();
         };
         if (fits({})) continue;
-        const std::vector<Concession> change = smallest_change(scope, job.request);
+        const std::vector<Suggestion> change = smallest_change(scope, job.request);
         ++sizes[change.size()];
         EXPECT_EQ(fits(change), !change.empty());
         for (size_t i = 0; i < change.size(); ++i) {
-            std::vector<Concession> greater = change;
+            std::vector<Suggestion> greater = change;
             ++greater[i].to;
             EXPECT_FALSE(fits(greater)) << "round " << round;
         }
@@ -126,8 +126,8 @@ TEST(Stranded, BlamesTheJobsThatTookMoreThanTheirGpus) {
     book(snapshot, 0, 0x0f, 100, 0b01);
     book(snapshot, 0, 0xf0, 100, 0);
     book(snapshot, 1, 0x07, 100, 0);
-    const Scene scene(snapshot);
-    const auto found = find_stranded(scene.ledger(), scene.available(), scene.usual_gpu_use());
+    const LoadedSnapshot loaded(snapshot);
+    const auto found = find_stranded(loaded.ledger(), loaded.available(), loaded.usual_gpu_use());
     ASSERT_EQ(found.size(), 2U);
     EXPECT_TRUE(found[0].unusable && found[0].lacks_cpus && !found[0].lacks_memory);
     ASSERT_EQ(found[0].causes.size(), 1U);
@@ -138,7 +138,7 @@ TEST(Stranded, BlamesTheJobsThatTookMoreThanTheirGpus) {
 
 Snapshot sample() {
     Snapshot snapshot = busy_cluster();
-    Waiting job = job_of(Scene(snapshot), kBound);
+    PendingJob job = job_of(LoadedSnapshot(snapshot), kBound);
     job.id = JobId{200};
     job.user = UserId{501};
     snapshot.waiting = {job};
@@ -162,11 +162,11 @@ TEST(Format, NamesAnOlderVersion) {
 
 // If this fails, the format has changed and needs a new number.
 TEST(Format, ReadsThisVersion) {
-    const Scene scene(load(SAMPLES "/2"));
-    EXPECT_EQ(encode(scene.snapshot()), encode(sample()));
-    const Waiting& job = scene.snapshot().waiting.at(0);
-    EXPECT_EQ(one_line(reasons_of(scene.snapshot(), job.request, scene.judge(job))), kBoundTally);
-    EXPECT_EQ(*scene.ledger().find(JobId{102}), sample().running[2].record);
+    const LoadedSnapshot loaded(load(SAMPLES "/2"));
+    EXPECT_EQ(encode(loaded.snapshot()), encode(sample()));
+    const PendingJob& job = loaded.snapshot().waiting.at(0);
+    EXPECT_EQ(one_line(reasons_of(loaded.snapshot(), job.request, loaded.judge(job))), kBoundTally);
+    EXPECT_EQ(*loaded.ledger().find(JobId{102}), sample().running[2].record);
 }
 
 TEST(Format, KeepsAnyTextAndRefusesWhatIsCutShort) {
@@ -191,7 +191,7 @@ TEST(Format, RefusesWhatNoControllerHas) {
         [](Snapshot& s) { s.nodes[1].hardware = 1; },
         [](Snapshot& s) { s.nodes.resize(3); },
         [](Snapshot& s) { s.running[0].record.end = kAlways; },
-        [](Snapshot& s) { s.waiting[0].request.grain = Grain{3}; }};
+        [](Snapshot& s) { s.waiting[0].request.cr_type = ConsumableResource{3}; }};
     for (size_t i = 0; i < damages.size(); ++i) {
         Snapshot snapshot = sample();
         damages[i](snapshot);
@@ -202,14 +202,14 @@ TEST(Format, RefusesWhatNoControllerHas) {
 TEST(Format, LeavesOutAJobThatNamesNodesOfAnotherMoment) {
     Snapshot snapshot = sample();
     snapshot.waiting[0].request.required = NodeSet::all(6);
-    EXPECT_EQ(Scene(snapshot).snapshot().waiting.size(), 1U);
+    EXPECT_EQ(LoadedSnapshot(snapshot).snapshot().waiting.size(), 1U);
     snapshot.waiting[0].request.required = NodeSet::all(7);
-    EXPECT_EQ(Scene(snapshot).snapshot().waiting.size(), 0U);
+    EXPECT_EQ(LoadedSnapshot(snapshot).snapshot().waiting.size(), 0U);
 }
 
 TEST(Format, RefusesANewerOne) {
     const testing::ScratchDirectory directory;
-    ASSERT_EQ(store::write_file(directory / "snapshot", {"snapshot", 99}, encode(sample())), "");
+    ASSERT_EQ(util::write_file(directory / "snapshot", {"snapshot", 99}, encode(sample())), "");
     EXPECT_THROW(load(directory.path()), std::runtime_error);
 }
 
@@ -226,29 +226,29 @@ TEST(Privacy, ClustersThatAreEquallyBusyLookTheSame) {
 }
 
 TEST(Privacy, CleaningUpFollowsNoLink) {
-    const testing::ScratchDirectory shelf;
+    const testing::ScratchDirectory snapshots;
     const testing::ScratchDirectory other;
     std::filesystem::create_directory(other / "7");
     const auto kept = {other.write("snapshot", "kept"), other.write("7/snapshot", "kept")};
     for (const char* name : {"private", "users"}) {
-        std::filesystem::create_directory_symlink(other.path(), shelf / name);
+        std::filesystem::create_directory_symlink(other.path(), snapshots / name);
     }
-    EXPECT_EQ(Shelf().publish(shelf.path(), sample(), Privacy::kNothing), "");
-    EXPECT_EQ(Shelf().withdraw(shelf.path()), "");
+    EXPECT_EQ(SnapshotDirectory().publish(snapshots.path(), sample(), Privacy::kNothing), "");
+    EXPECT_EQ(SnapshotDirectory().withdraw(snapshots.path()), "");
     for (const auto& path : kept) EXPECT_TRUE(std::filesystem::exists(path)) << path;
 }
 
 TEST(Privacy, LookingForDamageFollowsNoLink) {
-    const testing::ScratchDirectory shelf;
+    const testing::ScratchDirectory snapshots;
     const testing::ScratchDirectory other;
     const auto kept = other.write("snapshot", "kept");
-    std::filesystem::create_directory(shelf / "users");
-    std::filesystem::create_directory_symlink(other.path(), shelf / "users/7");
-    EXPECT_EQ(Shelf().publish(shelf.path(), sample(), Privacy::kNothing), "");
+    std::filesystem::create_directory(snapshots / "users");
+    std::filesystem::create_directory_symlink(other.path(), snapshots / "users/7");
+    EXPECT_EQ(SnapshotDirectory().publish(snapshots.path(), sample(), Privacy::kNothing), "");
     EXPECT_TRUE(std::filesystem::exists(kept));
 }
 
-TEST(Shelf, KeepsANewerFormatWhereverItLiesButNotOpenToOthers) {
+TEST(SnapshotDirectory, KeepsANewerFormatWhereverItLiesButNotOpenToOthers) {
     using std::filesystem::perms;
     const std::string text = "slurm-ledger snapshot 99 0\nfrom the future\n";
     const std::vector<std::pair<std::string, std::optional<Privacy>>> removals{
@@ -257,24 +257,25 @@ TEST(Shelf, KeepsANewerFormatWhereverItLiesButNotOpenToOthers) {
         {"private/snapshot", std::nullopt}, {"users/7/snapshot", Privacy::kNothing},
         {"users/7/snapshot", std::nullopt}};
     for (const auto& [name, privacy] : removals) {
-        const testing::ScratchDirectory shelf;
-        const std::string path = shelf.write(name, text);
-        const std::string problem = privacy ? Shelf().publish(shelf.path(), sample(), *privacy)
-                                            : Shelf().withdraw(shelf.path());
+        const testing::ScratchDirectory snapshots;
+        const std::string path = snapshots.write(name, text);
+        const std::string problem =
+            privacy ? SnapshotDirectory().publish(snapshots.path(), sample(), *privacy)
+                    : SnapshotDirectory().withdraw(snapshots.path());
         EXPECT_TRUE(problem.starts_with(path + " has format 99")) << problem;
-        ASSERT_EQ(shelf.read(name), text);
+        ASSERT_EQ(snapshots.read(name), text);
         EXPECT_EQ(std::filesystem::status(path).permissions(),
                   perms::owner_read | perms::owner_write);
     }
 }
 
-TEST(Shelf, ReportsDamageOnceEvenIfTheFirstWriteFails) {
+TEST(SnapshotDirectory, ReportsDamageOnceEvenIfTheFirstWriteFails) {
     const testing::ScratchDirectory directory;
     const std::string path = directory.write("snapshot", "cut sh");
     const std::string obstacle = directory.write("private", "no directory");
-    Shelf shelf;
+    SnapshotDirectory snapshots;
     const auto publish = [&] {
-        return shelf.publish(directory.path(), sample(), Privacy::kEverything);
+        return snapshots.publish(directory.path(), sample(), Privacy::kEverything);
     };
     EXPECT_TRUE(publish().starts_with("cannot protect " + obstacle));
     std::filesystem::remove(obstacle);
@@ -282,23 +283,23 @@ TEST(Shelf, ReportsDamageOnceEvenIfTheFirstWriteFails) {
     EXPECT_EQ(publish(), "");
 }
 
-TEST(Pace, KeepsCostlySnapshotsUnderOnePercent) {
-    Pace pace;
-    Pace::CpuTime own{};
-    Pace::CpuTime all{};
+TEST(RateLimiter, KeepsCostlySnapshotsUnderOnePercent) {
+    RateLimiter limiter;
+    RateLimiter::CpuTime own{};
+    RateLimiter::CpuTime all{};
     for (int interval = 0; interval < 1000; ++interval) {
         all += 1s;
-        if (pace.is_due(true, own, all)) own += 30ms;
+        if (limiter.is_due(true, own, all)) own += 30ms;
     }
     EXPECT_LT(own, all / 100);
     EXPECT_GT(own, all / 200);
 }
 
-TEST(Pace, ShowsThatAQuietControllerIsAlive) {
-    Pace pace;
+TEST(RateLimiter, ShowsThatAQuietControllerIsAlive) {
+    RateLimiter limiter;
     uint32_t written = 0;
     for (uint32_t i = 0; i < 10 * kMostIntervals; ++i)
-        written += pace.is_due(false, {}, {}) ? 1 : 0;
+        written += limiter.is_due(false, {}, {}) ? 1 : 0;
     EXPECT_EQ(written, 10U);
 }
 
@@ -312,10 +313,10 @@ TEST(Comment, LeavesOtherTextAsItWas) {
 }
 
 TEST(Options, FollowConstraintsAndRefuseWhatIsNotModelled) {
-    const Scene scene(idle_cluster(3));
-    EXPECT_EQ(job_of(scene, {"-C", "fast&big"}).nodes.count(), 1U);
-    EXPECT_EQ(job_of(scene, {"--constraint=fast|big"}).nodes.count(), 3U);
-    EXPECT_EQ(job_of(scene, {"--mem", "2GB"}).request.memory.count, 2048U);
+    const LoadedSnapshot loaded(idle_cluster(3));
+    EXPECT_EQ(job_of(loaded, {"-C", "fast&big"}).nodes.count(), 1U);
+    EXPECT_EQ(job_of(loaded, {"--constraint=fast|big"}).nodes.count(), 3U);
+    EXPECT_EQ(job_of(loaded, {"--mem", "2GB"}).request.memory.count, 2048U);
     for (const Words& wrong : std::vector<Words>{{""},
                                                  {"-"},
                                                  {"job.sh"},
@@ -326,15 +327,15 @@ TEST(Options, FollowConstraintsAndRefuseWhatIsNotModelled) {
                                                  {"-w", "n[0-"},
                                                  {"--mem=1", "--mem-per-cpu=1"},
                                                  {"--gres=:"}}) {
-        EXPECT_THROW(job_of(scene, wrong), sledger::Misuse) << wrong[0];
+        EXPECT_THROW(job_of(loaded, wrong), sledger::Misuse) << wrong[0];
     }
 }
 
 TEST(Map, HasControlCodesOnlyForColourAndKeepsNamesAsText) {
     Snapshot snapshot = busy_cluster();
     snapshot.nodes[0].name = "\033[2J\"><script>";
-    const Scene scene(snapshot);
-    const auto tiles = sledger::tiles_of(scene, NodeSet::all(6));
+    const LoadedSnapshot loaded(snapshot);
+    const auto tiles = sledger::tiles_of(loaded, NodeSet::all(6));
     EXPECT_EQ(draw_map(tiles, {}).find('\033'), std::string::npos);
     const std::string coloured = draw_map(tiles, {.colour = true});
     EXPECT_NE(coloured.find("\033[0;"), std::string::npos);

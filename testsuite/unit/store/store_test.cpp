@@ -7,18 +7,18 @@
 #include <future>
 #include <mutex>
 
-#include "store/health_files.h"
-#include "store/health_keeper.h"
-#include "store/pages.h"
-#include "store/receipts.h"
-#include "store/worker.h"
+#include "health/files.h"
+#include "health/keeper.h"
+#include "health/receipts.h"
 #include "unit/store/scratch_directory.h"
+#include "util/pages.h"
+#include "util/worker.h"
 
-namespace ledger::store {
+namespace ledger::util {
 namespace {
 
 namespace fs = std::filesystem;
-using health::Kind;
+using namespace health;
 using testing::ScratchDirectory;
 using Texts = std::vector<std::string>;
 
@@ -251,4 +251,4 @@ TEST(Pages, ADiscardedBufferIsNoLongerResident) {
 }
 
 }  // namespace
-}  // namespace ledger::store
+}  // namespace ledger::util

@@ -1,0 +1,29 @@
+// Rules most nodes out from the ledger's counters alone. It never rules out one that would do.
+#pragma once
+
+#include "core/ledger/view.h"
+
+namespace ledger {
+
+// What any node must have free to be of use to a job.
+struct Needs {
+    uint32_t cores = 0;
+    uint32_t depth = 0;   // the most running jobs that those cores may have; below kCountedDepths
+    uint32_t memory = 0;  // MiB
+    uint32_t gpus = 0;
+    uint32_t most_running_jobs = kUnlimited;
+};
+
+// The nodes among `nodes` that meet the needs now.
+NodeSet prefilter(const Ledger& ledger, const Needs& needs, const NodeSet& nodes);
+
+// The earliest time at which one node can meet the needs: kAlways if it does, kNever if it won't.
+Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
+                  const PreempteeSet* preemptees);
+
+// The earliest time from the view's at which some `count` of the nodes can have the needed cores
+// and GPUs between them; kNever if they won't.
+Time first_joint_chance(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
+                        uint32_t count, const View& view);
+
+}  // namespace ledger

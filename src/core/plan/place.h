@@ -1,0 +1,42 @@
+// Decides where a job goes, in counts. It changes nothing.
+#pragma once
+
+#include "core/select/chooser.h"
+
+namespace ledger {
+
+struct Placement {
+    std::vector<NodeAssignment> assignments;  // in order of node
+    View view;                                // the one that it fits in
+};
+
+// What a placement adds up to.
+struct Charge {
+    uint64_t cpus = 0;
+    std::vector<uint64_t> gres;  // for each of the request's wants
+};
+
+// One decision about one request. The scope and the request must outlive it.
+class Placer {
+public:
+    Placer(const Scope& scope, const Request& request)
+        : evaluator_(scope, request), chooser_(evaluator_) {}
+
+    // Shares cores with as few other jobs as it can, whatever the view's overlap.
+    std::optional<Placement> place(View view);
+    // Places at exactly the view's overlap.
+    std::optional<Placement> place_as_viewed(const View& view);
+    std::optional<Placement> place_on(std::span<Candidate> candidates);
+
+    Charge charge_of(const Placement& placement);
+    // Why the last placement failed.
+    PlacementFailure failure() const;
+    WorkBudget& budget() { return evaluator_.budget(); }
+    NodeEvaluator& evaluator() { return evaluator_; }
+
+private:
+    NodeEvaluator evaluator_;
+    NodeChooser chooser_;
+};
+
+}  // namespace ledger

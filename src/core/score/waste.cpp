@@ -1,0 +1,72 @@
+#include "core/score/waste.h"
+
+namespace ledger {
+namespace {
+
+constexpr size_t kJobsThatShowDemand = 8;
+
+}  // namespace
+
+GpuNeeds::GpuNeeds(const GpuUse& use) {
+    if (use.gpus == 0) return;
+    const auto gpus = static_cast<double>(use.gpus);
+    cpus = std::max(1.0, static_cast<double>(use.cpus) / gpus);
+    gpus_per_cpu = 1 / cpus;
+    if (use.memory > 0) gpus_per_mebibyte = gpus / static_cast<double>(use.memory);
+}
+
+double stranded_gpus(const Leftover& leftover, const GpuNeeds& gpu_needs) {
+    double usable = std::min<double>(leftover.gpus, leftover.cpus * gpu_needs.gpus_per_cpu);
+    if (gpu_needs.gpus_per_mebibyte > 0) {
+        const auto memory = static_cast<double>(leftover.memory.count);
+        usable = std::min(usable, memory * gpu_needs.gpus_per_mebibyte);
+    }
+    return leftover.gpus - usable;
+}
+
+Scorer::Scorer(const Ledger& ledger)
+    : gpu_needs_(ledger.gpu_use()),
+      gpus_in_demand_(ledger.gpu_use().gpus > 0 || ledger.job_count() < kJobsThatShowDemand) {
+    double installed = 0;
+    double held = 0;
+    for (const auto& [model, stock] : ledger.gpu_stocks()) {
+        installed += static_cast<double>(stock.installed);
+        held += static_cast<double>(stock.held);
+    }
+    for (const auto& [model, stock] : ledger.gpu_stocks()) {
+        const auto supply = static_cast<double>(stock.installed);
+        if (stock.held_by_name == 0 || stock.installed == 0 || supply == installed) continue;
+        const double demand = static_cast<double>(stock.held_by_name) * installed / held;
+        scarcities_.push_back({model, std::min(1.0, demand / supply)});
+    }
+}
+
+double Scorer::scarcity_of(GresType model) const {
+    for (const Scarcity& scarcity : scarcities_) {
+        if (scarcity.model == model) return scarcity.part;
+    }
+    return 0;
+}
+
+uint64_t Scorer::waste_of(const Leftover& before, const Footprint& footprint, GresType gpu_model,
+                          bool node_is_idle) const {
+    constexpr double kStepsPerGpu = 8;
+    constexpr uint32_t kField = 0xffff;
+    constexpr uint32_t kNoChange = 0x8000;
+    const Leftover after{static_cast<uint32_t>(sub_sat(before.cpus, footprint.cpus)),
+                         before.memory - footprint.memory,
+                         static_cast<uint32_t>(sub_sat(before.gpus, footprint.gpus))};
+    uint64_t cost = kNoChange;
+    if (before.gpus > 0 && (gpus_in_demand_ || footprint.gpus > 0)) {
+        const double lost_gpus = stranded_gpus(after, gpu_needs_) -
+                                 stranded_gpus(before, gpu_needs_) +
+                                 footprint.gpus * scarcity_of(gpu_model);
+        cost = static_cast<uint32_t>(
+            std::clamp<double>(kNoChange + 0.5 + lost_gpus * kStepsPerGpu, 0, kField));
+    }
+    cost = cost << 1 | (node_is_idle ? 1 : 0);
+    cost = cost << 16 | std::min(after.gpus, kField);
+    return cost << 16 | std::min(after.cpus, kField);
+}
+
+}  // namespace ledger

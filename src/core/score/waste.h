@@ -1,0 +1,51 @@
+// Breaks ties that Slurm's manual leaves open, in favour of what wastes least.
+#pragma once
+
+#include "core/fit/node_fit.h"
+
+namespace ledger {
+
+// The CPUs and memory that a GPU needs beside it to be of use, going by the jobs that hold GPUs.
+struct GpuNeeds {
+    explicit GpuNeeds(const GpuUse& use);
+
+    double cpus = 1;
+    double gpus_per_cpu = 1;
+    double gpus_per_mebibyte = 0;  // 0 if they hold no memory
+};
+
+// What a node has left.
+struct Leftover {
+    uint32_t cpus = 0;
+    Mebibytes memory{};
+    uint32_t gpus = 0;
+};
+
+// How many of the free GPUs lack their company, in fractions of a GPU.
+double stranded_gpus(const Leftover& leftover, const GpuNeeds& gpu_needs);
+
+// Made once for a decision, from the running jobs, and asked about every candidate node.
+class Scorer {
+public:
+    explicit Scorer(const Ledger& ledger);
+
+    // The cost of putting `footprint` on a node; less is better.
+    uint64_t waste_of(const Leftover& before, const Footprint& footprint, GresType gpu_model,
+                      bool node_is_idle) const;
+
+private:
+    // The part of a model that choosy jobs would hold if the cluster were full.
+    struct Scarcity {
+        GresType model;
+        double part;
+    };
+
+    double scarcity_of(GresType model) const;
+
+    GpuNeeds gpu_needs_;
+    // Where many jobs run and none uses a GPU, room kept for GPUs only breaks up whole nodes.
+    bool gpus_in_demand_;
+    std::vector<Scarcity> scarcities_;
+};
+
+}  // namespace ledger

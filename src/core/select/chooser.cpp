@@ -1,0 +1,125 @@
+#include "core/select/chooser.h"
+
+namespace ledger {
+namespace {
+
+std::vector<uint64_t> precedences_in(std::span<const Candidate> candidates) {
+    std::vector<uint64_t> values;
+    for (const Candidate& candidate : candidates) {
+        // Clusters have few distinct values, which this catches without sorting them all.
+        const auto recent = values.end() - std::min<ptrdiff_t>(4, std::ssize(values));
+        if (std::find(recent, values.end(), candidate.precedence) == values.end()) {
+            values.push_back(candidate.precedence);
+        }
+    }
+    std::sort(values.begin(), values.end());
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+    return values;
+}
+
+Supply supply_up_to(std::span<const Candidate> candidates, uint64_t precedence) {
+    Supply supply;
+    for (const Candidate& candidate : candidates) {
+        if (candidate.precedence <= precedence) supply.add(candidate.most, candidate.required);
+    }
+    return supply;
+}
+
+}  // namespace
+
+Assignments NodeChooser::pick(std::span<Candidate> candidates) {
+    failure_ = supply_up_to(candidates, UINT64_MAX).shortfall(demand_);
+    if (failure_ != PlacementFailure::kNone) return std::nullopt;
+
+    // A forecast or a preemption picks many times, and its last pick may be the one that can fit.
+    search_steps_ = std::max(search_steps_, least_search_budget(candidates.size()));
+    const std::vector<uint64_t> tiers = precedences_in(candidates);
+    auto low = std::partition_point(tiers.begin(), tiers.end() - 1, [&](uint64_t tier) {
+        return !supply_up_to(candidates, tier).satisfies(demand_);
+    });
+    Assignments assignments = pick_up_to(candidates, *low);
+    if (!assignments && ++low != tiers.end()) {
+        auto high = tiers.end() - 1;
+        assignments = pick_up_to(candidates, *high);
+        while (assignments && low < high && !evaluator_.budget().is_spent()) {
+            const auto middle = low + (high - low) / 2;
+            if (Assignments cheaper = pick_up_to(candidates, *middle)) {
+                assignments = std::move(cheaper);
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+    }
+    if (!assignments) {
+        failure_ =
+            search_steps_ == 0 ? PlacementFailure::kSearchLimit : PlacementFailure::kNoCombination;
+        return std::nullopt;
+    }
+    std::sort(assignments->begin(), assignments->end(),
+              [](auto& a, auto& b) { return a.node < b.node; });
+    return assignments;
+}
+
+Assignments NodeChooser::pick_up_to(std::span<Candidate> candidates, uint64_t precedence) {
+    const bool from_end = evaluator_.request().order == NodeOrder::kFromEnd;
+    Choice nodes;
+    nodes.reserve(candidates.size());
+    for (Candidate& candidate : candidates) {
+        if (candidate.precedence > precedence) continue;
+        candidate.group = 0;
+        candidate.locality = from_end ? kUnlimited - candidate.node : 0;
+        nodes.push_back(&candidate);
+    }
+    return strategy_of(topology()).choose(*this, std::move(nodes));
+}
+
+Assignments NodeChooser::pick_in_line(Choice nodes) {
+    if (request().order == NodeOrder::kBestFit) prefer_tight_runs(nodes);
+    return pick_flat(std::move(nodes));
+}
+
+// How many nodes the job needs on an idle cluster. That, unlike what it needs now, never changes,
+// so a job that fits its blocks still does when other jobs end.
+uint32_t NodeChooser::fewest_nodes() {
+    if (fewest_nodes_ != 0) return fewest_nodes_;
+    fewest_nodes_ = demand_.min_nodes;
+    if (demand_.min_nodes == demand_.max_nodes) return fewest_nodes_;
+    NodeEvaluator idle(evaluator_.scope(), evaluator_.request());
+    idle.look(View::idle_cluster());
+    std::vector<Candidate> nodes = idle.candidates();
+    for (size_t d = 0; d < demand_.dimensions; ++d) {
+        std::sort(nodes.begin(), nodes.end(), [&](const Candidate& a, const Candidate& b) {
+            return std::pair(a.required, a.most[d]) > std::pair(b.required, b.most[d]);
+        });
+        uint32_t count = 0;
+        for (uint64_t sum = 0; sum < demand_.total[d] && count < nodes.size(); ++count) {
+            sum += nodes[count].most[d];
+        }
+        fewest_nodes_ = std::max(fewest_nodes_, count);
+    }
+    return fewest_nodes_;
+}
+
+// Without a topology Slurm treats the nodes as a line, and best-fits jobs into its free stretches.
+void NodeChooser::prefer_tight_runs(const Choice& nodes) const {
+    if (demand_.wanted_nodes == 1 && evaluator_.scope().ledger.cluster().policy().minimize_waste)
+        return;
+    for (size_t first = 0, end = 1; first < nodes.size(); first = end++) {
+        while (end < nodes.size() && nodes[end]->node == nodes[end - 1]->node + 1) ++end;
+        const uint64_t length = end - first;
+        const uint64_t rating = length >= demand_.wanted_nodes ? length : kUnlimited - length;
+        for (size_t i = first; i < end; ++i) nodes[i]->locality = rating;
+    }
+}
+
+double NodeChooser::coverage(const NodeQuota& capacity, const NodeQuota& left) const {
+    double sum = 0;
+    for (size_t d = 0; d < demand_.dimensions; ++d) {
+        if (left[d] == 0) continue;
+        sum += static_cast<double>(std::min(capacity[d], left[d])) / static_cast<double>(left[d]);
+    }
+    return sum;
+}
+
+}  // namespace ledger

@@ -1,0 +1,72 @@
+// Chooses nodes from offers, by one strategy for each topology.
+#pragma once
+
+#include "core/select/distribute.h"
+
+namespace ledger {
+
+class NodeChooser {
+public:
+    explicit NodeChooser(NodeEvaluator& evaluator)
+        : evaluator_(evaluator), demand_(evaluator.demand()) {}
+
+    // Uses the nodes of lowest precedence that will do. The result is in order of node.
+    Assignments pick(std::span<Candidate> candidates);
+    // Why the last pick failed.
+    PlacementFailure failure() const { return failure_; }
+
+    // The rest is for the topologies' strategies.
+    NodeEvaluator& evaluator() { return evaluator_; }
+    WorkBudget& budget() { return evaluator_.budget(); }
+    const Request& request() const { return evaluator_.request(); }
+    const Demand& demand() const { return demand_; }
+    const Topology& topology() const { return evaluator_.scope().topology; }
+
+    // Takes any of the nodes, by their rank alone.
+    Assignments pick_flat(Choice nodes);
+    // The same, but among equal nodes it prefers the shortest run of neighbours that holds the job.
+    Assignments pick_in_line(Choice nodes);
+    // Takes only nodes that are neighbours in Slurm's node table.
+    Assignments pick_contiguous(const Choice& nodes);
+    // Tries every division of the job among any of the nodes, while the search has steps left.
+    Assignments search_among(std::span<Candidate* const> nodes) {
+        return search(evaluator_, nodes, search_steps_);
+    }
+    uint32_t fewest_nodes();
+    // A single number for how much of `left` a node's capacity meets.
+    double coverage(const NodeQuota& capacity, const NodeQuota& left) const;
+
+private:
+    // Steps of complete search for one decision; a few milliseconds' worth.
+    static constexpr uint64_t kSearchSteps = 60'000;
+
+    Assignments pick_up_to(std::span<Candidate> candidates, uint64_t precedence);
+    void prefer_tight_runs(const Choice& nodes) const;
+    void rate_shortfalls(const Choice& nodes, const Supply& held) const;
+    void take_greedily(Choice& rest, Choice& chosen, Supply& held) const;
+    void trade_up(Choice& rest, Choice& chosen, Supply& held) const;
+
+    NodeEvaluator& evaluator_;
+    const Demand& demand_;
+    uint64_t search_steps_ = kSearchSteps;
+    uint32_t fewest_nodes_ = 0;  // 0 until it is needed
+    PlacementFailure failure_ = PlacementFailure::kNone;
+};
+
+// Whether `a` is preferred to `b`. Unlike a function, an object is inlined into a sort.
+inline constexpr auto comes_before = [](const Candidate* a, const Candidate* b) {
+    if (a->precedence != b->precedence) return a->precedence < b->precedence;
+    if (a->group != b->group) return a->group < b->group;
+    if (a->shortfall != b->shortfall) return a->shortfall < b->shortfall;
+    if (a->busy_until != b->busy_until) return a->busy_until > b->busy_until;
+    if (a->cost != b->cost) return a->cost < b->cost;
+    return a->locality != b->locality ? a->locality < b->locality : a->node < b->node;
+};
+
+inline Supply supply_of(std::span<Candidate* const> nodes) {
+    Supply supply;
+    for (const Candidate* candidate : nodes) supply.add(candidate->most, candidate->required);
+    return supply;
+}
+
+}  // namespace ledger

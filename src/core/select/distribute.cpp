@@ -1,0 +1,139 @@
+#include "core/select/distribute.h"
+
+namespace ledger {
+namespace {
+
+class TaskDistributor {
+public:
+    TaskDistributor(NodeEvaluator& evaluator, std::span<Candidate* const> chosen, NodeSpread spread)
+        : evaluator_(evaluator), spread_(spread), chosen_(chosen.begin(), chosen.end()) {
+        if (spread_ != NodeSpread::kBlock) {
+            std::sort(chosen_.begin(), chosen_.end(),
+                      [](auto* a, auto* b) { return a->node < b->node; });
+        }
+        assignments_.reserve(chosen_.size());
+        for (const Candidate* candidate : chosen_) {
+            assignments_.push_back({candidate->node, evaluator.demand().least_on(
+                                                         evaluator.request(), candidate->node)});
+        }
+    }
+
+    std::vector<NodeAssignment> distribute() && {
+        const Request& request = evaluator_.request();
+        for (size_t d = 1; d < evaluator_.demand().dimensions; ++d) distribute(d, 1);
+        if (spread_ == NodeSpread::kPlane) {
+            distribute(kTasks, std::max(1U, request.plane_size));
+        } else if (left(kTasks) > 0) {
+            // Whole cores at a time, so that no more of them are half used than need be.
+            const uint32_t step = evaluator_.fit(assignments_.front().node).tasks_per_core();
+            fill_paid_cores();
+            distribute(kTasks, step);
+        }
+        return std::move(assignments_);
+    }
+
+private:
+    uint64_t left(size_t d) const {
+        uint64_t distributed = 0;
+        for (const NodeAssignment& assignment : assignments_) distributed += assignment.quota[d];
+        return sub_sat(evaluator_.demand().total[d], distributed);
+    }
+
+    // Raises each seat in turn towards its limit, until nothing is left.
+    template <typename Limit>
+    void raise(size_t d, Limit limit) {
+        uint64_t remaining = left(d);
+        for (size_t i = 0; i < assignments_.size() && remaining > 0; ++i) {
+            const uint64_t ceiling =
+                std::min<uint64_t>(limit(assignments_[i]), chosen_[i]->most[d]);
+            const uint64_t more = std::min(remaining, sub_sat(ceiling, assignments_[i].quota[d]));
+            assignments_[i].quota[d] += more;
+            remaining -= more;
+        }
+    }
+
+    void fill_paid_cores() {
+        const Request& request = evaluator_.request();
+        // Whole sockets, or a core beside each device, are more than the tasks alone ask for.
+        const bool rounds_up =
+            !request.whole_node &&
+            (request.cr_type == ConsumableResource::kSocket ||
+             (request.cr_type == ConsumableResource::kCore && evaluator_.demand().coupled));
+        raise(kTasks, [&](const NodeAssignment& assignment) -> uint64_t {
+            NodeFit& fit = evaluator_.fit(assignment.node);
+            if (!rounds_up || fit.check(assignment.quota) != Refusal::kNone) {
+                return fit.tasks_paid_for(assignment.quota);
+            }
+            return mul_sat(fit.footprint().cores / fit.cores_per_task(), fit.tasks_per_core());
+        });
+    }
+
+    void distribute(size_t d, uint64_t step) {
+        if (spread_ != NodeSpread::kBlock) {
+            const uint64_t level = highest_full_level(d, step);
+            raise(d, [&](const NodeAssignment&) { return level; });
+            raise(d, [&](const NodeAssignment&) { return level + step; });
+        }
+        raise(d, [](const NodeAssignment&) { return UINT64_MAX; });
+    }
+
+    // The largest multiple of `step` that every seat can be raised to, as far as it has room.
+    uint64_t highest_full_level(size_t d, uint64_t step) const {
+        const uint64_t total = evaluator_.demand().total[d];
+        uint64_t low = 0;
+        for (uint64_t high = total / step; low < high;) {
+            const uint64_t rounds = high - (high - low) / 2;
+            uint64_t distributed = 0;
+            for (size_t i = 0; i < assignments_.size(); ++i) {
+                distributed += std::max(assignments_[i].quota[d],
+                                        std::min(rounds * step, chosen_[i]->most[d]));
+            }
+            if (distributed <= total) {
+                low = rounds;
+            } else {
+                high = rounds - 1;
+            }
+        }
+        return low * step;
+    }
+
+    NodeEvaluator& evaluator_;
+    NodeSpread spread_;
+    Choice chosen_;
+    std::vector<NodeAssignment> assignments_;
+};
+
+// None if a seat does not fit.
+std::optional<uint64_t> cores_charged(NodeEvaluator& evaluator,
+                                      std::span<const NodeAssignment> assignments) {
+    uint64_t cores = 0;
+    for (const NodeAssignment& assignment : assignments) {
+        NodeFit& fit = evaluator.fit(assignment.node);
+        if (fit.check(assignment.quota) != Refusal::kNone) return std::nullopt;
+        cores += fit.footprint().cores;
+    }
+    return cores;
+}
+
+}  // namespace
+
+Assignments split(NodeEvaluator& evaluator, std::span<Candidate* const> chosen) {
+    // Steps deal the tasks of --ntasks-per-gpu evenly, so the GPUs must lie that way too.
+    const Request& request = evaluator.request();
+    const NodeSpread asked = request.tasks_per_gpu != 0 ? NodeSpread::kCyclic : request.node_spread;
+    std::vector<NodeAssignment> assignments =
+        TaskDistributor(evaluator, chosen, asked).distribute();
+    if (!evaluator.demand().coupled) return assignments;
+    const std::optional<uint64_t> cores = cores_charged(evaluator, assignments);
+    if (asked != NodeSpread::kCyclic && chosen.size() > 1) {
+        // Filling nodes in turn can leave one with many devices and few tasks. That may not fit, or
+        // cost a core beside each device.
+        std::vector<NodeAssignment> even =
+            TaskDistributor(evaluator, chosen, NodeSpread::kCyclic).distribute();
+        const std::optional<uint64_t> even_cores = cores_charged(evaluator, even);
+        if (even_cores && (!cores || *even_cores < *cores)) return even;
+    }
+    return cores ? Assignments(std::move(assignments)) : std::nullopt;
+}
+
+}  // namespace ledger

@@ -1,0 +1,111 @@
+// Asks nodes what they can offer to one request.
+#pragma once
+
+#include <optional>
+
+#include "core/score/waste.h"
+#include "core/select/strategy.h"
+
+namespace ledger {
+
+// The most that one node can give. Unless the demand is coupled, every smaller share fits too.
+struct NodeCapacity {
+    NodeQuota most{};
+    uint64_t cost = 0;
+    Refusal refusal = Refusal::kNone;
+    bool has_free_gpus = false;
+
+    bool stands() const { return refusal == Refusal::kNone; }
+};
+
+struct Candidate {
+    NodeIndex node = 0;
+    bool required = false;
+    bool has_victims = false;  // then `cost` is theirs
+    NodeQuota most{};
+    // Nodes are preferred by these, in this order. The picker sets group, shortfall and locality.
+    uint64_t precedence = 0;
+    uint32_t group = 0;
+    uint32_t shortfall = 0;
+    Time busy_until = kAlways;  // later is better
+    uint64_t cost = 0;
+    uint64_t locality = 0;
+    double size = 0;  // the part of the job that it can hold; set only while trading up
+};
+
+class NodeEvaluator {
+public:
+    NodeEvaluator(const Scope& scope, const Request& request);
+    NodeEvaluator(const NodeEvaluator&) = delete;
+    NodeEvaluator& operator=(const NodeEvaluator&) = delete;
+
+    const Scope& scope() const { return scope_; }
+    const Request& request() const { return request_; }
+    const Demand& demand() const { return demand_; }
+    const Needs& needs() const { return needs_; }
+    const View& view() const { return view_; }
+    Overlap deepest_overlap() const { return reader_.deepest_overlap(); }
+    // Whether the sieve can tell the nodes that have no cores at this overlap.
+    bool prefilters_cores(Overlap overlap) const {
+        return reader_.counted_depth(overlap).has_value();
+    }
+    bool has_block_claims() const { return !block_free_from_.empty(); }
+    // Whether the job is kept within switches or blocks.
+    bool follows_topology() const;
+
+    // Sets the view for the calls below; call it again after its departures change.
+    void look(const View& view);
+    void look_at(Time time);
+
+    NodeCapacity capacity(NodeIndex node);
+    Candidate candidate(NodeIndex node, const NodeCapacity& capacity) const;
+    std::vector<Candidate> candidates();
+    // Sets what depends on the start, which a forecast does not know when a node makes its offer.
+    void rank_for_start(std::span<Candidate> candidates);
+    // Whether one of the view's departures is from this node.
+    bool loses_jobs(NodeIndex node) const;
+    // No offer comes from the node before this time.
+    Time first_chance(NodeIndex node) const { return first_chance(node, needs_); }
+    // Nor does the whole job fit between the view's time and this.
+    Time first_joint_chance() const;
+    // Reads the node only if its counters allow the share.
+    bool fits(NodeIndex node, const NodeQuota& quota);
+
+    WorkBudget& budget() { return budget_; }
+
+    // These stay valid until the next call for another node.
+    NodeFit& fit(NodeIndex node);
+    NodeFit& fit_with_gres(NodeIndex node);
+    const AvailableResources& avail() const { return avail_; }
+
+private:
+    static constexpr NodeIndex kNoNode = kUnlimited;
+
+    Needs needs_of(const NodeQuota& quota) const;
+    Time first_chance(NodeIndex node, const Needs& needs) const;
+    bool load(NodeIndex node, bool with_gres);
+    NodeCapacity find_capacity(NodeIndex node, bool node_is_idle);
+    uint64_t largest_fitting(size_t dimension, NodeQuota quota, const NodeQuota& most);
+    uint64_t cost_of(const NodeCapacity& capacity, const NodeQuota& least, bool node_is_idle);
+    void find_block_claims();
+    Time block_free_from(NodeIndex node) const;
+
+    const Scope& scope_;
+    const Request& request_;
+    const Demand demand_;
+    const Scorer scorer_;
+    const NodeQuota usual_quota_;
+    const bool shuns_gpu_nodes_;
+    AvailableReader reader_;
+    WorkBudget budget_;
+    NodeFit fit_;
+    View view_;
+    Needs needs_;
+    AvailableResources avail_;
+    NodeIndex loaded_ = kNoNode;
+    // By shape: of nodes that are idle now, then of nodes that the view empties.
+    std::vector<std::optional<NodeCapacity>> empty_node_capacities_;
+    std::vector<Time> block_free_from_;
+};
+
+}  // namespace ledger

@@ -1,0 +1,154 @@
+// Picking where every node is as near as any other, or where nodes must be consecutive.
+#include <tuple>
+
+#include "core/select/chooser.h"
+
+namespace ledger {
+namespace {
+
+constexpr auto comes_after = [](const Candidate* a, const Candidate* b) {
+    return comes_before(b, a);
+};
+
+// Consecutive candidates [first, end), in a stretch of `run_length` that the job might break up.
+struct Window {
+    uint32_t missing_nodes;
+    size_t length;
+    size_t run_length;
+    size_t first;
+
+    auto operator<=>(const Window&) const = default;
+};
+
+void add_windows(const Demand& demand, const Choice& nodes, size_t run_first, size_t run_end,
+                 std::vector<Window>& windows) {
+    Supply held;
+    size_t end = run_first;
+    for (size_t first = run_first; first < run_end; ++first) {
+        for (; end < run_end && held.nodes < demand.max_nodes && !held.satisfies(demand); ++end) {
+            held.add(nodes[end]->most, nodes[end]->required);
+        }
+        if (held.covers(demand)) {
+            windows.push_back({static_cast<uint32_t>(sub_sat(demand.wanted_nodes, held.nodes)),
+                               end - first, run_end - run_first, first});
+        }
+        held.remove(nodes[first]->most, nodes[first]->required);
+    }
+}
+
+}  // namespace
+
+Assignments NodeChooser::pick_flat(Choice nodes) {
+    evaluator_.budget().spend(nodes.size());
+    Choice chosen;
+    std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(chosen),
+                 [](auto* node) { return node->required; });
+    if (chosen.size() < demand_.required_nodes) return std::nullopt;
+    std::erase_if(nodes, [](auto* node) { return node->required; });
+    Supply held = supply_of(chosen);
+
+    rate_shortfalls(nodes, held);
+    take_greedily(nodes, chosen, held);
+    if (!held.covers(demand_)) trade_up(nodes, chosen, held);
+    if (held.covers(demand_)) {
+        if (Assignments assignments = split(evaluator_, chosen)) return assignments;
+    }
+    // With one free dimension the largest offers are the best that there is.
+    if ((demand_.dimensions == 1 && !demand_.coupled) || search_steps_ == 0) return std::nullopt;
+    std::sort(nodes.begin(), nodes.end(), comes_before);
+    chosen.insert(chosen.end(), nodes.begin(), nodes.end());
+    return search_among(chosen);
+}
+
+// Nodes that can take a full part of the fewest nodes' division are equals; others fall short.
+void NodeChooser::rate_shortfalls(const Choice& nodes, const Supply& held) const {
+    NodeQuota left{};
+    NodeQuota largest{};
+    uint64_t count = std::max<uint64_t>(1, sub_sat(demand_.wanted_nodes, held.nodes));
+    for (size_t d = 0; d < demand_.dimensions; ++d) {
+        left[d] = sub_sat(demand_.total[d], held.sum[d]);
+        for (const Candidate* node : nodes) largest[d] = std::max(largest[d], node->most[d]);
+        if (largest[d] > 0) count = std::max(count, divide_up(left[d], largest[d]));
+    }
+    const bool by_load = evaluator_.request().order == NodeOrder::kLeastLoaded;
+    for (Candidate* node : nodes) node->shortfall = 0;
+    for (size_t d = 0; d < demand_.dimensions && !by_load; ++d) {
+        constexpr uint64_t kSteps = 1 << 16;
+        const uint64_t part = divide_up(left[d], count);
+        for (Candidate* node : nodes) {
+            if (node->most[d] < part)
+                node->shortfall += mul_sat(part - node->most[d], kSteps) / part;
+        }
+    }
+}
+
+void NodeChooser::take_greedily(Choice& rest, Choice& chosen, Supply& held) const {
+    const auto completes = [&](const Candidate* node) {
+        Supply with = held;
+        with.add(node->most, false);
+        return with.satisfies(demand_);
+    };
+    const auto take_last = [&] {
+        chosen.push_back(rest.back());
+        held.add(rest.back()->most, false);
+        rest.pop_back();
+    };
+    if (held.satisfies(demand_) || rest.empty()) return;
+    const Candidate* next = *std::min_element(rest.begin(), rest.end(), comes_before);
+    if (!completes(next)) {
+        std::make_heap(rest.begin(), rest.end(), comes_after);
+        while (!rest.empty() && held.nodes < demand_.max_nodes && !completes(rest.front())) {
+            evaluator_.budget().spend(2);
+            std::pop_heap(rest.begin(), rest.end(), comes_after);
+            take_last();
+        }
+        if (rest.empty()) return;
+    }
+    if (held.nodes >= demand_.max_nodes) return;
+    // The last node need only hold what is left, so a smaller one may be the better fit.
+    for (Candidate* node : rest) node->shortfall = completes(node) ? 0 : 1;
+    std::iter_swap(std::min_element(rest.begin(), rest.end(), comes_before), rest.end() - 1);
+    take_last();
+}
+
+// The node limit was reached first: swaps the smallest chosen nodes for the largest others.
+void NodeChooser::trade_up(Choice& rest, Choice& chosen, Supply& held) const {
+    evaluator_.budget().spend(rest.size() + 2 * chosen.size());
+    for (const Choice* nodes : {&rest, &chosen}) {
+        for (Candidate* node : *nodes) node->size = coverage(node->most, demand_.total);
+    }
+    const auto larger = [](const Candidate* a, const Candidate* b) { return a->size > b->size; };
+    const auto optional = chosen.begin() + demand_.required_nodes;
+    std::stable_sort(optional, chosen.end(), larger);
+    const auto last_in = rest.begin() + std::min(std::ssize(rest), chosen.end() - optional);
+    std::partial_sort(rest.begin(), last_in, rest.end(),
+                      [](const Candidate* a, const Candidate* b) {
+                          return a->size != b->size ? a->size > b->size : comes_before(a, b);
+                      });
+    auto out = chosen.end();
+    for (auto in = rest.begin(); in != last_in; ++in) {
+        if (held.covers(demand_) || !larger(*in, *--out)) break;
+        held.remove((*out)->most, false);
+        held.add((*in)->most, false);
+        std::iter_swap(in, out);
+    }
+}
+
+Assignments NodeChooser::pick_contiguous(const Choice& nodes) {
+    std::vector<Window> windows;
+    for (size_t first = 0, end = 1; first < nodes.size(); first = end++) {
+        while (end < nodes.size() && nodes[end]->node == nodes[end - 1]->node + 1) ++end;
+        add_windows(demand_, nodes, first, end, windows);
+    }
+    std::sort(windows.begin(), windows.end());
+    for (const Window& window : windows) {
+        const auto chosen = std::span(nodes).subspan(window.first, window.length);
+        if (Assignments assignments = split(evaluator_, chosen)) return assignments;
+        Assignments assignments = search_among(chosen);
+        if (assignments && assignments->size() == window.length) return assignments;
+        if (search_steps_ == 0) break;
+    }
+    return std::nullopt;
+}
+
+}  // namespace ledger

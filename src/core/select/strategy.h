@@ -1,0 +1,36 @@
+// What a topology decides about the choice of nodes. Each has a file in core/topology.
+#pragma once
+
+#include <optional>
+
+#include "core/fit/demand.h"
+#include "core/select/scope.h"
+
+namespace ledger {
+
+struct Candidate;
+class NodeChooser;
+
+using Choice = std::vector<Candidate*>;
+using Assignments = std::optional<std::vector<NodeAssignment>>;
+
+// A strategy has no state, so one object serves every decision.
+class TopologyStrategy {
+public:
+    // Whether the job must keep within switches, blocks or the like.
+    virtual bool confines(const Request& request, const Policy& policy) const = 0;
+    // Whether a job that names a range of nodes gets the fewest, and not as many as there are.
+    virtual bool takes_fewest_nodes(const Scope& /*scope*/) const { return false; }
+    // Whether --exclusive=topo keeps other jobs out of the lowest domains that the job uses.
+    virtual bool has_exclusive_domains() const { return false; }
+    // Chooses among `nodes`, which are in order of node and together offer enough.
+    virtual Assignments choose(NodeChooser& chooser, Choice nodes) const = 0;
+
+protected:
+    ~TopologyStrategy() = default;
+};
+
+// Defined in core/topology/strategies.cpp.
+const TopologyStrategy& strategy_of(const Topology& topology);
+
+}  // namespace ledger

@@ -1,0 +1,13 @@
+// The strategy of each kind of topology.
+#pragma once
+
+#include "core/select/strategy.h"
+
+namespace ledger {
+
+const TopologyStrategy& flat_strategy();
+const TopologyStrategy& tree_strategy();
+const TopologyStrategy& dragonfly_strategy();
+const TopologyStrategy& block_strategy();
+
+}  // namespace ledger

@@ -1,0 +1,102 @@
+// topology/tree, with and without TopologyParam=dragonfly.
+#include <functional>
+
+#include "core/topology/domains.h"
+#include "core/topology/strategies.h"
+
+namespace ledger {
+namespace {
+
+uint32_t switch_limit(NodeChooser& chooser) {
+    const Request& request = chooser.request();
+    const Time time = std::max(chooser.evaluator().view().time, chooser.evaluator().scope().now);
+    const bool holds = request.max_switches != 0 && time < request.switch_wait_ends;
+    return holds ? request.max_switches : kUnlimited;
+}
+
+// Any single node is as near as can be. Among equal nodes, those of the fuller switches come first.
+Assignments pick_one_node(NodeChooser& chooser, const Choice& nodes) {
+    const auto is_enough = [&](Candidate* node) {
+        return supply_of({&node, 1}).covers(chooser.demand());
+    };
+    if (chooser.demand().wanted_nodes != 1 || std::ranges::none_of(nodes, is_enough))
+        return std::nullopt;
+    for (const Group& leaf : groups_at(chooser, 0, nodes)) {
+        for (Candidate* node : leaf.members) node->locality = leaf.supply.nodes;
+    }
+    Choice enough = nodes;
+    std::erase_if(enough, std::not_fn(is_enough));
+    Assignments assignments = chooser.pick_flat(std::move(enough));
+    return assignments && assignments->size() == 1 ? assignments : std::nullopt;
+}
+
+class TreeStrategy : public TopologyStrategy {
+public:
+    bool confines(const Request& request, const Policy& policy) const final {
+        if (request.order == NodeOrder::kSpread || request.node_spread == NodeSpread::kArbitrary)
+            return false;
+        if (request.max_switches != 0) return true;
+        return !request.contiguous && request.order == NodeOrder::kBestFit &&
+               !policy.topology_optional;
+    }
+
+    Assignments choose(NodeChooser& chooser, Choice nodes) const final {
+        if (chooser.evaluator().follows_topology()) return pick_under_a_switch(chooser, nodes);
+        // On a network, Slurm promises nothing of --contiguous, and stock lets the order outrank
+        // it.
+        const Request& request = chooser.request();
+        return request.contiguous && request.order == NodeOrder::kBestFit
+                   ? chooser.pick_contiguous(nodes)
+                   : chooser.pick_in_line(std::move(nodes));
+    }
+
+protected:
+    virtual Assignments pick_across_leaves(NodeChooser& chooser, const Choice& nodes) const {
+        return pick_groups(chooser, groups_at(chooser, 0, nodes), switch_limit(chooser));
+    }
+
+private:
+    Assignments pick_under_a_switch(NodeChooser& chooser, const Choice& nodes) const {
+        if (Assignments assignments = pick_one_node(chooser, nodes)) return assignments;
+        const std::vector<uint32_t> domains = domains_that_cover(chooser, nodes);
+        for (const uint32_t domain : domains) {
+            // The last domain is the highest, and so the likeliest to do.
+            const bool is_first_or_last = domain == domains.front() || domain == domains.back();
+            if (chooser.budget().is_spent() && !is_first_or_last) continue;
+            Choice inside = within(chooser, domain, nodes);
+            Assignments assignments = chooser.topology().domains()[domain].level == 0
+                                          ? chooser.pick_flat(std::move(inside))
+                                          : pick_across_leaves(chooser, inside);
+            if (assignments) return assignments;
+        }
+        return std::nullopt;
+    }
+};
+
+class DragonflyStrategy final : public TreeStrategy {
+    // A dragonfly is fastest on one leaf or on many, so each leaf gives a node in turn.
+    Assignments pick_across_leaves(NodeChooser& chooser, const Choice& nodes) const override {
+        if (switch_limit(chooser) != kUnlimited)
+            return TreeStrategy::pick_across_leaves(chooser, nodes);
+        for (Group& leaf : groups_at(chooser, 0, nodes)) {
+            std::sort(leaf.members.begin(), leaf.members.end(), comes_before);
+            for (uint32_t turn = 0; turn < leaf.members.size(); ++turn)
+                leaf.members[turn]->group = turn;
+        }
+        return chooser.pick_flat(nodes);
+    }
+};
+
+}  // namespace
+
+const TopologyStrategy& tree_strategy() {
+    static constexpr TreeStrategy kStrategy;
+    return kStrategy;
+}
+
+const TopologyStrategy& dragonfly_strategy() {
+    static constexpr DragonflyStrategy kStrategy;
+    return kStrategy;
+}
+
+}  // namespace ledger

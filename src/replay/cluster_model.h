@@ -1,0 +1,59 @@
+// A site's configuration, in the terms of the core.
+#pragma once
+
+#include "conf/cluster_conf.h"
+#include "core/select/scope.h"
+
+namespace ledger::replay {
+
+constexpr GresKind kGpu{1};
+
+// A partition, as the queue of its jobs.
+struct Queue {
+    std::string name;
+    NodeSet nodes;
+    bool exclusive = false;
+    bool least_loaded = false;
+};
+
+class ClusterModel : public NodeContext {
+public:
+    explicit ClusterModel(const conf::ClusterConf& site);
+
+    uint64_t precedence(NodeIndex node) const override { return weights_[node]; }
+
+    size_t node_count() const { return hardware_.size(); }
+    uint64_t cpus() const { return cpus_; }
+    uint64_t gpus() const { return gpus_; }
+    ConsumableResource cr_type() const { return cr_type_; }
+    bool tracks_memory() const { return tracks_memory_; }
+    const Topology& topology() const { return topology_; }
+    // Highest tier first.
+    const std::vector<Queue>& queues() const { return queues_; }
+    size_t default_queue() const { return default_queue_; }
+
+    Cluster cluster(bool minimize_waste) const;
+    // A type that no node has gets a value that no node has.
+    GresType gpu_type(std::string_view name) const;
+    // For features joined by | or &, but not both. Nothing for any other constraint.
+    std::optional<NodeSet> nodes_with(std::string_view constraint) const;
+
+private:
+    Hardware hardware_of(const conf::Node& node);
+    void read_queues(const conf::ClusterConf& site, bool least_loaded);
+
+    std::vector<Hardware> hardware_;
+    std::vector<uint32_t> weights_;
+    std::vector<std::vector<std::string>> features_;
+    std::vector<std::string> gpu_types_{""};
+    std::vector<Queue> queues_;
+    size_t default_queue_ = 0;
+    Topology topology_;
+    bool topology_optional_ = false;
+    ConsumableResource cr_type_ = ConsumableResource::kCore;
+    bool tracks_memory_ = true;
+    uint64_t cpus_ = 0;
+    uint64_t gpus_ = 0;
+};
+
+}  // namespace ledger::replay

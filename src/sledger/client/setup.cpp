@@ -1,0 +1,72 @@
+#include "sledger/client/setup.h"
+
+#include <unistd.h>
+
+#include <set>
+
+#include "conf/hostlist.h"
+#include "conf/text.h"
+#include "health/files.h"
+
+namespace ledger::sledger {
+
+Options load_ledger_conf(const Context& context) {
+    const auto options = load_options(options_path(context.slurm_conf));
+    if (const auto* error = std::get_if<conf::Error>(&options)) throw CommandError(error->text());
+    return std::get<Options>(options);
+}
+
+Setup load_setup(const Context& context) {
+    Setup setup{conf::read_cluster_conf(context.slurm_conf), load_ledger_conf(context), {}};
+    if (setup.site.lines.empty() && !setup.site.errors.empty()) {
+        throw CommandError(setup.site.errors.front().text());
+    }
+    const auto location = setup.site.setting("StateSaveLocation");
+    setup.state_directory =
+        state_directory(setup.options, location.empty() ? "/var/spool" : location);
+    return setup;
+}
+
+health::Records load_health(const Setup& setup) {
+    const std::string parent = conf::beside(setup.state_directory, ".");
+    if (access(parent.c_str(), X_OK) != 0) {
+        throw CommandError(util::system_problem("cannot enter", parent) +
+                           "; run this on the controller, as root or SlurmUser");
+    }
+    auto records = health::load_records(setup.state_directory);
+    if (!records.usable()) throw CommandError(records.problem);
+    const auto cleared = health::load_clearances(setup.state_directory);
+    if (!cleared.usable() && cleared.status != util::Status::kDamaged) {
+        throw CommandError(cleared.problem);
+    }
+    records.value.clear(cleared.value);
+    return std::move(records.value);
+}
+
+std::vector<std::string> named_nodes(const std::vector<std::string>& ranges, const Setup& setup,
+                                     const health::Records& records) {
+    std::set<std::string_view> defined;
+    for (const auto& node : setup.site.nodes) defined.insert(node.name);
+    std::vector<std::string> names;
+    for (const auto& range : ranges) {
+        const auto more = conf::expand_hosts(range);
+        if (!more || more->empty())
+            throw CommandError(conf::quote(range) + " is not a list of nodes");
+        for (const auto& name : *more) {
+            if (!defined.contains(name) && records.of(name).empty()) {
+                throw CommandError("node " + conf::quote(name) + " is not in " + setup.site.path +
+                                   " and has no record");
+            }
+            names.push_back(name);
+        }
+    }
+    return names;
+}
+
+std::vector<std::string> recorded_nodes(const health::Records& records) {
+    std::vector<std::string> names;
+    for (const auto& entry : records.nodes()) names.push_back(entry.first);
+    return names;
+}
+
+}  // namespace ledger::sledger

@@ -1,0 +1,38 @@
+// The snapshot, as subcommands need it. These throw Failure.
+#pragma once
+
+#include "sledger/command.h"
+#include "sledger/output/json.h"
+#include "snapshot/loaded.h"
+
+namespace ledger::sledger {
+
+using snapshot::LoadedSnapshot;
+
+struct SnapshotSource {
+    explicit SnapshotSource(const Context& context);
+    [[nodiscard]] LoadedSnapshot load() const;
+
+    std::string directory;
+};
+
+inline LoadedSnapshot load_snapshot(const Context& context) {
+    return SnapshotSource(context).load();
+}
+
+// "Snapshot: 3 s old", with a warning if slurmctld should have replaced it by now.
+std::string age_line(const LoadedSnapshot& loaded);
+// The value of "snapshot" in JSON.
+Json age_json(const LoadedSnapshot& loaded);
+
+// All nodes if the name is empty.
+NodeSet nodes_of_partition(const LoadedSnapshot& loaded, const std::string& name);
+std::string host_list(const LoadedSnapshot& loaded, const std::vector<NodeIndex>& nodes);
+
+std::string user_name(snapshot::UserId user);
+// "45 s", "12 min", "3 h 5 min".
+std::string duration_text(int64_t seconds);
+// "500 MiB", "15.6 GiB".
+std::string memory_text(Mebibytes memory);
+
+}  // namespace ledger::sledger

@@ -1,0 +1,211 @@
+// sledger metrics: prints the plugin's counts in Prometheus's text format.
+#include <charconv>
+#include <ctime>
+
+#include "core/explain/stranded.h"
+#include "core/plan/variants.h"
+#include "sledger/client/snapshot.h"
+#include "sledger/output/terminal.h"
+
+namespace ledger::sledger {
+namespace {
+
+using snapshot::Statistics;
+using Labels = std::vector<std::pair<std::string, std::string>>;
+
+struct Sample {
+    double value = 0;
+    Labels labels{};
+    const char* suffix = "";
+};
+
+struct Family {
+    const char* name;
+    const char* type;
+    const char* help;
+    std::vector<Sample> samples;
+};
+
+Sample sample(uint64_t count, Labels labels = {}, const char* suffix = "") {
+    return {static_cast<double>(count), std::move(labels), suffix};
+}
+
+double in_seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+std::string number_text(double value) {
+    std::array<char, 64> text{};
+    return {text.data(),
+            std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr};
+}
+
+void add_latency(const std::string& mode, const Statistics::Mode& counts,
+                 std::vector<Sample>& samples) {
+    const auto& bounds = Statistics::kNanoseconds;
+    uint64_t so_far = 0;
+    for (size_t i = 0; i < counts.latency.size(); ++i) {
+        const std::string bound = i < bounds.size() ? number_text(in_seconds(bounds[i])) : "+Inf";
+        so_far += counts.latency[i];
+        samples.push_back(sample(so_far, {{"mode", mode}, {"le", bound}}, "_bucket"));
+    }
+    samples.push_back({in_seconds(counts.nanoseconds), {{"mode", mode}}, "_sum"});
+    samples.push_back(sample(so_far, {{"mode", mode}}, "_count"));
+}
+
+std::vector<Family> counters_of(const Statistics& statistics) {
+    std::vector<Sample> decisions;
+    std::vector<Sample> latency;
+    for (size_t i = 0; i < statistics.modes.size(); ++i) {
+        const std::string mode = Statistics::kModes[i];
+        const Statistics::Mode& counts = statistics.modes[i];
+        decisions.push_back(sample(counts.placed, {{"mode", mode}, {"result", "placed"}}));
+        decisions.push_back(sample(counts.refused, {{"mode", mode}, {"result", "refused"}}));
+        add_latency(mode, counts, latency);
+    }
+    std::vector<Sample> refusals;
+    for (const auto& [reason, count] : statistics.refusals) {
+        refusals.push_back(sample(count, {{"reason", reason}}));
+    }
+    return {
+        {"decisions_total", "counter", "Times that slurmctld asked where a job fits.", decisions},
+        {"decision_duration_seconds", "histogram", "Time taken by one decision.", latency},
+        {"refusals_total", "counter", "Decisions that found no placement.", refusals},
+        {"guard_hits_total",
+         "counter",
+         "Jobs whose partition changed under the scheduler.",
+         {sample(statistics.guard_hits)}},
+        {"failed_audits_total",
+         "counter",
+         "Times that the ledger was wrong, and was rebuilt.",
+         {sample(statistics.failed_audits)}},
+        {"snapshot_cpu_seconds_total",
+         "counter",
+         "CPU time of the thread that writes snapshots.",
+         {{in_seconds(statistics.snapshot_nanoseconds)}}},
+        {"controller_cpu_seconds_total",
+         "counter",
+         "CPU time of slurmctld.",
+         {{in_seconds(statistics.controller_nanoseconds)}}}};
+}
+
+// What rules out the most of the nodes that could otherwise serve.
+std::string_view main_reason(const Diagnosis& diagnosis) {
+    if (diagnosis.fits_now) return "fits";
+    std::map<Refusal, size_t> nodes;
+    for (const Obstacle& obstacle : diagnosis.obstacles) {
+        if (!obstacle.permanent) nodes[obstacle.refusal] += obstacle.nodes.size();
+    }
+    const auto most = std::ranges::max_element(nodes, {}, [](auto& entry) { return entry.second; });
+    return most == nodes.end() ? name_of(diagnosis.failure) : name_of(most->first);
+}
+
+std::vector<Sample> waiting_by_reason(const LoadedSnapshot& loaded) {
+    constexpr size_t kNodesExamined = 5'000'000;
+    const size_t most = kNodesExamined / (1 + loaded.snapshot().nodes.size());
+    std::map<std::string, uint64_t> counts{{"fits", 0}};
+    size_t examined = 0;
+    for (const snapshot::PendingJob& job : loaded.snapshot().waiting) {
+        if (++examined > most) {
+            ++counts["unexamined"];
+            continue;
+        }
+        const Scope scope = loaded.scope(job.nodes);
+        ++counts[std::string(main_reason(diagnose(scope, likeliest_variant(scope, job.request))))];
+    }
+    std::vector<Sample> samples;
+    samples.reserve(counts.size());
+    for (const auto& [reason, count] : counts)
+        samples.push_back(sample(count, {{"reason", reason}}));
+    return samples;
+}
+
+std::vector<Family> gauges_of(const LoadedSnapshot& loaded) {
+    const snapshot::Snapshot& snapshot = loaded.snapshot();
+    uint64_t gpus = 0;
+    uint64_t idle = 0;
+    loaded.available().for_each([&](NodeIndex node) {
+        gpus += loaded.ledger().cluster().shape(node).gpus();
+        idle += loaded.ledger().counters().free_gpus[node];
+    });
+    uint64_t unusable = 0;
+    uint64_t cramped = 0;
+    for (const auto& found :
+         find_stranded(loaded.ledger(), loaded.available(), loaded.usual_gpu_use())) {
+        (found.unusable ? unusable : cramped) += found.gpus;
+    }
+    const auto suspects =
+        std::ranges::count_if(snapshot.nodes, [](const auto& node) { return node.suspicion > 0; });
+    return {
+        {"snapshot_timestamp_seconds",
+         "gauge",
+         "When the snapshot was taken.",
+         {sample(snapshot.taken.seconds)}},
+        {"snapshot_age_seconds",
+         "gauge",
+         "The snapshot's age when it was read.",
+         {sample(sub_sat(std::time(nullptr), snapshot.taken.seconds))}},
+        {"gpus", "gauge", "GPUs of the nodes that can take jobs.", {sample(gpus)}},
+        {"idle_gpus", "gauge", "Of those, the ones that no job holds.", {sample(idle)}},
+        {"stranded_gpus",
+         "gauge",
+         "Idle GPUs with no CPUs or memory left, or less than usual.",
+         {sample(unusable, {{"degree", "unusable"}}), sample(cramped, {{"degree", "cramped"}})}},
+        {"suspect_nodes", "gauge", "Nodes that placement avoids.", {sample(suspects)}},
+        {"waiting_jobs", "gauge", "Waiting jobs in each of their partitions, by main obstacle.",
+         waiting_by_reason(loaded)}};
+}
+
+std::string full_name(const Family& family) { return std::string("slurm_ledger_") + family.name; }
+
+void print_metrics_text(const Family& family) {
+    print_line("# HELP " + full_name(family) + ' ' + family.help);
+    print_line("# TYPE " + full_name(family) + ' ' + family.type);
+    for (const Sample& one : family.samples) {
+        std::string labels;
+        for (const auto& [name, value] : one.labels) {
+            labels += (labels.empty() ? "{" : ",") + name + '=' + Json(value).text();
+        }
+        print_line(full_name(family) + one.suffix + labels + (labels.empty() ? " " : "} ") +
+                   number_text(one.value));
+    }
+}
+
+void print_metrics_json(const LoadedSnapshot& loaded, const std::vector<Family>& families) {
+    std::vector<Json> samples;
+    for (const Family& family : families) {
+        for (const Sample& one : family.samples) {
+            samples.push_back(
+                Json::object({{"name", full_name(family) + one.suffix},
+                              {"labels", Json::object({one.labels.begin(), one.labels.end()})},
+                              {"value", one.value}}));
+        }
+    }
+    print(Json::object({{"metrics", samples}, {"snapshot", age_json(loaded)}}));
+}
+
+class Metrics : public Command {
+public:
+    Usage usage() override { return {"metrics", "Print metrics for Prometheus", {}}; }
+
+    Exit run(const Context& context) override {
+        const LoadedSnapshot loaded = load_snapshot(context);
+        if (loaded.snapshot().anonymous) {
+            throw CommandError("jobs are private, so only root and SlurmUser can read the metrics");
+        }
+        std::vector<Family> families = gauges_of(loaded);
+        for (Family& family : counters_of(loaded.snapshot().statistics)) {
+            families.push_back(std::move(family));
+        }
+        if (context.json) {
+            print_metrics_json(loaded, families);
+        } else {
+            for (const Family& family : families) print_metrics_text(family);
+        }
+        return Exit::kOk;
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_metrics() { return std::make_unique<Metrics>(); }
+
+}  // namespace ledger::sledger

@@ -1,0 +1,120 @@
+// sledger stranded: lists the idle GPUs that lack CPUs or memory, and the jobs that took those.
+#include "core/explain/stranded.h"
+
+#include "sledger/client/snapshot.h"
+#include "sledger/output/terminal.h"
+#include "snapshot/reason_text.h"
+
+namespace ledger::sledger {
+namespace {
+
+using std::to_string;
+
+class Listing {
+public:
+    Listing(const LoadedSnapshot& loaded, const NodeSet& nodes)
+        : loaded_(loaded), found_(find_stranded(loaded.ledger(), nodes, loaded.usual_gpu_use())) {
+        for (const snapshot::Running& job : loaded.snapshot().running)
+            users_[job.record.id] = job.user;
+        for (Stranding& stranding : found_) {
+            (stranding.unusable ? unusable_ : cramped_) += stranding.gpus;
+            if (loaded.snapshot().anonymous) stranding.causes.clear();
+        }
+    }
+
+    bool empty() const { return found_.empty(); }
+
+    void print_text() const {
+        std::vector<Row> rows{{"NODE", "STRANDED", "LACKING", "HELD BY"}};
+        for (const Stranding& stranding : found_) {
+            Row row{loaded_.name_of(stranding.node),
+                    to_string(stranding.gpus) + " of " + to_string(stranding.idle_gpus) + " idle",
+                    lack_text(stranding), "(jobs are private)"};
+            if (stranding.causes.empty()) rows.push_back(row);
+            for (const NodeJob* node_job : stranding.causes) {
+                row.back() = cause_text(*node_job);
+                rows.push_back(std::exchange(row, Row(row.size())));
+            }
+        }
+        if (!empty()) print_table(rows);
+        print_line(empty()
+                       ? "No GPU is stranded."
+                       : "No job can use " + snapshot::counted(unusable_, "idle GPU") + ", and " +
+                             to_string(cramped_) + " more lack what GPU jobs here usually take.");
+        print_line(age_line(loaded_));
+    }
+
+    void print_json() const {
+        std::vector<Json> nodes;
+        for (const Stranding& stranding : found_) {
+            std::vector<Json> jobs;
+            for (const NodeJob* node_job : stranding.causes) jobs.push_back(cause_json(*node_job));
+            nodes.push_back(Json::object({{"name", loaded_.name_of(stranding.node)},
+                                          {"idle_gpus", stranding.idle_gpus},
+                                          {"stranded_gpus", stranding.gpus},
+                                          {"unusable", stranding.unusable},
+                                          {"lacks_cpus", stranding.lacks_cpus},
+                                          {"lacks_memory", stranding.lacks_memory},
+                                          {"jobs", jobs}}));
+        }
+        print(Json::object({{"unusable_gpus", unusable_},
+                            {"cramped_gpus", cramped_},
+                            {"nodes", nodes},
+                            {"snapshot", age_json(loaded_)}}));
+    }
+
+private:
+    static std::string lack_text(const Stranding& stranding) {
+        const std::string both = stranding.lacks_memory ? "CPUs and memory" : "CPUs";
+        return (stranding.unusable ? "any " : "enough ") + (stranding.lacks_cpus ? both : "memory");
+    }
+
+    std::string cause_text(const NodeJob& node_job) const {
+        const Record& job = node_job.record();
+        return "job " + to_string(static_cast<uint32_t>(job.id)) + " of " +
+               user_name(users_.at(job.id)) + ": " +
+               snapshot::counted(job.allocation[node_job.holding].cpus, "CPU") + ", " +
+               memory_text(node_job.memory()) + ", " + snapshot::counted(node_job.gpus, "GPU");
+    }
+
+    Json cause_json(const NodeJob& node_job) const {
+        const Record& job = node_job.record();
+        return Json::object({{"job_id", static_cast<uint32_t>(job.id)},
+                             {"user", user_name(users_.at(job.id))},
+                             {"cpus", job.allocation[node_job.holding].cpus},
+                             {"memory_mib", node_job.memory().count},
+                             {"gpus", node_job.gpus},
+                             {"end", node_job.end.seconds}});
+    }
+
+    const LoadedSnapshot& loaded_;
+    std::vector<Stranding> found_;
+    std::map<JobId, snapshot::UserId> users_;
+    uint64_t unusable_ = 0;
+    uint64_t cramped_ = 0;
+};
+
+class Stranded : public Command {
+public:
+    Usage usage() override {
+        return {"stranded",
+                "List the idle GPUs that jobs cannot use, and the jobs that cause it",
+                {{"-p,--partition", "Only this partition's nodes", &partition_}}};
+    }
+
+    Exit run(const Context& context) override {
+        const LoadedSnapshot loaded = load_snapshot(context);
+        const Listing report(loaded, loaded.scope(nodes_of_partition(loaded, partition_)).nodes);
+        context.json ? report.print_json() : report.print_text();
+        return report.empty() ? Exit::kOk : Exit::kFound;
+    }
+
+private:
+    std::string partition_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_stranded() { return std::make_unique<Stranded>(); }
+
+}  // namespace ledger::sledger

@@ -1,0 +1,211 @@
+// Slurm's private headers for slurmctld, and one interface over what differs between releases.
+// Include this after the C++ library: Slurm defines macros with everyday names.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "slurm/compat/prelude.h"
+
+#define operator operator_  // NOLINT(clang-diagnostic-keyword-macro): a member's name in Slurm
+
+extern "C" {
+#include "config.h"
+#include "slurm/slurm.h"
+#include "src/common/assoc_mgr.h"
+#include "src/common/job_resources.h"
+#include "src/common/read_config.h"
+#include "src/common/run_in_daemon.h"
+#include "src/common/xmalloc.h"
+#include "src/common/xstring.h"
+#include "src/slurmctld/acct_policy.h"
+#include "src/slurmctld/licenses.h"
+#include "src/slurmctld/locks.h"
+#include "src/slurmctld/slurmctld.h"
+#if SLURM_HAS_INTERFACES_DIR
+#include "src/interfaces/gres.h"
+#include "src/interfaces/preempt.h"
+#include "src/interfaces/select.h"
+#include "src/interfaces/topology.h"
+#else
+#include "src/common/gres.h"
+#include "src/common/select.h"
+#include "src/common/slurm_topology.h"
+#include "src/slurmctld/preempt.h"
+#endif
+#if SLURM_HAS_JOB_FEATURES
+#include "src/common/job_features.h"
+#endif
+#if SLURM_HAS_STEPMGR
+#include "src/stepmgr/gres_stepmgr.h"
+#else
+#include "src/slurmctld/gres_ctld.h"
+#endif
+}
+
+#undef operator
+#undef error
+#undef info
+#undef verbose
+#undef debug
+
+#if SLURM_HAS_SELECT_FLAG_NAMES
+#define CR_CORE SELECT_CORE
+#define CR_CORE_DEFAULT_DIST_BLOCK SELECT_CORE_DEFAULT_DIST_BLOCK
+#define CR_CPU SELECT_CPU
+#define CR_LLN SELECT_LLN
+#define CR_MEMORY SELECT_MEMORY
+#define CR_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
+#define CR_SOCKET SELECT_SOCKET
+#define LL_SHARED_GRES SELECT_LL_SHARED_GRES
+#define MULTIPLE_SHARING_GRES_PJ SELECT_MULTIPLE_SHARING_GRES_PJ
+#endif
+
+// Every Slurm command loads this plugin, and only slurmctld has these.
+#pragma weak cg_node_bitmap
+#pragma weak find_job_record
+#pragma weak find_part_record
+#pragma weak job_list
+#pragma weak part_list
+#pragma weak slurm_job_preempt_mode
+#pragma weak slurmctld_tres_cnt
+
+namespace ledger::compat {
+
+using SlurmList = struct xlist;
+using JobDetails = std::remove_pointer_t<decltype(job_record_t::details)>;
+
+// What reservations keep from a job. A release has one of the two forms of the cores.
+struct Exclusions {
+    bitstr_t* cores_of_cluster = nullptr;
+    bitstr_t** cores_by_node = nullptr;
+    SlurmList* gres_excluded = nullptr;
+    SlurmList* gres_included = nullptr;
+
+    bool has_cores() const { return cores_of_cluster != nullptr || cores_by_node != nullptr; }
+};
+
+// The arguments of select_p_job_test.
+struct JobTest {
+    job_record_t* job = nullptr;
+    bitstr_t* nodes = nullptr;
+    uint32_t min_nodes = 0;
+    uint32_t max_nodes = 0;
+    uint32_t wanted_nodes = 0;
+    uint16_t mode = 0;
+    SlurmList* candidates = nullptr;
+    SlurmList** victims = nullptr;
+    Exclusions exclusions{};
+    time_t not_before = 0;  // 0 sets no bound
+    time_t not_after = 0;
+};
+
+// Whether backfill sets `not_before`.
+constexpr bool kBackfillNamesItsStart = SLURM_HAS_WILL_RUN_DATA != 0;
+
+// A switch or a block, with its nodes as a host list.
+struct TopologyUnit {
+    bool is_block = false;
+    uint32_t level = 0;  // switches
+    uint32_t size = 0;   // blocks
+    std::string nodes{};
+};
+
+// Why a job is given no nodes at all: it needs something of its release that is not built here.
+struct Unsupported {
+    int code;
+    const char* what;
+};
+
+// What sinfo and scontrol show as allocated on a node.
+struct NodeUse {
+    uint16_t cpus = 0;
+    uint64_t memory = 0;
+    std::vector<uint64_t> tres{};
+};
+
+// Whether any program loads select plugins other than the configured one, and whether this one
+// does not.
+constexpr bool kSelectPluginsLoadTogether = SLURM_HAS_PLUGIN_DATA != 0;
+bool loads_one_select_plugin();
+
+// Settings.
+bool jobs_may_use_specialized_cores();
+bool has_preempt_option(const char* option);
+bool shares_least_loaded_device();
+bool shares_several_devices();
+uint32_t max_cpus_per_socket(const part_record_t& partition);
+
+// Topologies. Without a partition, each of these is about the cluster's default.
+int topology_id(const part_record_t* partition);
+std::vector<TopologyUnit> network(const part_record_t* partition);
+// Changes when a node moves in the topology, which no callback reports.
+size_t topology_stamp(const part_record_t* partition);
+std::optional<Unsupported> unsupported_topology(const part_record_t* partition);
+// The code for a job that has enough nodes, but not close enough together.
+int topology_busy_code(bool in_blocks, bool in_segments);
+
+// Nodes.
+bitstr_t* cores_open_to_all(const node_record_t& node);
+// The restricted cores of all the GPUs of one group, which is a line of gres.conf; or null.
+bitstr_t* restricted_cores(const gres_node_state_t& gpus, uint32_t group);
+void mark_blocked_nodes();
+void show_use(node_record_t& node, NodeUse use);
+
+// Jobs.
+bool holds_whole_nodes(uint16_t whole_node);
+void ask_for_whole_nodes(JobDetails& details);
+bool holds_whole_blocks(const job_record_t& job);
+// Whether a task count that follows from --ntasks-per-node looks like one that the user gave.
+constexpr bool kCommandsDeriveTaskCounts = SLURM_HAS_TASK_COUNT_IN_CONTROLLER == 0;
+// Whether a job in a reservation of GRES is kept from the GRES that the reservation does not name.
+constexpr bool kReservationsConfineAllGres = SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 1);
+uint16_t cr_type_for_steps(uint16_t flags);
+bool has_explicit_task_count(const job_record_t& job);
+bool wants_one_task_per_device(const job_record_t& job);
+uint32_t segment_size(const JobDetails& details, uint32_t min_nodes);
+bitstr_t* allowed_node_counts(const JobDetails& details);
+// Limits on nodes count these where a job has no resources yet.
+void note_planned_nodes(job_record_t& job, bitstr_t* nodes);
+std::optional<Unsupported> unsupported_option(const job_record_t& job, bool in_blocks);
+// Adds to a job with new resources what later releases expect beside them.
+void complete_selection(job_record_t& job);
+// When the scheduler plans for a running job to end, which can be before its limit.
+time_t planned_end(const job_record_t& job, time_t now);
+// Whether PreemptExemptTime can keep any job from being suspended, and whether it keeps this one.
+bool has_suspension_exemptions();
+bool is_exempt_from_suspension(job_record_t& job);
+
+// Licences. Before 23.02 slurmctld checks them itself, and they always count as free here.
+// `start` decides which reservations of licences the job would meet.
+enum class Licenses : uint8_t { kFree, kBusy, kNever };
+Licenses test_licenses(job_record_t& job, time_t start);
+// How many of `holders`, taken in order, must end to free the job's licences; -1 if all won't.
+int holders_needed(job_record_t& job, time_t start, std::span<job_record_t* const> holders);
+bool shares_licenses(const job_record_t& a, const job_record_t& b);
+bool may_reclaim_licenses(const job_record_t& job);
+int licenses_busy_code();
+void allow_preemption_for_licenses(bool allowed);
+
+// Slurm's own GRES accounts. `offset` is the node's place in the job's resources.
+// Slurm's code for an allocation is an error even when it succeeds, so check the grant instead.
+void allocate_gres(job_record_t& job, node_record_t& node, int offset);
+// Takes back the job's side of a grant, and leaves the node's counts wrong.
+void forget_grants(job_record_t& job) noexcept;
+// Whether a job with whole nodes gets only as much of this GRES as it asks for.
+bool is_explicit(const gres_state_t& gres);
+// After a failure, the node's counts are wrong.
+[[nodiscard]] bool release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks);
+void describe_gres(job_record_t& job);
+void count_node_gres(const node_record_t& node, uint64_t* tres_counts);
+// How much of one device a job was granted, and the same for the selection that leads to it.
+uint64_t granted_of_device(const gres_state_t& gres, int offset, uint32_t device);
+void select_of_device(gres_job_state_t& gres, uint32_t node, uint32_t device, uint64_t amount);
+void forget_device_amounts(gres_job_state_t& gres);
+// Releases before 23.11 saved none, and a later one can neither release the job nor start a step.
+void supply_device_amounts(const gres_state_t& grant);
+void drop_device_amounts(gres_job_state_t& gres, uint32_t offset);
+
+}  // namespace ledger::compat

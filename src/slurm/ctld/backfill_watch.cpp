@@ -1,0 +1,102 @@
+#include "slurm/ctld/backfill_watch.h"
+
+#include <cstdlib>
+#include <cstring>
+
+#pragma weak slurmctld_diag_stats
+
+namespace ledger::ctld {
+namespace {
+
+constexpr int64_t kMinute = 60;
+
+// Backfill takes its default for a value that is out of range, too.
+int64_t scheduler_number(const char* key, int64_t largest, int64_t fallback) {
+    const char* setting = xstrcasestr(slurm_conf.sched_params, key);
+    const int64_t number = setting != nullptr ? strtol(setting + strlen(key), nullptr, 10) : 0;
+    return number >= 1 && number <= largest ? number : fallback;
+}
+
+// Backfill's own clock stands still while it has given up the locks, but is never behind this.
+time_t cycle_start() { return slurmctld_diag_stats.bf_when_last_cycle; }
+
+// A promise ends with the cycle's window at the latest, on a multiple of the resolution.
+Time as_backfill_keeps(int64_t end) {
+    constexpr int64_t kMinutesPerDay = 1440;
+    const int64_t window = scheduler_number("bf_window=", 30 * kMinutesPerDay, kMinutesPerDay);
+    end = std::min(end, cycle_start() + window * kMinute);
+    return {end - end % scheduler_number("bf_resolution=", 60 * kMinute, kMinute)};
+}
+
+// The job's own limit does not tell: backfill lowers it, but puts it back after a try that fails.
+int64_t planned_seconds(const job_record_t& job) {
+    const bool reserves_nothing =
+        job.qos_ptr != nullptr && (job.qos_ptr->flags & QOS_FLAG_NO_RESERVE) != 0;
+    if (reserves_nothing && slurm_conf.preempt_mode != 0) return kMinute;
+    const uint32_t partition_limit = job.part_ptr != nullptr ? job.part_ptr->max_time : INFINITE;
+    const uint32_t least = job.time_min != 0 ? job.time_min : INFINITE;
+    return kMinute * std::min<int64_t>({job.time_limit, least, partition_limit, YEAR_MINUTES});
+}
+
+// A cycle begins by taking every waiting job's planned nodes away.
+const job_record_t* planned_job(JobId id) {
+    const job_record_t* job = find_job_record(static_cast<uint32_t>(id));
+    return job != nullptr && IS_JOB_PENDING(job) && job->sched_nodes != nullptr ? job : nullptr;
+}
+
+// For a job with alternative features, backfill may have kept an earlier answer than the last.
+bool is_planned_on(const job_record_t& job, std::span<const NodeIndex> nodes) {
+    const Bitmap bitmap(bit_alloc(node_record_count));
+    for (const NodeIndex node : nodes) {
+        if (node_record_table_ptr[node] == nullptr) return false;
+        bit_set(bitmap.get(), node);
+    }
+    return take_string(bitmap2node_name(bitmap.get())) == job.sched_nodes;
+}
+
+}  // namespace
+
+bool BackfillWatch::is_backfills(const compat::JobTest& test) {
+    return test.mode == SELECT_MODE_WILL_RUN && (test.job->bit_flags & BACKFILL_TEST) != 0;
+}
+
+void BackfillWatch::catch_up(time_t now) {
+    if (last_entered_ && planned_job(*last_entered_) == nullptr) {
+        backfill_plan_ = {};
+        last_entered_.reset();
+    }
+    if (answer_) enter(*answer_, now);
+    answer_.reset();
+}
+
+void BackfillWatch::enter(const Answer& answer, time_t now) {
+    const job_record_t* job = planned_job(answer.job);
+    if (job == nullptr || job->start_time <= now) return;
+    std::vector<NodeIndex> nodes;
+    answer.nodes.for_each([&](NodeIndex node) { nodes.push_back(node); });
+    if (!is_planned_on(*job, nodes)) return;
+    if (!last_entered_) backfill_plan_ = BackfillPlan(node_record_count);
+    last_entered_ = answer.job;
+    backfill_plan_.promise(
+        nodes, {{job->start_time}, as_backfill_keeps(job->start_time + answer.seconds)});
+}
+
+void BackfillWatch::note_answer(const compat::JobTest& test) {
+    const job_record_t& job = *test.job;
+    // A job that has a plan from another partition shows only the earlier of the two. Trying a
+    // magnetic reservation promises nothing, and the parts of a heterogeneous job move together.
+    if (job.sched_nodes != nullptr || (job.bit_flags & JOB_MAGNETIC) != 0 || job.het_job_id != 0)
+        return;
+    answer_ = {JobId{job.job_id}, planned_seconds(job), nodes_in(test.nodes)};
+}
+
+Time BackfillWatch::start_on_trial(const job_record_t& job, const NodeSet& offered,
+                                   time_t now) const {
+    // Under this option, a job can have planned nodes that are not kept for it.
+    if (compat::kBackfillNamesItsStart || mentions(slurm_conf.sched_params, "bf_one_resv_per_job"))
+        return {now};
+    const Time end{std::min(now, cycle_start()) + planned_seconds(job)};
+    return backfill_plan_.first_opening(offered, {{now}, end});
+}
+
+}  // namespace ledger::ctld

@@ -1,0 +1,83 @@
+// All that the select plugin keeps in slurmctld, behind one lock and one barrier for exceptions.
+#pragma once
+
+#include <mutex>
+
+#include "slurm/ctld/auditor.h"
+#include "slurm/ctld/health_watch.h"
+#include "slurm/ctld/ledger_sync.h"
+#include "slurm/ctld/node_context.h"
+#include "slurm/ctld/node_info.h"
+#include "slurm/ctld/publisher.h"
+
+namespace ledger::ctld {
+
+// Each method stands for one callback, returns a Slurm code and never throws.
+class Controller {
+public:
+    // Whether this slurmctld is one that the plugin can serve. If not, it logs why.
+    static bool accepts_configuration() noexcept;
+    // Null only if memory has run out.
+    static Controller* instance() noexcept;
+    static void shut_down() noexcept;
+
+    ~Controller() { link_->cut(); }
+
+    int reset() noexcept;
+    int reconfigure() noexcept;
+    int test(const compat::JobTest& test) noexcept;
+    int begin(const job_record_t& job) noexcept;
+    int start(job_record_t& job) noexcept;
+    int finish(job_record_t& job) noexcept;
+    int set_suspended(job_record_t& job, bool suspended) noexcept;
+    int shrink(job_record_t& job, node_record_t& node) noexcept;
+    int reduce_memory(job_record_t& job) noexcept;
+    int merge(job_record_t& from, job_record_t& to) noexcept;
+    int register_node(NodeIndex node) noexcept;
+    int update_node_info() noexcept;
+
+    // Runs a step that reads or changes the books, for callbacks that only some releases have.
+    template <typename Step>
+    int guarded(const char* what, Step step) noexcept {
+        try {
+            const std::scoped_lock lock(mutex_);
+            return wrong_layout_ ? SLURM_ERROR : step(ledger_sync_);
+        } catch (const std::exception& fault) {
+            return recover(what, fault.what());
+        } catch (...) {
+            return recover(what, "unknown exception");
+        }
+    }
+
+private:
+    template <typename Step>
+    int with_retry(const char* what, Step step) noexcept;
+    template <typename Step>
+    int with_retry(const char* what, const job_record_t& job, Step step) noexcept;
+    void lend_ledger_sync(const SyncLink::Step& step) noexcept;
+    int recover(const char* what, const char* cause) noexcept;
+    bool has_expected_layout(const job_record_t& job);
+    void read_options();
+    void watch_nodes();
+    NodeSuspicion suspicion_for(const job_record_t& job);
+
+    // Recursive, because slurmctld's functions that a callback calls may call back.
+    std::recursive_mutex mutex_;
+    Options options_;
+    LedgerSync ledger_sync_;
+    NodeFigures figures_;
+    HealthWatch health_;
+    std::vector<uint8_t> suspicion_;
+    uint64_t suspicion_generation_ = 0;
+    uint64_t faults_ = 0;
+    // Only compared: slurmctld books a new job right after begin(), under the same locks.
+    const void* starting_ = nullptr;
+    bool layout_checked_ = false;
+    bool wrong_layout_ = false;
+    std::shared_ptr<SyncLink> link_ =
+        std::make_shared<SyncLink>([this](const SyncLink::Step& step) { lend_ledger_sync(step); });
+    Publisher publisher_{link_};
+    Auditor auditor_{link_};
+};
+
+}  // namespace ledger::ctld

@@ -1,0 +1,363 @@
+#include "slurm/ctld/decide.h"
+
+#include "core/plan/assign.h"
+#include "core/plan/variants.h"
+#include "core/plan/will_run.h"
+#include "slurm/ctld/read_request.h"
+#include "slurm/ctld/victims.h"
+#include "slurm/ctld/write_resources.h"
+
+namespace ledger::ctld {
+namespace {
+
+NodeSet usable_nodes(LedgerSync& ledger_sync, const compat::JobTest& test) {
+    NodeSet nodes = nodes_in(test.nodes);
+    // Backfill waits for completing nodes by itself.
+    if (test.mode == SELECT_MODE_RUN_NOW && (test.job->bit_flags & BACKFILL_TEST) == 0) {
+        const auto words = nodes.words();
+        for (size_t w = 0; w < words.size(); ++w)
+            words[w] &= ~word_at(cg_node_bitmap, w * kWordBits);
+    }
+    if (test.mode == SELECT_MODE_TEST_ONLY) return nodes;
+    for (const NodeIndex node :
+         ledger_sync.topologies().claimed_elsewhere(ledger_sync.ledger(), test.job->part_ptr))
+        nodes.reset(node);
+    return nodes;
+}
+
+// The code with which a job is refused for needing what is not built; 0 if it needs none such.
+int refusal_of(LedgerSync& ledger_sync, const compat::JobTest& test) {
+    const PartitionTopology& network = ledger_sync.topologies().of(test.job->part_ptr);
+    // A reservation only borrows the topology to find nodes.
+    auto unsupported = test.job->job_id != 0 ? network.unsupported : std::nullopt;
+    if (!unsupported) {
+        unsupported = compat::unsupported_option(*test.job,
+                                                 network.topology.kind() == Topology::Kind::kBlock);
+    }
+    if (!unsupported) return SLURM_SUCCESS;
+    if (test.mode == SELECT_MODE_TEST_ONLY)
+        log_error(name_of(*test.job) + " is refused: no support for " + unsupported->what);
+    return unsupported->code;
+}
+
+bool explains_decisions() { return (slurm_conf.debug_flags & DEBUG_FLAG_SELECT_TYPE) != 0; }
+
+// One call of select_p_job_test.
+class Decision {
+public:
+    Decision(LedgerSync& ledger_sync, const compat::JobTest& test, const NodeSuspicion& suspicion,
+             time_t now)
+        : ledger_sync_(ledger_sync),
+          test_(test),
+          job_(*test.job),
+          now_(now),
+          for_backfill_(BackfillWatch::is_backfills(test)),
+          context_(test, suspicion, ledger_sync.ledger(),
+                   for_backfill_ ? &ledger_sync.backfill().backfill_plan() : nullptr),
+          scope_{ledger_sync.ledger(), ledger_sync.topologies().of(job_.part_ptr).topology,
+                 context_, usable_nodes(ledger_sync, test), Time{now}},
+          request_(read_request(test)),
+          variants_(variants_of(as_stock_accepts(scope_, request_))) {}
+
+    int run() {
+        const compat::Licenses licenses = compat::test_licenses(job_, earliest_start());
+        if (licenses == compat::Licenses::kNever) return compat::licenses_busy_code();
+        if (test_.mode == SELECT_MODE_TEST_ONLY)
+            return code(any_variant(&Decision::could_ever_run));
+        if (licenses == compat::Licenses::kBusy && !reclaim_licenses()) {
+            if (test_.mode == SELECT_MODE_RUN_NOW) return compat::licenses_busy_code();
+            licenses_free_ = licenses_free_from(job_, now_, earliest_start());
+        }
+        if (licenses_free_ == kNever) return compat::licenses_busy_code();
+        if (test_.mode == SELECT_MODE_WILL_RUN) return code(plan());
+        return code((forced_victims_.empty() && any_variant(&Decision::start)) ||
+                    (!candidates().empty() && any_variant(&Decision::start_by_preempting)));
+    }
+
+    void note(int result, DecisionLog::Clock::time_point began) const {
+        const bool placed = result == SLURM_SUCCESS;
+        if (!placed || test_.mode != SELECT_MODE_RUN_NOW)
+            ledger_sync_.decision_log().remember(test_, request_, scope_.nodes, now_);
+        ledger_sync_.decision_log().count(test_.mode, placed, failure_, began);
+    }
+
+private:
+    int code(bool success) const {
+        if (success) return SLURM_SUCCESS;
+        if (explains_decisions() || (test_.mode == SELECT_MODE_TEST_ONLY && is_beyond_limits())) {
+            log_info(name_of(job_) + " does not fit: " + std::string(ledger::name_of(failure_)));
+        }
+        if (failure_ == PlacementFailure::kSearchLimit) return leave_waiting(test_);
+        if (!waits_for_topology_ || test_.mode != SELECT_MODE_RUN_NOW) return SLURM_ERROR;
+        return compat::topology_busy_code(scope_.topology.kind() == Topology::Kind::kBlock,
+                                          request_.segment_size != 0);
+    }
+
+    time_t earliest_start() const { return std::max(now_, test_.not_before); }
+
+    bool is_beyond_limits() const {
+        return failure_ == PlacementFailure::kTooManyGresTypes ||
+               failure_ == PlacementFailure::kSearchLimit;
+    }
+
+    bool any_variant(bool (Decision::*attempt)(Placer&)) {
+        return try_variants(scope_, variants_, [&](Placer& placer) {
+            const bool success = (this->*attempt)(placer);
+            note_failure(placer);
+            return success;
+        });
+    }
+
+    // If any variant's search gave up, the job may fit after all.
+    void note_failure(Placer& placer) {
+        const PlacementFailure failure = placer.failure();
+        const bool says_nothing =
+            failure == PlacementFailure::kContradictory && failure_ != PlacementFailure::kNone;
+        if (failure_ != PlacementFailure::kSearchLimit && !says_nothing) failure_ = failure;
+        waits_for_topology_ |=
+            failure == PlacementFailure::kNoCombination && placer.evaluator().follows_topology();
+    }
+
+    const Candidates& candidates() {
+        if (!candidates_) candidates_.emplace(test_.candidates, ledger_sync_.ledger());
+        return *candidates_;
+    }
+
+    bool reclaim_licenses() {
+        if (compat::may_reclaim_licenses(job_))
+            forced_victims_ = candidates().license_holders(job_, earliest_start());
+        return !forced_victims_.empty();
+    }
+
+    bool could_ever_run(Placer& placer) {
+        const auto placement = placer.place(View::idle_cluster());
+        if (!placement) return false;
+        report_nodes(*placement);
+        return true;
+    }
+
+    bool start(Placer& placer) {
+        auto placement = placer.place(View{});
+        // What the job is given must be named exactly as slurmctld knows it at this moment.
+        if (placement && !hardware_is_current(*placement)) {
+            Placer again(scope_, placer.evaluator().request());
+            return start(again);
+        }
+        if (placement) select(placer, *placement);
+        return placement.has_value();
+    }
+
+    bool hardware_is_current(const Placement& placement) {
+        bool current = true;
+        for (const NodeAssignment& assignment : placement.assignments)
+            current &= ledger_sync_.confirm_hardware(assignment.node);
+        return current;
+    }
+
+    bool start_by_preempting(Placer& placer) {
+        const auto preemption = preempt(placer, candidates().victims());
+        if (!preemption) return false;
+        const std::vector<size_t> victims = with_forced(preemption->victims);
+        if (!candidates().any_ends(victims)) {
+            // Gang scheduling suspends whatever the job turns out to overlap.
+            if (!hardware_is_current(preemption->placement)) return false;
+            select(placer, preemption->placement);
+            return true;
+        }
+        // slurmctld ends the victims, and asks again when they are gone.
+        if (test_.victims == nullptr) return false;
+        candidates().list(victims, test_.victims);
+        report(placer, preemption->placement);
+        return true;
+    }
+
+    std::vector<size_t> with_forced(std::vector<size_t> victims) const {
+        victims.insert(victims.end(), forced_victims_.begin(), forced_victims_.end());
+        std::sort(victims.begin(), victims.end());
+        victims.erase(std::unique(victims.begin(), victims.end()), victims.end());
+        return victims;
+    }
+
+    StartWindow start_window() const {
+        StartWindow start_window{.first = licenses_free_};
+        if (test_.not_before > now_)
+            start_window.first = std::max(start_window.first, Time{test_.not_before});
+        if (test_.not_after != 0) start_window.last = {test_.not_after};
+        if ((job_.bit_flags & TEST_NOW_ONLY) != 0) start_window.last = {earliest_start()};
+        return start_window;
+    }
+
+    bool plan() {
+        const StartWindow window = start_window();
+        if (licenses_free_ > window.last) return false;
+        if (for_backfill_) ledger_sync_.backfill().catch_up(now_);
+        if (!plan_within(window)) return false;
+        if (!for_backfill_) return true;
+        // Backfill's start is only inferred, so it never holds back a job that fits now.
+        if (job_.start_time > now_) plan_for_backfills_start(window.last);
+        ledger_sync_.backfill().note_answer(test_);
+        return true;
+    }
+
+    // Backfill would put the job off to that start anyway, and by then there is more to choose
+    // from.
+    void plan_for_backfills_start(Time last) {
+        const Time start = ledger_sync_.backfill().start_on_trial(job_, scope_.nodes, now_);
+        if (start <= Time{job_.start_time}) return;
+        if (explains_decisions()) {
+            log_info(name_of(job_) + " is tried by backfill no sooner than " +
+                     std::to_string(start.seconds));
+        }
+        const Time earliest{job_.start_time};
+        // Only the running jobs vouch for the time, so a wrong inference costs little.
+        if (plan_within({start, last}))
+            job_.start_time = std::max(earliest, last_release_on(test_.nodes, start)).seconds;
+    }
+
+    Time last_release_on(const bitstr_t* nodes, Time until) const {
+        Time last = kAlways;
+        nodes_in(nodes).for_each([&](NodeIndex node) {
+            for (const NodeJob& node_job : ledger_sync_.ledger().node_jobs(node)) {
+                if (node_job.end <= until) last = std::max(last, node_job.end);
+            }
+        });
+        return last;
+    }
+
+    // Of several node counts, a later one wins only by starting strictly sooner.
+    bool plan_within(StartWindow window) {
+        bool planned = false;
+        try_variants(scope_, variants_, [&](Placer& placer) {
+            const std::optional<Time> start = plan_with(placer, window);
+            note_failure(placer);
+            if (!start) return false;
+            planned = true;
+            job_.start_time = std::max<time_t>(now_, start->seconds);
+            if (*start <= window.first) return true;
+            window.last = {start->seconds - 1};
+            return false;
+        });
+        return planned;
+    }
+
+    std::optional<Time> plan_with(Placer& placer, const StartWindow& window) {
+        const bool may_preempt = test_.candidates != nullptr && list_count(test_.candidates) > 0;
+        if (may_preempt && window.first == kAlways) {
+            if (const auto placement = placer.place(View{}))
+                return keep_plan(placer, *placement, {});
+        }
+        std::optional<PreempteeSet> preemptees;
+        if (may_preempt) preemptees = without(ledger_sync_.ledger(), candidates().victims());
+        auto placement = will_run(placer, window, preemptees ? &*preemptees : nullptr);
+        if (!placement) return std::nullopt;
+        const Time start = placement->view.time;
+        // Backfill starts a job on the very nodes that it was told, so for now they must be good.
+        if (may_preempt && (test_.victims != nullptr || start == kAlways)) {
+            if (const auto preemption = preempt(placer, candidates().victims(), start)) {
+                return keep_plan(placer, preemption->placement, preemption->victims);
+            }
+        } else if (start == kAlways && placement->view.overlap > Overlap::none()) {
+            if (auto looser = placer.place(placement->view)) placement = std::move(looser);
+        }
+        return keep_plan(placer, *placement, {});
+    }
+
+    Time keep_plan(Placer& placer, const Placement& placement, const std::vector<size_t>& victims) {
+        if (test_.victims != nullptr && test_.candidates != nullptr) {
+            FREE_NULL_LIST(*test_.victims);
+            candidates().list(with_forced(victims), test_.victims);
+        }
+        // A reservation poses as job 0, and takes its cores and GRES from the selection.
+        if (job_.job_id == 0) {
+            select(placer, placement);
+        } else {
+            report(placer, placement);
+        }
+        return placement.view.time;
+    }
+
+    void select(Placer& placer, const Placement& placement) {
+        const Allocation allocation = assign(placer, placement);
+        write_selection(job_, placer.evaluator().request(), placement.assignments, allocation);
+        report_nodes(placement);
+        report_cpus(placement, allocation.total_cpus());
+        job_.best_switch = true;
+    }
+
+    // For a job that does not start yet. slurmctld checks its limits with these figures before it
+    // preempts any job for it, and backfill before it plans the job.
+    void report(Placer& placer, const Placement& placement) {
+        const Charge charge = placer.charge_of(placement);
+        write_gres_totals(job_, placer.evaluator().request(), charge.gres);
+        report_nodes(placement);
+        report_cpus(placement, charge.cpus);
+        compat::note_planned_nodes(job_, test_.nodes);
+        job_.best_switch = true;
+    }
+
+    void report_cpus(const Placement& placement, uint64_t cpus) {
+        job_.total_cpus = request_.whole_node ? 0 : cpus;
+        if (!request_.whole_node) return;
+        for (const NodeAssignment& assignment : placement.assignments)
+            job_.total_cpus += node_record_table_ptr[assignment.node]->cpus_efctv;
+    }
+
+    void report_nodes(const Placement& placement) const {
+        bit_clear_all(test_.nodes);
+        for (const NodeAssignment& assignment : placement.assignments)
+            bit_set(test_.nodes, assignment.node);
+    }
+
+    LedgerSync& ledger_sync_;
+    const compat::JobTest& test_;
+    job_record_t& job_;
+    const time_t now_;
+    const bool for_backfill_;
+    const SlurmNodeContext context_;
+    const Scope scope_;
+    const Request request_;
+    const std::vector<Request> variants_;
+    std::optional<Candidates> candidates_;
+    std::vector<size_t> forced_victims_;
+    Time licenses_free_ = kAlways;
+    PlacementFailure failure_ = PlacementFailure::kNone;
+    bool waits_for_topology_ = false;
+};
+
+}  // namespace
+
+int leave_waiting(const compat::JobTest& test) noexcept {
+    if (test.mode != SELECT_MODE_TEST_ONLY) return SLURM_ERROR;
+    // slurmctld shows how many nodes are left as the job's size, and checks limits with that.
+    for (int64_t node = 0, kept = 0; node < bit_size(test.nodes); ++node) {
+        if (bit_test(test.nodes, node) != 0 && ++kept > std::max(1U, test.min_nodes))
+            bit_clear(test.nodes, node);
+    }
+    return SLURM_SUCCESS;
+}
+
+int decide(LedgerSync& ledger_sync, const compat::JobTest& test, const NodeSuspicion& suspicion,
+           time_t now) {
+    const auto began = DecisionLog::Clock::now();
+    job_record_t& job = *test.job;
+    if (job.details == nullptr || test.mode > SELECT_MODE_WILL_RUN) return EINVAL;
+    if (const Record* record = ledger_sync.ledger().find(JobId{job.job_id}))
+        ledger_sync.guard().check(job, *record);
+    if (!ledger_sync.guard().admits(job, test.mode)) return leave_waiting(test);
+    ledger_sync.prepare_decision(now, test.mode == SELECT_MODE_WILL_RUN);
+    // A job of no nodes exists only to manage a burst buffer.
+    if (test.min_nodes == 0 && test.max_nodes == 0) return SLURM_SUCCESS;
+    if (const int refusal = refusal_of(ledger_sync, test)) return refusal;
+    if (!ledger_sync.has(job) && !IS_JOB_COMPLETING((&job))) free_job_resources(&job.job_resrcs);
+    apply_defaults(job, test.mode == SELECT_MODE_TEST_ONLY);
+    // sbatch's manual allows a dragonfly only --switches=1.
+    if (job.req_switch > 1 &&
+        ledger_sync.topologies().of(job.part_ptr).topology.kind() == Topology::Kind::kDragonfly)
+        job.req_switch = 0;
+    Decision decision(ledger_sync, test, suspicion, now);
+    const int result = decision.run();
+    decision.note(result, began);
+    return result;
+}
+
+}  // namespace ledger::ctld

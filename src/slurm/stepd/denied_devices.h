@@ -1,0 +1,25 @@
+// Decides which devices a step is denied, from gres.conf and from what the node really has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "devices/inventory.h"
+#include "slurm/stepd/compat.h"
+
+namespace ledger::stepd {
+
+struct DeniedDevices {
+    devices::DeviceNumbers denied;
+    std::string missing;  // Names the devices that have vanished; empty if none has.
+    bool step_lacks_device = false;
+};
+
+// Follows ledger.conf, and logs each unlisted device the first time that any step meets it.
+DeniedDevices find_denied_devices(const Settings& settings,
+                                  std::vector<devices::Device> configured);
+
+// Has unlisted devices logged once more.
+void forget_logged_devices(const Settings& settings);
+
+}  // namespace ledger::stepd

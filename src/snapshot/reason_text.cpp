@@ -1,0 +1,141 @@
+#include "snapshot/reason_text.h"
+
+namespace ledger::snapshot {
+namespace {
+
+using std::to_string;
+
+// What follows the number of nodes, for one and for several.
+struct Predicate {
+    std::string one;
+    std::string several;
+};
+
+Predicate has(const std::string& what) { return {"has " + what, "have " + what}; }
+Predicate is(const std::string& what) { return {"is " + what, "are " + what}; }
+
+Predicate lacks_gres(const Snapshot& snapshot, const Request& request, const Obstacle& obstacle) {
+    const std::string noun = gres_noun(snapshot, request.gres.at(obstacle.want));
+    const std::string free = obstacle.permanent ? "" : "free ";
+    return has(obstacle.has_none ? "no " + free + noun : "too few " + free + noun + 's');
+}
+
+Predicate predicate_of(const Snapshot& snapshot, const Request& request, const Obstacle& obstacle) {
+    const std::string free = obstacle.permanent ? "" : "free ";
+    const std::string even_idle = obstacle.permanent ? ", even when idle" : "";
+    const std::string gres = request.gres.empty() ? "" : gres_noun(snapshot, request.gres[0]);
+    switch (obstacle.refusal) {
+        case Refusal::kBlockClaimed:
+            return is("in a block that cannot be shared with the jobs there");
+        case Refusal::kNodeClaimed:
+            return is("held by a job that shares no node");
+        case Refusal::kNoSuchGres:
+        case Refusal::kGresBusy:
+            return lacks_gres(snapshot, request, obstacle);
+        case Refusal::kGresUnreported:
+            return has("not reported the devices that the job needs");
+        case Refusal::kNotIdle:
+            return is("in use, and the job needs whole nodes");
+        case Refusal::kCpus:
+            return has("too few " + free + "CPUs" + even_idle);
+        case Refusal::kSockets:
+            return has("no " + free + "sockets that suit the job's layout");
+        case Refusal::kPartitionLimit:
+            return has("too few CPUs left under the partition's limit");
+        case Refusal::kBinding:
+            return has("a " + free + gres + ", but too few " + free + "cores beside it");
+        case Refusal::kMemory:
+            return has("too little " + free + "memory" + even_idle);
+        case Refusal::kNone:
+            break;
+    }
+    return is("ruled out");
+}
+
+Predicate too_little(const Snapshot& snapshot, const Request& request, const Diagnosis& diagnosis) {
+    std::string but = "not in a combination that the job allows";
+    if (diagnosis.failure == PlacementFailure::kRequiredNode)
+        but = "a node that the job names has none";
+    if (diagnosis.failure == PlacementFailure::kSearchLimit)
+        but = "the search for a combination gave up";
+    if (diagnosis.failure == PlacementFailure::kTooFewNodes) {
+        but = "the job needs " + (request.min_nodes > diagnosis.able.size()
+                                      ? counted(request.min_nodes, "node")
+                                      : "more nodes");
+    }
+    if (diagnosis.failure == PlacementFailure::kTooLittleInAll) {
+        const uint32_t tasks = std::max(request.tasks, request.min_tasks);
+        but = "only for " + to_string(diagnosis.offered[kTasks]) + " of " + counted(tasks, "task");
+        size_t dimension = kTasks;
+        for (const GresWant& want : request.gres) {
+            if (!want.is_job_wide() || diagnosis.offered[++dimension] >= want.per_job) continue;
+            but = "only for " + to_string(diagnosis.offered[dimension]) + " of " +
+                  counted(want.per_job, gres_noun(snapshot, want));
+        }
+    }
+    return has(diagnosis.fits_now ? "room" : "room, but " + but);
+}
+
+}  // namespace
+
+std::string counted(uint64_t count, std::string_view noun) {
+    return to_string(count) + ' ' + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+std::string gres_noun(const Snapshot& snapshot, const GresWant& want) {
+    const auto kind = snapshot.gres_names.find(want.kind);
+    const auto type = snapshot.type_names.find(want.type);
+    const bool typed = type != snapshot.type_names.end();
+    if (want.is_gpu) return typed ? type->second : "GPU";
+    return (typed ? type->second + ' ' : "") +
+           (kind != snapshot.gres_names.end() ? kind->second : "GRES unit");
+}
+
+std::vector<Reason> reasons_of(const Snapshot& snapshot, const Request& request,
+                               const Verdict& verdict) {
+    std::vector<Reason> reasons;
+    const auto add = [&](std::string_view code, bool permanent, const Predicate& predicate,
+                         const std::vector<NodeIndex>& nodes) {
+        if (nodes.empty()) return;
+        const std::string& text = nodes.size() == 1 ? predicate.one : predicate.several;
+        reasons.push_back(
+            {std::string(code), permanent, to_string(nodes.size()) + ' ' + text, nodes});
+    };
+    const Diagnosis& diagnosis = verdict.diagnosis;
+    for (const Obstacle& obstacle : diagnosis.obstacles) {
+        add(name_of(obstacle.refusal), obstacle.permanent,
+            predicate_of(snapshot, request, obstacle), obstacle.nodes);
+    }
+    add("unavailable", false, is("down, drained or not responding"), verdict.unavailable);
+    add("withheld", false, is("ruled out by a constraint, an exclusion or a reservation"),
+        verdict.withheld);
+    add("room", false, too_little(snapshot, request, diagnosis), diagnosis.able);
+    return reasons;
+}
+
+std::string one_line(const std::vector<Reason>& reasons) {
+    size_t nodes = 0;
+    std::string line;
+    for (const Reason& reason : reasons) {
+        line += (nodes == 0 ? "" : "; ") + reason.text;
+        nodes += reason.nodes.size();
+    }
+    return nodes == 0 ? "" : "of " + counted(nodes, "node") + ", " + line;
+}
+
+std::string with_why(std::string_view comment, std::string_view why) {
+    constexpr std::string_view kOpening = "[sledger why: ";
+    std::string text(comment);
+    const size_t first = text.rfind(kOpening);
+    const size_t last = text.find(']', first);
+    if (last != std::string::npos) {
+        const size_t space = first > 0 && text[first - 1] == ' ' ? 1 : 0;
+        text.erase(first - space, last + 1 - first + space);
+    }
+    if (why.empty()) return text;
+    std::string ours(why);
+    std::erase_if(ours, [](char c) { return c == '[' || c == ']'; });
+    return text + (text.empty() ? "" : " ") + std::string(kOpening) + ours + ']';
+}
+
+}  // namespace ledger::snapshot

@@ -1,0 +1,29 @@
+// A verdict in plain words.
+#pragma once
+
+#include "snapshot/loaded.h"
+
+namespace ledger::snapshot {
+
+// "1 node", "2 nodes".
+std::string counted(uint64_t count, std::string_view noun);
+// "a100", "GPU" or "bandwidth".
+std::string gres_noun(const Snapshot& snapshot, const GresWant& want);
+
+// One line of the tally.
+struct Reason {
+    std::string code;
+    bool permanent = false;
+    std::string text;  // such as "212 have no free a100"
+    std::vector<NodeIndex> nodes;
+};
+
+// Each node of the partition is under exactly one.
+std::vector<Reason> reasons_of(const Snapshot& snapshot, const Request& request,
+                               const Verdict& verdict);
+std::string one_line(const std::vector<Reason>& reasons);
+
+// A SystemComment with our part of it replaced by `why`, or removed if that is empty.
+std::string with_why(std::string_view comment, std::string_view why);
+
+}  // namespace ledger::snapshot
