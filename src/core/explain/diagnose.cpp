@@ -37,7 +37,7 @@ std::vector<Gap> gaps_on(NodeEvaluator& evaluator, NodeIndex node) {
     return gaps;
 }
 
-// The fractions that are missing, added up. Among equals, the node with fewer jobs is nearer.
+// The sum of the fractions that are missing. Among equal nodes, the one with fewer jobs is nearer.
 std::pair<double, size_t> distance_of(const NearMiss& miss, const Ledger& ledger) {
     double missing = 0;
     for (const Gap& gap : miss.gaps) {

@@ -9,8 +9,8 @@ namespace ledger {
 struct Obstacle {
     Refusal refusal = Refusal::kNone;
     bool permanent = false;  // it would hold on an idle cluster too
-    size_t want = 0;         // for a refusal about GRES: which of the request's
-    bool has_none = false;   // of that GRES, rather than too few
+    size_t want = 0;         // for a refusal about GRES: the index in Request::gres
+    bool has_none = false;   // the nodes have none of that GRES, rather than too few
     std::vector<NodeIndex> nodes{};
 };
 
@@ -35,7 +35,7 @@ struct Diagnosis {
     PlacementFailure failure = PlacementFailure::kNone;
     std::vector<Obstacle> obstacles{};  // the one with the most nodes first
     std::vector<NodeIndex> able{};      // each could take a part of the job
-    NodeQuota offered{};                // by those, in all
+    NodeQuota offered{};                // the sum of the capacities of those nodes
     std::optional<NearMiss> nearest{};
 };
 

@@ -9,7 +9,7 @@ struct Stranding {
     NodeIndex node = 0;
     uint32_t idle_gpus = 0;
     uint32_t gpus = 0;  // of those, the stranded ones
-    // No job at all can use them. Otherwise one that is smaller than the usual GPU job can.
+    // True if no job at all can use them. If false, a job smaller than the usual GPU job still can.
     bool unusable = false;
     bool lacks_cpus = false;
     bool lacks_memory = false;
@@ -17,7 +17,7 @@ struct Stranding {
     std::vector<const NodeJob*> causes{};
 };
 
-// `usual` is what GPUs are used with on this cluster.
+// `usual` gives the CPUs and memory that jobs on this cluster typically use with their GPUs.
 std::vector<Stranding> find_stranded(const Ledger& ledger, const NodeSet& nodes,
                                      const GpuUse& usual);
 

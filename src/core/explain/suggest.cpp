@@ -11,7 +11,7 @@ auto& count_of(Want& want) {
     return want.per_node != 0 ? want.per_node : want.per_job;
 }
 
-// Each term at the least that it can be.
+// Lists each term that can be reduced, at its lowest possible value.
 std::vector<Suggestion> possible_suggestions(const Request& request, const Cluster& cluster) {
     std::vector<Suggestion> found;
     const auto capacity = [&](Term term, uint64_t from, size_t want = 0) {
@@ -43,7 +43,7 @@ std::vector<Suggestion> possible_suggestions(const Request& request, const Clust
     return found;
 }
 
-// slurmctld derives the least CPUs of a node from the tasks, so that goes down with them.
+// slurmctld derives a node's minimum CPUs from the tasks, so that minimum shrinks with them.
 void lower_task_size(Request& request, uint32_t& factor, uint32_t value) {
     const auto derived = [&] {
         return mul_sat(request.cpus_per_task, std::max(1U, request.tasks_per_node));
@@ -110,7 +110,7 @@ bool fits(const Scope& scope, const Request& request, std::span<const Suggestion
     return Placer(scope, changed).place(View{}).has_value();
 }
 
-// Raises one of the concessions, which fit as they are, as far as they still do.
+// The job fits with `all` applied. This raises `one` of them as far as the job still fits.
 void take_back(const Scope& scope, const Request& request, std::span<Suggestion> all,
                Suggestion& one) {
     uint64_t good = one.to;
@@ -142,7 +142,7 @@ std::vector<Suggestion> smallest_change(const Scope& scope, const Request& reque
     std::vector<Suggestion> all = possible_suggestions(request, scope.ledger.cluster());
     std::optional<Suggestion> best;
     for (Suggestion one : all) {
-        // Each node needs a task and, of a total, a device.
+        // Each node needs at least one task, and one device of a job-wide GRES.
         const bool total = one.term == Term::kTasks ||
                            (one.term == Term::kGresCount && request.gres[one.want].is_job_wide());
         if (total) one.to = std::min<uint64_t>(one.from, std::max(1U, request.min_nodes));
@@ -152,7 +152,7 @@ std::vector<Suggestion> smallest_change(const Scope& scope, const Request& reque
     }
     if (best) return {*best};
     if (!fits(scope, request, all)) return {};
-    // Last first: the memory and CPUs of a task are kept before the number of tasks and nodes.
+    // In reverse order, so that a task's memory and CPUs are restored before tasks and nodes are.
     for (size_t i = all.size(); i-- > 0;) take_back(scope, request, all, all[i]);
     std::erase_if(all, [](const Suggestion& one) { return one.to == one.from; });
     return all;

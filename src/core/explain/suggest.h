@@ -5,7 +5,7 @@
 
 namespace ledger {
 
-// Something that a user can ask less of. Those from kGresType on are either 1 or 0.
+// A part of a request that a user can reduce. The terms from kGresType on are either 1 or 0.
 enum class Term : uint8_t {
     kMemory,
     kMemoryPerGres,
@@ -25,15 +25,15 @@ enum class Term : uint8_t {
 
 struct Suggestion {
     Term term = Term::kMemory;
-    size_t want = 0;  // for a term about GRES: which of the request's
+    size_t want = 0;  // for a term about GRES: the index in Request::gres
     uint64_t from = 0;
     uint64_t to = 0;
 };
 
 Request conceding(Request request, std::span<const Suggestion> suggestions);
 
-// For a request that does not fit now: the one term that gives up the smallest fraction of itself,
-// or else several, each kept as high as the others allow. Empty if nothing helps.
+// For a request that does not fit now, returns the one term that must shrink by the smallest
+// fraction, or else several, each kept as high as the others allow. Empty if nothing helps.
 std::vector<Suggestion> smallest_change(const Scope& scope, const Request& request);
 
 }  // namespace ledger

@@ -7,8 +7,8 @@ std::span<uint64_t> units_of(const Pool& pool, AvailableResources& avail) {
     return std::span(avail.units).subspan(avail.shape->first_unit(pool), pool.units.size());
 }
 
-// A count without devices comes from the first types of a counted pool, as in Slurm. On a pool
-// of devices, it was granted before the node reported them, and takes the last ones.
+// A hold that names no devices is taken from the first types of a counted pool, as in Slurm. In a
+// pool of devices it was granted before the node reported them, and takes the last ones.
 void take_count(const Pool& pool, const GresHold& hold, std::span<uint64_t> units) {
     uint64_t amount = hold.amount;
     for (size_t step = 0; step < units.size(); ++step) {
@@ -162,7 +162,7 @@ void AvailableReader::read(NodeIndex node, const View& view, bool with_gres,
     if (with_gres || request_.whole_node || !request_.gres.empty()) take_gres(node, view, avail);
 }
 
-// Reading a job misses the cache, and in the usual case it does not matter which job holds what.
+// Whether the node's totals are enough, as they usually are. Reading each job misses the cache.
 bool AvailableReader::sums_will_do(NodeIndex node, const View& view) const {
     const bool some_leave =
         ledger_.counters().next_release[node] <= view.time ||

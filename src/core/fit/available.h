@@ -15,12 +15,12 @@ struct AvailableResources {
     Mebibytes memory;
     std::vector<uint64_t> units;  // how much is left of each of the shape's units
     uint32_t gpus = 0;
-    bool claimed = false;    // a job here allows no company of this kind
+    bool claimed = false;    // a job here rules out sharing the node with this one
     bool gres_held = false;  // some GRES is in use or reserved
 
     // Takes away GRES that somebody else holds.
     void remove(const GresHold& hold);
-    // A device that is reserved whole has no parts to give either, and the other way round.
+    // Reserving a whole device also takes away its shards or MPS shares, and the other way round.
     void reserve(const GresHold& hold);
     // Takes away all but the given GRES of that kind.
     void keep_only(GresKind kind, std::span<const GresHold> holds);
@@ -30,15 +30,15 @@ class AvailableReader {
 public:
     AvailableReader(const Ledger& ledger, const Request& request);
 
-    // Reuses the storage of `vacancy`. Its units are filled only for requests that involve GRES,
-    // or when `with_gres` is set.
+    // Reuses the storage of `avail`. Its units are filled only for requests that involve GRES, or
+    // when `with_gres` is set.
     void read(NodeIndex node, const View& view, bool with_gres, AvailableResources& avail);
 
     const Partition& partition() const { return partition_; }
     // The furthest that this job can go onto other jobs' cores.
     Overlap deepest_overlap() const;
-    // The most running jobs that a core can have and be free at an overlap, if the ledger counts
-    // the cores of that depth.
+    // The most running jobs that a core can have and still be usable at this overlap. Returns
+    // nothing if the ledger's counters cannot tell.
     std::optional<uint32_t> counted_depth(Overlap overlap) const;
 
 private:
@@ -68,7 +68,7 @@ private:
     Partition unknown_partition_;
     const std::optional<PartitionId> partition_id_;
     const Partition& partition_;
-    const bool can_suspend_;  // the jobs of some partition
+    const bool can_suspend_;  // whether this job can suspend the jobs of some partition
     std::vector<Sharer> sharers_;
     std::vector<uint64_t> rows_;
 };

@@ -1,4 +1,4 @@
-// Fits a job whose cores must lie beside its devices.
+// The part of NodeFit that puts a job's cores on the sockets that its devices are bound to.
 #include <numeric>
 #include <tuple>
 
@@ -24,7 +24,7 @@ void accumulate_best(std::span<uint64_t> amounts) {
 
 }  // namespace
 
-// Lists the zones that have both room and devices, and what each has.
+// Lists the live zones, which have both free cores and free devices, and what each has.
 void NodeFit::count_zones() {
     if (zones_counted_) return;
     zones_counted_ = true;
@@ -89,8 +89,8 @@ Nearness NodeFit::nearness_for(const NodeQuota& quota) {
     return gpus_with_their_cores(load, 1) >= load.gpus ? Nearness::kEachGpu : Nearness::kEachDevice;
 }
 
-// How many free GPUs have their part of the load's cores in their own zone, if they go in sets of
-// `together`.
+// Counts the free GPUs whose own zone also has their part of the job's cores, when the GPUs are
+// taken in sets of `together`.
 uint64_t NodeFit::gpus_with_their_cores(const Load& load, uint64_t together) const {
     const size_t columns = supplies_.size() + 1;
     uint64_t served = 0;
@@ -127,7 +127,7 @@ bool NodeFit::has_a_cpu_beside_each_task(const NodeQuota& quota) const {
     return true;
 }
 
-// `rows` are positions among the live zones. Returns those zones, or none if they have too little.
+// `rows` are positions in live_zones_. Returns those zones, or 0 if they have too little.
 uint64_t NodeFit::zones_if_stocked(uint64_t rows) const {
     const size_t columns = zone_needs_.size();
     for (size_t column = 0; column < columns; ++column) {
@@ -158,7 +158,7 @@ bool NodeFit::any_zone_set(uint32_t count, Visit visit) const {
         }
         return false;
     }
-    // The best by each thing that the job needs.
+    // There are too many sets to try, so take the best zones for each resource in turn.
     const size_t columns = zone_needs_.size();
     std::array<uint8_t, kWordBits> order{};
     std::iota(order.begin(), order.end(), 0);
@@ -173,7 +173,7 @@ bool NodeFit::any_zone_set(uint32_t count, Visit visit) const {
     return false;
 }
 
-// Passes whatever fits, and may pass more.
+// A quick test that passes every quota that fits, and may pass some that do not.
 Refusal NodeFit::bound_by_counts(const NodeQuota& quota, const NodeQuota& reach, const Load& load) {
     const auto [fewest, most] = zone_counts(quota, reach);
     if (fewest > most) return Refusal::kBinding;
@@ -200,7 +200,7 @@ Refusal NodeFit::fit_bound(const NodeQuota& quota, bool optimize) {
         for (const GresSupply& supply : supplies_) {
             devices += supply.available(*avail_, supply.units_near(zones));
         }
-        // Packing keeps whole zones for wider jobs; spreading shared devices is the site's call.
+        // Packing keeps whole zones free for wider jobs, unless the site set LL_SHARED_GRES.
         const std::tuple cost{layout_.footprint.cores, count_bits(zones),
                               policy_.least_loaded_shared_device ? ~devices : devices};
         if (best_zones == 0 || cost < best_cost) {
@@ -240,7 +240,7 @@ uint64_t NodeFit::zones_with(std::span<const uint32_t> cores_by_socket) const {
     return zones;
 }
 
-// Which want goes first decides which zones the others must serve, so each gets a turn.
+// The GRES that is granted first decides which zones the others must cover, so each gets a turn.
 bool NodeFit::grant_near(uint64_t zones, const NodeQuota& quota, bool optimize) {
     for (size_t first = 0; first < supplies_.size(); ++first) {
         layout_.granted.assign(avail_->units.size(), 0);

@@ -1,4 +1,4 @@
-// How much work one decision may spend on bettering an answer, or on searching for a rare one.
+// Limits the work that one decision may spend on improving an answer or searching for a rare one.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +11,14 @@ namespace ledger {
 // repeated exactly.
 class WorkBudget {
 public:
-    // Some 30 ms. A cluster so large that a few looks at every node would use that up gets more.
+    // The limit is about 30 ms. Above 10,000 nodes it grows, so that each can be read a few times.
     explicit WorkBudget(size_t node_count)
         : limit_(kStepsPerNode * std::max(kLeastNodes, node_count)) {}
 
     void spend(uint64_t steps) { spent_ += steps; }
     uint64_t spent() const { return spent_; }
     bool is_spent(uint64_t steps_ahead = 0) const { return spent_ + steps_ahead > limit_; }
-    // A quarter beyond the limit, any answer will do.
+    // Whether the work is 25% over the limit. From then on, callers accept any valid answer.
     bool is_overdrawn(uint64_t steps_ahead = 0) const {
         return spent_ + steps_ahead > limit_ * 5 / 4;
     }

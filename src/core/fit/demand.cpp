@@ -28,13 +28,12 @@ void add_tasks(const Request& request, const Cluster& cluster, Demand& demand) {
     most = std::min<uint64_t>(most, request.tasks_per_node);
 }
 
-// A step deals its tasks evenly to the nodes, as far as their CPUs go, and ignores their GPUs.
-// Where a node can have a CPU to spare, --ntasks-per-gpu holds only if the GPUs are dealt evenly
-// too.
+// A step distributes its tasks evenly over the nodes, as far as their CPUs go, and ignores GPUs. So
+// where a node can have a spare CPU, --ntasks-per-gpu holds only if the GPUs are even too.
 bool tasks_can_stray(const Request& request, const Cluster& cluster) {
     if (request.tasks_per_gpu == 0 || request.whole_node) return false;
     if (request.min_nodes != request.max_nodes || request.max_nodes < 2) return false;
-    // Stock runs a job with a layout of its own on uneven parts, too.
+    // Stock also divides the GPUs unevenly for a job that sets its own task layout.
     if (request.tasks_per_core != 0 || request.tasks_per_socket != 0) return false;
     const bool uses_threads = request.threads_per_core != 1;
     const uint64_t cpus = mul_sat(request.tasks_per_gpu, request.cpus_per_task);
@@ -112,7 +111,7 @@ Demand::Demand(const Request& request, const Cluster& cluster)
     if (failure == PlacementFailure::kNone) tighten(*this);
     const bool by_socket = std::any_of(request.gres.begin(), request.gres.end(),
                                        [](const GresWant& want) { return want.per_socket != 0; });
-    // More GPUs bring more restricted cores.
+    // With RestrictedCoresPerGPU, the cores that a job can use depend on how many GPUs it gets.
     const bool brings_cores = cluster.largest().restricted_cores > 0 &&
                               !std::ranges::all_of(request.gres, &GresWant::per_node);
     coupled = dimensions > 2 || brings_cores || by_socket ||

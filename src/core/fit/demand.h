@@ -9,7 +9,8 @@
 
 namespace ledger {
 
-// Tasks, then the units of each job-wide GRES in the order of Request::gres.
+// A NodeQuota is one node's part of a job. Its dimensions are the tasks, and then the units of each
+// job-wide GRES in the order of Request::gres.
 constexpr size_t kMaxDimensions = 5;
 constexpr size_t kTasks = 0;
 using NodeQuota = std::array<uint64_t, kMaxDimensions>;
@@ -25,12 +26,12 @@ struct Demand {
 
     PlacementFailure failure = PlacementFailure::kNone;
     size_t dimensions = 1;
-    NodeQuota total{};  // the shares add up to this
-    NodeQuota least{};  // and each lies between these
+    NodeQuota total{};  // the nodes' quotas add up to this
+    NodeQuota least{};  // each quota lies between `least` and `most`
     NodeQuota most{};
     bool exact_tasks = false;  // otherwise the tasks may add up to more
-    // Whether what a node can give of one dimension depends on the others. If so, an offer is
-    // only an upper bound, and every share is checked.
+    // Whether what a node can give of one dimension depends on the others. If so, a NodeCapacity is
+    // only an upper bound, and every quota must be checked.
     bool coupled = false;
     uint32_t min_nodes = 1;
     uint32_t max_nodes = 1;
@@ -43,11 +44,11 @@ struct Demand {
     NodeQuota even_quota(uint64_t nodes) const;
 };
 
-// What a share takes at the least. With no depth, the needs say nothing of cores.
+// The least that a node must have free for a quota. Without a depth, cores are left out.
 Needs needs_of(const Request& request, const NodeQuota& quota, const Cluster& cluster,
                std::optional<uint32_t> depth);
 
-// What a set of nodes offers in all.
+// The sum of the capacities of a set of nodes.
 struct Supply {
     uint32_t nodes = 0;
     uint32_t required_nodes = 0;
@@ -82,7 +83,7 @@ struct Supply {
     }
 };
 
-// The units of each GRES, and the tasks, that a share stands for.
+// The units of each GRES, and the tasks, that a quota stands for.
 inline uint64_t units_of(const Request& request, size_t want, const NodeQuota& quota,
                          uint32_t sockets) {
     const GresWant& wanted = request.gres[want];

@@ -1,4 +1,4 @@
-// Dynamic programming over the groups. A state is how many GPUs of each want are found so far.
+// Divides GPUs by dynamic programming over the groups. A state counts the GPUs found so far.
 #include "core/fit/gpu_division.h"
 
 #include <algorithm>
@@ -29,7 +29,7 @@ struct Way {
 };
 using Ways = std::vector<std::optional<Way>>;
 
-// All states, numbered so that the numbers of two add up to the number of their sum.
+// Lists all states, so ordered that adding two indices gives the index of the two states' sum.
 std::vector<GpuCounts> states_up_to(const GpuCounts& wanted) {
     std::vector<GpuCounts> states{GpuCounts(wanted.size())};
     for (size_t want = 0; want < wanted.size(); ++want) {

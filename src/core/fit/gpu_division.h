@@ -11,11 +11,11 @@
 
 namespace ledger {
 
-// A count for each of the request's wants; zero for those that are not whole GPUs.
+// A count for each entry of Request::gres; zero for those that are not whole GPUs.
 using GpuCounts = std::vector<uint32_t>;
 // What each group gives.
 using GpuDivision = std::vector<GpuCounts>;
-// The cores that must go with so many GPUs of a group; none if the group cannot give them.
+// The cores that must go with this many GPUs of a group; nothing if the group lacks them.
 using CoresBeside = std::function<std::optional<uint32_t>(size_t group, uint32_t gpus)>;
 
 inline uint32_t total_of(std::span<const uint32_t> counts) {

@@ -1,5 +1,5 @@
 // The part of NodeFit that gives each task GPUs beside its own cores. It only chooses among layouts
-// of the same charge, so no job waits for it.
+// that are charged the same, so it never makes a job wait.
 #include <tuple>
 
 #include "core/fit/node_fit.h"
@@ -82,7 +82,7 @@ GpuDivision NodeFit::free_gpus_in(Neighbourhoods places) const {
     return free;
 }
 
-// Sets the cores of one neighbourhood's sockets to what so many of the load's GPUs need.
+// Sets `taken`, for one neighbourhood's sockets, to the cores that go with this many GPUs.
 bool NodeFit::place_beside_gpus(const Neighbourhood& place, const Load& load, uint64_t gpus,
                                 std::span<uint32_t> taken) const {
     const auto part_of = [&](uint64_t all) { return divide_up(mul_sat(all, gpus), load.gpus); };
@@ -160,7 +160,7 @@ void NodeFit::divide_gpus_by_room(Neighbourhoods places, const NodeQuota& quota)
     adopt(places, division, std::move(taken), quota);
 }
 
-// Replaces the layout, unless the new one breaks a term or changes the charge.
+// Replaces the layout, unless the new one violates the request or changes what is charged.
 bool NodeFit::adopt(Neighbourhoods places, const GpuDivision& division, std::vector<uint32_t> taken,
                     const NodeQuota& quota) {
     Layout before = layout_;

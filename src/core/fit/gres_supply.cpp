@@ -19,7 +19,7 @@ uint32_t best_of(uint64_t units, Key key) {
     return best;
 }
 
-// Gives each claim a device of its own, moving earlier claims to other devices where it must.
+// Gives each request a device of its own, and moves earlier ones to other devices where it must.
 class Matching {
 public:
     bool add(uint64_t choices) {
@@ -228,7 +228,7 @@ bool GresSupply::take_parts(const AvailableResources& avail, uint64_t amount, ui
                               least_loaded_ ? -idle : idle);
         });
         if (bound_) unserved &= ~zones_of(bit(unit));
-        // While other zones wait for a device, leave something to take from theirs.
+        // While other zones still need a device, take the minimum here and leave the rest for them.
         const bool others_wait = bound_ && !single_device_ && (unserved & zones_of(open)) != 0;
         const uint64_t taken = std::min({amount, left(unit), others_wait ? cr_type_ : amount});
         granted[first_ + unit] += taken;

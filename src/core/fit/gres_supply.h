@@ -7,7 +7,7 @@ namespace ledger {
 
 class GresSupply {
 public:
-    // Matches a want to a shape; serves every node of that shape.
+    // Matches a requested GRES to a shape. The result serves every node of that shape.
     GresSupply(const GresWant& want, const Shape& shape, const Request& request,
                const Policy& policy);
 
@@ -26,14 +26,14 @@ public:
     // Sets of units are masks of positions in the pool.
     uint64_t all_units() const { return matching_; }
     uint64_t units_near(uint64_t zones) const;
-    // The most zones that so much of it can be near.
+    // The most zones that this amount of the GRES can be near.
     uint64_t most_zones_served(uint64_t amount) const {
         return bound_ ? mul_sat(single_device_ ? 1 : amount, most_zones_of_unit_) : 0;
     }
     uint64_t available(const AvailableResources& avail, uint64_t units) const;
 
-    // Adds `amount` from `units` to `granted`, which runs over all the shape's units. Devices
-    // near the zones in `unserved` come first, and those zones are struck off.
+    // Adds `amount` from `units` to `granted`, which runs over all the shape's units. Devices near
+    // the zones in `unserved` come first, and those zones are removed from it.
     bool take(const AvailableResources& avail, uint64_t amount, uint64_t units, uint64_t& unserved,
               bool follow_links, std::span<uint64_t> granted) const;
     // Adds `each` for every one of `sockets`, from the units near it.

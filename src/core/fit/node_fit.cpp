@@ -3,8 +3,8 @@
 namespace ledger {
 namespace {
 
-// The cores that a job keeps for the system: the node's own first, then one from each socket in
-// turn, starting at the far end unless the site says otherwise.
+// The job's specialized cores: the node's own first, then one from each socket in turn, starting
+// from the last core unless the site set spec_cores_first.
 CoreMask specialized_for(const Shape& shape, uint32_t count, bool from_first) {
     CoreMask kept;
     uint32_t kept_count = 0;
@@ -125,8 +125,8 @@ void NodeFit::apply_partition_limits() {
     free_cores_ = within_partition_limits(free).count();
 }
 
-// Sharing a core that the partition holds already adds nothing to its use. Where that can happen,
-// a layout gets only as many other cores as the limits have left, so that any choice keeps them.
+// Sharing a core that the partition already holds adds nothing to its usage. So this offers those
+// cores, and only as many others as MaxCPUsPerNode and MaxCPUsPerSocket still allow.
 CoreMask NodeFit::within_partition_limits(const CoreMask& free) const {
     const uint32_t size = shape_->cores_per_socket();
     const uint32_t socket_limit = partition_.max_cpus_per_socket / shape_->threads();
@@ -145,7 +145,7 @@ CoreMask NodeFit::within_partition_limits(const CoreMask& free) const {
         });
     };
     admit([&](uint32_t socket, uint32_t offered) { return offered < layout_.taken[socket]; });
-    // Then a core on each socket, so that every device has one beside it; or whole sockets.
+    // Next, admit a core on each socket for its devices. CR_Socket fills whole sockets instead.
     if (request_.cr_type != ConsumableResource::kSocket)
         admit([](uint32_t, uint32_t offered) { return offered == 0; });
     admit([](uint32_t, uint32_t offered) { return offered > 0; });
@@ -309,7 +309,7 @@ Refusal NodeFit::charge(const Load& load, uint64_t cores) {
     const uint64_t cpus =
         sub_sat(by_cpu ? std::max(load.cpus, cores) : cores * shape_->threads(), kept_threads);
     if (cpus > cpu_allowance_) return Refusal::kPartitionLimit;
-    // Threads that the job may not use are held, but carry no memory.
+    // Threads that the job may not use are allocated, but do not count for --mem-per-cpu.
     const Mebibytes memory = memory_for(load, std::min(cpus, cores * threads_));
     if (memory > avail_->memory) return Refusal::kMemory;
     layout_.footprint = {static_cast<uint32_t>(cores), static_cast<uint32_t>(cpus),

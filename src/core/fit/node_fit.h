@@ -1,4 +1,4 @@
-// Whether a share of a job fits one node. CPUs, memory and GRES are solved together.
+// Tests whether a job's quota fits one node. CPUs, memory and GRES are solved together.
 #pragma once
 
 #include "core/fit/budget.h"
@@ -8,7 +8,7 @@
 
 namespace ledger {
 
-// What a share is charged for.
+// What a job is charged for its quota on one node.
 struct Footprint {
     uint32_t cores = 0;
     uint32_t cpus = 0;
@@ -18,17 +18,17 @@ struct Footprint {
     bool operator==(const Footprint&) const = default;
 };
 
-// A proof that a share fits: any cores that keep within it will do.
+// A way in which a quota fits. Any choice of cores within these bounds will do.
 struct Layout {
     Footprint footprint;
     std::vector<uint32_t> room;     // for each socket, the most cores to take
-    std::vector<uint32_t> taken;    // and the least
+    std::vector<uint32_t> taken;    // for each socket, the fewest cores to take
     std::vector<uint64_t> granted;  // for each of the shape's units
-    uint32_t gres_sockets = 1;      // how many times a GRES for each socket is granted
-    CoreMask cores;                 // to take from; set only where some free cores are barred
+    uint32_t gres_sockets = 1;      // how many times a per-socket GRES is granted
+    CoreMask cores;                 // the cores to choose from; set only if some are barred
 };
 
-// Best first.
+// How near a job's cores can be to its devices, best first.
 enum class Nearness : uint8_t {
     kEachTask,    // Each task can have its GPUs beside its own cores.
     kEachGpu,     // Each GPU can have its part of the cores beside it.
@@ -36,33 +36,33 @@ enum class Nearness : uint8_t {
     kApart,
 };
 
-// Made once for a decision and moved from node to node, so that it allocates nothing for each.
+// One object serves a whole decision and moves from node to node, to avoid allocating for each.
 class NodeFit {
 public:
     NodeFit(const Request& request, const Partition& partition, const Policy& policy,
             WorkBudget& budget);
 
-    // The vacancy must outlive the calls that follow.
+    // `avail` must outlive the calls that follow.
     void move_to(const AvailableResources& avail);
 
     Refusal check(const NodeQuota& quota) { return check(quota, quota); }
-    // Lets binding count on the CPUs and devices of the larger share `reach`. That answer only
-    // gets worse as `share` grows, so it can be bisected, and it never refuses what fits.
+    // Lets binding count on the CPUs and devices of the larger quota `reach`. The answer only gets
+    // worse as `quota` grows, so it can be bisected, and it never refuses what fits.
     Refusal check(const NodeQuota& quota, const NodeQuota& reach);
-    // Of the last check that passed.
+    // These describe the last check that passed.
     const Footprint& footprint() const { return layout_.footprint; }
     uint32_t gres_sockets() const { return layout_.gres_sockets; }
-    // How near to its devices the share's cores can be, going by the counts, with none added.
+    // How near the quota's cores can be to its devices, judging by counts and adding no cores.
     Nearness nearness_for(const NodeQuota& quota);
 
-    // The best layout of a share that fits, with its devices beside its cores where they can be.
+    // The best layout of a quota that fits, with its devices beside its cores where they can be.
     const Layout& lay_out(const NodeQuota& quota);
     // The cores that the layout may take.
     CoreMask cores_for_layout() const;
 
-    // The tasks that the cores of a share have room for, whether it asks for them or not.
+    // The tasks that the cores of a quota have room for, whether it asks for them or not.
     uint64_t tasks_paid_for(const NodeQuota& quota) const;
-    // The CPUs that a node of this shape would charge for a share beyond those that it asks for.
+    // The CPUs that a node of this shape would charge for a quota beyond those that it asks for.
     uint64_t surplus_cpus(const NodeQuota& quota) const;
     uint32_t cores_per_task() const;
     uint32_t tasks_per_core() const;
@@ -70,7 +70,7 @@ public:
     CoreMask free_cores() const { return avail_->cores & usable_; }
 
 private:
-    // What a share asks of a node, before any socket is chosen.
+    // What a quota asks of a node, before any socket is chosen.
     struct Load {
         uint64_t tasks = 0;
         uint64_t cpus = 0;
@@ -80,7 +80,7 @@ private:
         Mebibytes gres_memory{};
     };
 
-    // The sockets that are near the same of the GPUs that the job can have.
+    // A group of sockets that are all near the same GPUs, among those that the job can use.
     struct Neighbourhood {
         uint64_t devices = 0;
         std::vector<uint32_t> sockets{};  // the roomiest first
@@ -103,7 +103,7 @@ private:
     Refusal charge(const Load& load, uint64_t cores);
     Mebibytes memory_for(const Load& load, uint64_t cpus) const;
 
-    // In node_fit_sockets.cpp.
+    // Defined in sockets.cpp.
     void open_all_sockets();
     Refusal fit_anywhere(const Load& load);
     Refusal fit_unbound(const NodeQuota& quota, bool optimize);
@@ -123,7 +123,7 @@ private:
     bool place_tasks_by_socket(uint64_t tasks);
     uint64_t take_whole_sockets(uint64_t cores);
 
-    // In node_fit_zones.cpp.
+    // Defined in binding.cpp.
     void count_zones();
     std::pair<uint32_t, uint32_t> zone_counts(const NodeQuota& quota, const NodeQuota& reach);
     uint64_t gpus_with_their_cores(const Load& load, uint64_t together) const;
@@ -137,7 +137,7 @@ private:
     uint64_t zones_with(std::span<const uint32_t> cores_by_socket) const;
     bool grant_near(uint64_t zones, const NodeQuota& quota, bool optimize);
 
-    // In node_fit_gpus.cpp.
+    // Defined in gpus.cpp.
     void match_gpus_to_tasks(const NodeQuota& quota);
     std::vector<Neighbourhood> gpu_neighbourhoods() const;
     GpuDivision free_gpus_in(Neighbourhoods places) const;
@@ -155,9 +155,9 @@ private:
     WorkBudget& budget_;
     bool per_socket_gres_;
     bool sockets_matter_;
-    bool wants_overlap_;  // two of them can be given the same unit
+    bool wants_overlap_;  // two of the requested GRES can be given the same unit
 
-    // Follows from the shape.
+    // These depend only on the node's shape.
     const Shape* shape_ = nullptr;
     CoreMask usable_;
     uint32_t usable_count_ = 0;
@@ -171,7 +171,7 @@ private:
     bool has_restricted_ = false;
     std::vector<GresSupply> supplies_;
 
-    // Follows from the vacancy.
+    // These depend on what the node has available.
     const AvailableResources* avail_ = nullptr;
     uint32_t free_cores_ = 0;
     uint32_t free_open_cores_ = 0;  // not restricted; set only if some are
@@ -184,7 +184,7 @@ private:
     std::vector<uint32_t> socket_order_;
     bool zones_counted_ = false;
     std::vector<uint32_t> live_zones_;
-    std::vector<uint64_t> zone_stock_;  // a row for each live zone: each want's units, then cores
+    std::vector<uint64_t> zone_stock_;  // for each live zone: its units of each GRES, then cores
     std::vector<uint64_t> best_stock_;  // for each of those columns, the sums of its best rows
 
     Layout layout_;
@@ -192,8 +192,8 @@ private:
     std::vector<uint32_t> chosen_sockets_;
 };
 
-// Completes a layout whose room, and whose cores that must be taken, are set. The cores are the
-// cheaper test, but where some are restricted they follow from the grant.
+// Completes a layout whose `room` and `taken` are set. The cores are tested first because that is
+// cheaper, unless some are restricted: then they depend on which GPUs are granted.
 template <typename Grant>
 Refusal NodeFit::complete_layout(const Load& load, Grant grant) {
     if (has_restricted_ && !grant()) return Refusal::kBinding;

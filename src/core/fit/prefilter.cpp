@@ -44,7 +44,7 @@ void keep_passing(const Counters& counters, Needs needs, std::span<uint64_t> wor
     }
 }
 
-// An upper bound on what a node has free: a core that jobs share comes back with each of them.
+// An upper bound on what a node has free: a shared core is counted back for each job that ends.
 struct Stock {
     uint64_t cores;
     uint64_t memory;

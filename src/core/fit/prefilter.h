@@ -1,4 +1,4 @@
-// Rules most nodes out from the ledger's counters alone. It never rules out one that would do.
+// Rules out most nodes from the ledger's counters alone. It never rules out a node that fits.
 #pragma once
 
 #include "core/ledger/view.h"
@@ -17,12 +17,12 @@ struct Needs {
 // The nodes among `nodes` that meet the needs now.
 NodeSet prefilter(const Ledger& ledger, const Needs& needs, const NodeSet& nodes);
 
-// The earliest time at which one node can meet the needs: kAlways if it does, kNever if it won't.
+// When the node can first meet the needs: kAlways if it does now, and kNever if it never will.
 Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
                   const PreempteeSet* preemptees);
 
-// The earliest time from the view's at which some `count` of the nodes can have the needed cores
-// and GPUs between them; kNever if they won't.
+// The earliest time, not before the view's, at which some `count` of the nodes can have the needed
+// cores and GPUs between them; kNever if they never will.
 Time first_joint_chance(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
                         uint32_t count, const View& view);
 

@@ -1,4 +1,4 @@
-// RestrictedCoresPerGPU: which of the cores that are kept for GPUs come with a job's own.
+// Implements RestrictedCoresPerGPU: which of the restricted cores a job gets with its GPUs.
 #pragma once
 
 #include "core/fit/available.h"
@@ -15,12 +15,12 @@ public:
     RestrictedCores(const Shape& shape, const Pool& pool, uint64_t wanted);
 
     uint32_t per_unit() const { return per_unit_; }
-    // Those of all the wanted units.
+    // The restricted cores of all the wanted units.
     CoreMask all() const;
     // How many more free cores a job gets if it is given `device` beside `chosen`.
     uint32_t gain(const AvailableResources& avail, uint32_t device, uint64_t chosen) const;
-    // The free ones that come with a grant, which runs over all the shape's units. Where there is a
-    // choice, those in `preferred` come first.
+    // The free restricted cores that come with `granted`, which covers all the shape's units. Where
+    // there is a choice, those in `preferred` come first.
     CoreMask coming_with(const AvailableResources& avail, std::span<const uint64_t> granted,
                          const CoreMask& preferred) const;
 

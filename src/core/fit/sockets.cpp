@@ -6,7 +6,7 @@
 namespace ledger {
 namespace {
 
-// With more sockets than this, GRES for each socket is tried only on the roomiest.
+// With more sockets than this, a per-socket GRES is tried only on those with the most room.
 constexpr uint32_t kSocketsTriedInFull = 4;
 
 }  // namespace
@@ -66,7 +66,7 @@ Refusal NodeFit::fill_sockets(const Load& load) {
     return charge(load, cores);
 }
 
-// Adds each core where it seats the most CPUs that the ceiling still allows.
+// Adds each core on the socket where it gives the most CPUs within --ntasks-per-socket.
 bool NodeFit::place_tasks_by_socket(uint64_t tasks) {
     const uint64_t ceiling = mul_sat(request_.tasks_per_socket, task_width_);
     const auto cpus_placed_by = [&](uint64_t cores) {
@@ -138,7 +138,7 @@ bool NodeFit::grant_rest(uint64_t zones, const NodeQuota& quota, uint32_t socket
     return true;
 }
 
-// Lists the sockets that have their GRES, the roomiest first.
+// Lists the sockets that have enough of each per-socket GRES, those with the most room first.
 void NodeFit::order_sockets() {
     if (sockets_ordered_) return;
     sockets_ordered_ = true;
@@ -207,8 +207,8 @@ bool NodeFit::grant_by_socket(std::span<const uint32_t> sockets, bool optimize) 
     return true;
 }
 
-// The job has cores on each of the chosen sockets, and on no other. Each of them has as many of its
-// GRES, so the cores are spread as evenly, if that costs nothing.
+// Gives the job cores on each of the chosen sockets, and on no other. The sockets all give the same
+// number of GRES, so the cores are spread evenly too, if that costs nothing.
 Refusal NodeFit::fit_beside(const NodeQuota& quota, bool optimize) {
     const auto fit_with_least = [&](uint64_t cores_on_each) {
         layout_.room.assign(room_.size(), 0);
@@ -229,7 +229,7 @@ Refusal NodeFit::fit_beside(const NodeQuota& quota, bool optimize) {
     return fit_with_least(1);
 }
 
-// The chosen sockets give only their GRES.
+// Takes the GRES from the chosen sockets, and the cores from any socket.
 Refusal NodeFit::fit_apart(const NodeQuota& quota, bool optimize) {
     open_all_sockets();
     return grant_chosen_sockets(quota, shape_->all_zones(), optimize);

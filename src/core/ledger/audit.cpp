@@ -12,7 +12,7 @@ bool same_counters(const Counters& a, const Counters& b, NodeIndex node) {
            a.next_release[node] == b.next_release[node];
 }
 
-// A model whose last node has gone leaves an empty entry.
+// A GPU model whose last node has gone leaves an empty entry.
 std::map<GresType, GpuStock> in_use(std::map<GresType, GpuStock> stocks) {
     std::erase_if(stocks, [](const auto& entry) { return entry.second == GpuStock{}; });
     return stocks;

@@ -22,7 +22,7 @@ struct Counters {
     uint32_t idle_cores(NodeIndex node) const { return open_cores[0][node]; }
 };
 
-// Sums over the nodes of all jobs that hold GPUs: what a GPU is typically used with here.
+// Totals over all jobs that hold GPUs, which show the CPUs and memory that a GPU typically needs.
 struct GpuUse {
     uint64_t gpus = 0;
     uint64_t cpus = 0;
@@ -73,7 +73,7 @@ public:
     const std::map<GresType, GpuStock>& gpu_stocks() const { return gpu_stocks_; }
     uint32_t whole_block_jobs() const { return whole_block_jobs_; }
 
-    // These grow whenever anything changes: anywhere, and on one node.
+    // These grow with every change: the first on any node, the second on the given node.
     uint64_t generation() const { return generation_; }
     uint64_t generation(NodeIndex node) const { return node_generation_[node]; }
 
@@ -98,18 +98,18 @@ private:
     Cluster cluster_;
     std::unordered_map<JobId, Booking> bookings_;
     uint32_t slot_count_ = 0;
-    std::vector<Slot> free_slots_;  // has room for them all, so that releasing needs no memory
+    std::vector<Slot> free_slots_;  // has capacity for every slot, so release() never allocates
     std::vector<std::vector<NodeJob>> node_jobs_;
     std::vector<NodeLoad> loads_;
     Counters counters_;
     GpuUse gpu_use_;
-    std::map<GresType, GpuStock> gpu_stocks_;  // has the model of every node
+    std::map<GresType, GpuStock> gpu_stocks_;  // has an entry for the GPU model of every node
     uint32_t whole_block_jobs_ = 0;
     uint64_t generation_ = 0;
     std::vector<uint64_t> node_generation_;
 };
 
-// A note on each job, for as long as the ledger gains none.
+// A value for each job, indexed by slot. It is valid until a job is added to the ledger.
 template <typename T>
 class BySlot {
 public:

@@ -1,4 +1,4 @@
-// A job in the ledger, and on each of its nodes.
+// A job as the ledger stores it: one Booking, and a NodeJob on each of its nodes.
 #pragma once
 
 #include "core/ledger/record.h"
@@ -23,7 +23,7 @@ struct NodeJob {
     uint32_t holding = 0;  // this node's place in the job's allocation
     uint16_t cores = 0;    // none while suspended
     uint16_t gpus = 0;
-    Slot slot{};  // the booking's, which is costly to read
+    Slot slot{};  // a copy of the booking's, which is costly to read
 
     const Record& record() const { return booking->record; }
     Mebibytes memory() const { return record().allocation[holding].memory; }

@@ -9,12 +9,12 @@
 
 namespace ledger {
 
-// Cores are counted by how many running jobs they have, for this many depths: 0, 1 and so on.
+// The ledger counts the cores with at most n running jobs for each depth n below this.
 constexpr uint32_t kCountedDepths = 4;
 
 class NodeLoad {
 public:
-    // So that add() and remove() need no memory for this many jobs and words of cores.
+    // Allocates ahead, so that add() and remove() need not for this many jobs and words of cores.
     void make_room(size_t jobs, size_t words);
     void add(const NodeJob& node_job) noexcept { change(node_job, 1); }
     void remove(const NodeJob& node_job) noexcept { change(node_job, -1); }
@@ -23,7 +23,7 @@ public:
     std::array<uint32_t, kCountedDepths> open_cores(const Shape& shape) const noexcept;
     // One word of the cores that have this many running jobs, or more.
     uint64_t cores_with_at_least(uint32_t jobs, uint32_t word) const noexcept;
-    // Whether every running job keeps its cores to itself, or every one shares in one partition.
+    // Whether no running job oversubscribes, and whether all do and are in the given partition.
     bool all_are_private() const { return private_jobs_ == running_jobs_; }
     bool all_share_in(PartitionId partition) const noexcept;
     Mebibytes memory() const { return {memory_}; }
@@ -40,11 +40,11 @@ private:
     std::vector<uint64_t> digits_;
     uint64_t memory_ = 0;  // MiB
     uint64_t gpus_ = 0;
-    // Over the partition ids of the sharing jobs. The two tell whether those are all the same.
+    // Sums over the partition ids of the sharing jobs. Together they show if all ids are equal.
     uint64_t partition_sum_ = 0;
     uint64_t partition_square_sum_ = 0;
     uint32_t running_jobs_ = 0;
-    uint32_t whole_node_jobs_ = 0;  // running, and not in the digits: the node's cores can change
+    uint32_t whole_node_jobs_ = 0;  // running; not in digits_, as the node's cores can change
     uint32_t private_jobs_ = 0;
     uint32_t sharing_jobs_ = 0;
     uint16_t words_ = 0;

@@ -16,10 +16,10 @@ public:
         explicit Job(const Booking& booked) : booking(&booked), slot(booked.slot) {}
 
         const Booking* booking;
-        Slot slot;  // the booking's, which is costly to read
+        Slot slot;  // a copy of the booking's, which is costly to read
     };
 
-    // With a job for each node, it costs less to suspect every node than to read every job.
+    // If there can be a job for each node, marking all nodes costs less than reading every job.
     PreempteeSet(const Ledger& ledger, size_t most_jobs)
         : preemptees_(ledger),
           touches_all_(most_jobs >= ledger.cluster().node_count()),
@@ -43,7 +43,7 @@ public:
 private:
     BySlot<JobFate> preemptees_;
     bool touches_all_;
-    NodeSet touched_;  // includes every node of a job that departs
+    NodeSet touched_;  // includes every node of a preemptee
 };
 
 // How far a job may go onto cores that others hold.
@@ -61,7 +61,7 @@ struct View {
     Time time = kAlways;  // jobs that end by then are gone
     const PreempteeSet* preemptees = nullptr;
     Overlap overlap = Overlap::none();
-    bool ideal = false;  // no jobs, no reservations, and all the hardware that is configured
+    bool ideal = false;  // no jobs, no reservations, and all the configured hardware
 
     static View idle_cluster() { return {.time = kNever, .ideal = true}; }
 

@@ -7,7 +7,7 @@
 namespace ledger {
 namespace {
 
-// So they can be copied and compared as bytes, and stay aligned wherever they stand in a block.
+// Such types can be copied and compared as bytes, and stay aligned anywhere in a block.
 template <typename T>
 constexpr bool kPacks = std::has_unique_object_representations_v<T> &&
                         sizeof(T) % alignof(uint64_t) == 0;

@@ -27,7 +27,7 @@ struct Holding {
     NodeIndex node = 0;
     uint32_t cpus = 0;
     Mebibytes memory{};
-    // Where they begin, in bytes before the end of the Allocation's block.
+    // Where the cores and GRES begin, in bytes before the end of the Allocation's block.
     uint32_t words_at = 0;
     uint32_t gres_at = 0;
 
@@ -75,7 +75,7 @@ private:
 
     const std::byte* block() const { return heap_ ? heap_.get() : own_.data(); }
     std::byte* block() { return heap_ ? heap_.get() : own_.data(); }
-    // What the first so many holdings take at the back.
+    // The bytes that the first `count` holdings use at the back of the block.
     uint32_t back_bytes(size_t count) const { return count == 0 ? 0 : (*this)[count - 1].gres_at; }
     size_t used_bytes() const { return holdings().size_bytes() + back_bytes(size()); }
     template <typename T>

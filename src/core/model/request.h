@@ -15,20 +15,20 @@ enum class ConsumableResource : uint8_t { kCpu, kCore, kSocket };
 // Who else may use what a job holds.
 enum class OverSubscribe : uint8_t {
     kNo,         // No other job shares its cores.
-    kYes,        // Other jobs that offer to share may, as far as the partition allows.
+    kYes,        // It shares cores with other such jobs, as far as the partition allows.
     kExclusive,  // No other job shares its nodes.
 };
 
 enum class MemoryBasis : uint8_t { kNone, kPerNode, kPerCpu, kPerGres, kWholeNode };
 
-// How tasks are dealt to the chosen nodes, and to the sockets of each.
+// How tasks are distributed over the chosen nodes, and over the sockets of each.
 enum class NodeSpread : uint8_t { kBlock, kCyclic, kPlane, kArbitrary };
 enum class SocketSpread : uint8_t { kBlock, kCyclic, kFullCyclic };
 
 // Which nodes come first among those of equal weight.
 enum class NodeOrder : uint8_t { kBestFit, kLeastLoaded, kSpread, kFromEnd };
 
-// Counts of zero are not asked for.
+// One GRES that a job asks for. A count of zero means that it was not given.
 struct GresWant {
     GresKind kind{};
     GresType type = GresType::kAny;
@@ -54,7 +54,7 @@ struct Request {
 
     uint32_t min_nodes = 1;
     uint32_t max_nodes = kUnlimited;
-    uint32_t wanted_nodes = 1;            // as many as this, if they are there
+    uint32_t wanted_nodes = 1;            // take this many if they are available
     std::vector<uint32_t> node_counts{};  // if any, the only counts allowed, best first
     NodeSet required{};
     bool contiguous = false;
@@ -65,7 +65,7 @@ struct Request {
 
     uint32_t tasks = 0;           // exactly this many; 0 if the count follows from the rest
     uint32_t min_tasks = 0;       // without `tasks`: at least this many
-    uint32_t tasks_per_node = 0;  // a ceiling beside `tasks`, else exact
+    uint32_t tasks_per_node = 0;  // a maximum if `tasks` is set, and otherwise exact
     uint32_t tasks_per_socket = 0;
     uint32_t tasks_per_core = 0;
     uint32_t tasks_per_gpu = 0;
@@ -74,7 +74,7 @@ struct Request {
     NodeSpread node_spread = NodeSpread::kBlock;
     uint32_t plane_size = 1;
     SocketSpread socket_spread = SocketSpread::kCyclic;
-    bool socket_spread_chosen = false;  // by the user, so that it outranks our own preference
+    bool socket_spread_chosen = false;  // the user set it, so it outranks our own preference
 
     uint32_t cpus_per_task = 1;
     uint32_t min_cpus_per_node = 0;

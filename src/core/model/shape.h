@@ -46,17 +46,17 @@ struct Hardware {
     uint32_t threads = 1;  // CPUs that each core counts as
     Mebibytes memory{};    // less what the system keeps
     CoreMask specialized{};
-    CoreMask gpu_only{};  // known before the GPUs say whose restricted cores these are
+    CoreMask gpu_only{};  // all restricted cores; known before each GPU's own are
     std::vector<Pool> pools{};
     uint32_t boards = 1;  // each has an equal part of the sockets
 
     bool operator==(const Hardware&) const = default;
 };
 
-// The type of the first GPU, which stands for all of a node's.
+// The type of the node's first GPU, which is taken as the type of all its GPUs.
 GresType gpu_model_of(const Hardware& hardware);
 
-// Hardware, and what follows from it. A zone is the sockets that are near the same devices.
+// A node's Hardware, with derived values. A zone is a set of sockets near the same devices.
 class Shape {
 public:
     explicit Shape(Hardware hardware);
@@ -74,7 +74,7 @@ public:
 
     const std::vector<Pool>& pools() const { return hardware_.pools; }
     const Pool* find_pool(GresKind kind) const;
-    // The units of all pools are also numbered in one row; this is where a pool's begin.
+    // The units of all pools are also numbered in one sequence. This is the pool's first number.
     uint32_t first_unit(const Pool& pool) const { return first_unit_[&pool - pools().data()]; }
     std::span<const uint64_t> unit_amounts() const { return unit_amounts_; }
 

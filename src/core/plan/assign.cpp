@@ -11,7 +11,7 @@ bool keeps_tasks_whole(const Request& request) {
     return request.socket_spread == SocketSpread::kCyclic || !request.socket_spread_chosen;
 }
 
-// As under stock, tasks of several CPUs fill a socket before the next, unless the user says cyclic.
+// As under stock, multi-CPU tasks fill one socket before the next, unless the user asks for cyclic.
 bool takes_sockets_in_turn(const Request& request) {
     return request.socket_spread != SocketSpread::kBlock &&
            (request.socket_spread_chosen || request.cpus_per_task == 1);
@@ -46,8 +46,9 @@ public:
     }
 
 private:
-    // First on sockets with no free GPU. Then each free GPU is left the cores that a GPU usually
-    // has here, then one core, and at last none.
+    // Avoids taking the cores that free GPUs will need. The first pass uses only sockets with no
+    // free GPU. Later passes leave each free GPU the cores that a GPU usually has on this cluster,
+    // then a single core, and finally none.
     void distribute_in_chunks(uint32_t chunk, bool near_only) {
         for (const double kept :
              {double{kMaxCoresPerNode}, std::max(1.0, cores_per_gpu_), 1.0, 0.0})
@@ -124,8 +125,8 @@ private:
                 distributed = true;
             }
         }
-        // Block: the tightest board that holds the rest, or else the roomiest; and so for its
-        // sockets.
+        // Block distribution takes the tightest board that holds the remaining cores, or else the
+        // one with the most room. It chooses a socket on that board in the same way.
         const uint32_t size = divide_up(limit.size(), std::max(1U, shape_.hardware().boards));
         while (left_ > 0) {
             const uint32_t board = best_stretch(0, limit.size(), size, spare);
@@ -182,7 +183,8 @@ CoreMask choose_cores(const Shape& shape, std::vector<uint32_t> wanted,
     return chosen;
 }
 
-// Each node is used at the shallowest overlap that holds its share at no extra charge.
+// Points the evaluator at the node's idle cores alone, if the quota fits there and is charged the
+// same; otherwise at the view's overlap. Returns the idle cores.
 CoreMask look_at_least_crowded(NodeEvaluator& evaluator, const NodeAssignment& assignment,
                                const View& view) {
     if (view.overlap == Overlap::none())

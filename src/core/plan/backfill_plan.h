@@ -1,4 +1,4 @@
-// The times for which nodes are promised to jobs that still wait.
+// Backfill's plan: the periods for which nodes are promised to pending jobs.
 #pragma once
 
 #include "core/model/bits.h"
@@ -16,13 +16,13 @@ public:
     BackfillPlan() = default;
     explicit BackfillPlan(size_t node_count) : promised_(node_count), periods_(node_count) {}
 
-    // A node keeps the promises that it has, so one that would clash is left out there.
+    // Skips any node on which the period would overlap an earlier promise.
     void promise(std::span<const NodeIndex> nodes, Period period);
 
     // The end of the node's last promise that is over by `time`; kAlways if there is none.
     Time promised_until(NodeIndex node, Time time) const;
-    // Moves `wanted` to the first time at which none of the nodes is promised, and returns that
-    // start. If it takes very many moves, the result is only a time before which there is none.
+    // Returns the first start at which `wanted` overlaps no promise on any of the nodes. If that
+    // takes very many rounds, the result is only a lower bound.
     Time first_opening(const NodeSet& nodes, Period wanted) const;
 
 private:

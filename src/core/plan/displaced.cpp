@@ -63,7 +63,7 @@ void DisplacedJobs::list_jobs(NodeIndex node) {
     for (const NodeJob& node_job : evaluator_.scope().ledger.node_jobs(node)) {
         const JobFate fate = view.fate_of(node_job);
         if (node_job.end <= view.time || fate == JobFate::kStays) continue;
-        // A job that spans nodes may free several for us at one price.
+        // Preempting a multi-node job may free several nodes for us, so they share its cost.
         const Allocation& allocation = node_job.record().allocation;
         const uint64_t shared_by =
             std::min<uint64_t>(allocation.size(), evaluator_.demand().wanted_nodes);
@@ -126,7 +126,7 @@ bool DisplacedJobs::free_cheapest_unit(const Wanted& wanted) {
     return !best.jobs.empty();
 }
 
-// The largest holders of a unit, until the job has all that it needs or the unit is free.
+// Collects the largest holders of a unit, until the job has all it needs or the unit is free.
 DisplacedJobs::Bundle DisplacedJobs::holders_to_end(const Wanted& wanted, uint32_t unit,
                                                     Amounts held, uint64_t before) {
     const std::span<const Job> jobs = staying();

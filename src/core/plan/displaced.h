@@ -1,4 +1,4 @@
-// Estimates which of the jobs that may be preempted must go for a job to have its part of a node.
+// Estimates which preemptable jobs must go for a job to get its quota on a node.
 #pragma once
 
 #include <map>
@@ -10,13 +10,13 @@ namespace ledger {
 // A victim costs this, and a little more for each of its CPUs.
 constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
 
-// Those that hold the cheapest devices go first. Then the largest go until the cores and the memory
-// suffice, and last the cheapest that makes up the rest.
+// The holders of the cheapest devices go first. Then the largest jobs go until the cores and the
+// memory suffice, and the last to go is the cheapest job that frees the remainder.
 class DisplacedJobs {
 public:
-    // A departing job on one node.
+    // A preemptee on one node.
     struct Job {
-        uint64_t cost;  // mostly that it is one job more, and then its CPUs
+        uint64_t cost;  // mostly kCostOfJob, plus a little for each CPU
         Slot slot;
         uint64_t cores;
         uint64_t memory;
@@ -27,16 +27,16 @@ public:
 
     // Valid until the next call.
     std::span<const Job> on(const NodeAssignment& assignment);
-    // Of all the departing jobs in the node's block, for a job that must have it to itself.
+    // The cost of all the preemptees in the node's block, for a job with --exclusive=topo.
     uint64_t cost_of_block(NodeIndex node);
 
 private:
     using Amounts = std::array<uint64_t, kMaxDevicesPerKind>;
 
-    // One of the request's wants, on this node.
+    // One of the requested GRES, on this node.
     struct Wanted {
         const Pool& pool;
-        uint64_t units;  // that the job can be given once all the departing jobs are gone
+        uint64_t units;  // those that the job can get once all the preemptees are gone
         uint64_t needed;
         bool from_one_unit;
     };

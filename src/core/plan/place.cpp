@@ -17,7 +17,7 @@ std::optional<Placement> Placer::place(View view) {
     for (const Overlap overlap : kTried) {
         if (overlap >= deepest) break;
         if (overlap == Overlap{1} && !suspends) continue;
-        // A try without the sieve reads every node, so first learn whether any can succeed.
+        // A try without the prefilter reads every node, so first learn whether any can succeed.
         if (!crowded && !evaluator_.prefilters_cores(overlap)) {
             crowded = place_at(deepest);
             if (!crowded) return std::nullopt;

@@ -1,4 +1,4 @@
-// Decides where a job goes, in counts. It changes nothing.
+// Decides which nodes a job gets, and how much of each. It changes nothing in the ledger.
 #pragma once
 
 #include "core/select/chooser.h"
@@ -6,14 +6,14 @@
 namespace ledger {
 
 struct Placement {
-    std::vector<NodeAssignment> assignments;  // in order of node
-    View view;                                // the one that it fits in
+    std::vector<NodeAssignment> assignments;  // sorted by node index
+    View view;                                // the view in which it fits
 };
 
 // What a placement adds up to.
 struct Charge {
     uint64_t cpus = 0;
-    std::vector<uint64_t> gres;  // for each of the request's wants
+    std::vector<uint64_t> gres;  // for each entry of Request::gres
 };
 
 // One decision about one request. The scope and the request must outlive it.

@@ -151,7 +151,7 @@ private:
         }
     }
 
-    // The victims still gone, those most worth sparing first.
+    // The victims that are still marked as preempted, those most worth sparing first.
     std::vector<size_t> victims_by_merit(const Placement& placement) {
         BySlot<bool> likely(ledger_);
         for (const NodeAssignment& assignment : placement.assignments) {
@@ -198,7 +198,7 @@ private:
         }
     }
 
-    // Each try is a whole decision, so with very many victims only the first get one.
+    // Spares victims by placing the job again. Each try is costly, so the budget may end it early.
     void put_back_by_moving(Placement& placement) {
         if (evaluator_.budget().is_spent()) return;
         const std::vector<size_t> victims = victims_by_merit(placement);
@@ -226,10 +226,9 @@ private:
     std::unique_ptr<PreempteeSet> preemptees_;
     View view_;
     std::vector<bool> gone_;
-    std::vector<const NodeAssignment*>
-        assignment_on_;               // by node, while victims are put back on the same seats
-    std::optional<Placement> known_;  // at the lowest rank that was found to do
-    std::vector<Candidate> known_capacities_;  // that it was picked from
+    std::vector<const NodeAssignment*> assignment_on_;  // by node; used by put_back_on_same_nodes()
+    std::optional<Placement> known_;           // the placement at the lowest rank found to suffice
+    std::vector<Candidate> known_capacities_;  // the candidates that known_ was chosen from
     DisplacedJobs displaced_{evaluator_};
 };
 

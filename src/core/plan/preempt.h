@@ -20,7 +20,7 @@ struct Preemption {
     std::vector<size_t> victims;  // positions among the candidates
 };
 
-// Every candidate departed, for asking what could be done at the most.
+// Treats every candidate as preempted, to ask what preemption could achieve at most.
 PreempteeSet without(const Ledger& ledger, std::span<const Victim> candidates);
 
 // Places the job at `time`. No victim of the result can be spared.

@@ -1,4 +1,4 @@
-// Chooses nodes and cores for an advance reservation, in releases that do not pose it as a job.
+// Chooses nodes and cores for an advance reservation, in releases that do not test it as a job.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace ledger {
 
 struct ReservationRequest {
     uint32_t nodes = 0;  // 0: as many as the cores need
-    // None: whole nodes. One: a total. Several: the cores on each node in turn.
+    // Empty means whole nodes, one entry is a total, and several give the cores on each node.
     std::vector<uint32_t> cores{};
     bool first_cores = false;  // only the lowest-numbered cores of a node will do
 };

@@ -3,8 +3,8 @@
 namespace ledger {
 namespace {
 
-// Walks forward through the times at which some node's offer can grow. Offers only grow as jobs
-// end, so totals kept along the way tell when a pick is first worth trying.
+// Walks forward through the times at which some node's capacity can grow. Capacities only grow as
+// jobs end, so running totals tell when it is first worth trying to choose nodes.
 class WillRunSearch {
 public:
     WillRunSearch(Placer& placer, const StartWindow& start_window)
@@ -15,8 +15,8 @@ public:
 
     std::optional<Placement> run() {
         if (!start()) return std::nullopt;
-        // The totals can be enough long before a pick succeeds. Then ever more times are passed
-        // over between tries, and the ones passed over are bisected.
+        // The totals can suffice long before a choice of nodes succeeds. So each failure doubles
+        // the number of times that are skipped, and after a success the skipped times are bisected.
         do {
             if (!supply_.covers(evaluator_.demand())) continue;
             if (passed_.size() < to_pass_ && has_next()) {
@@ -53,7 +53,7 @@ private:
     bool start() {
         const Scope& scope = evaluator_.scope();
         const NodeSet sure = prefilter(scope.ledger, evaluator_.needs(), scope.nodes);
-        // These offers are the costliest, and their totals say the least.
+        // A coupled demand is the costliest to evaluate, and its totals say the least.
         if (evaluator_.demand().coupled && is_most_of_the_nodes(sure.count()) && !skip_ahead())
             return false;
         const auto& next_release = scope.ledger.counters().next_release;
@@ -104,7 +104,7 @@ private:
         }
     }
 
-    // With the allowance spent nothing is bisected, so no offer is needed between two tries.
+    // Once the work budget is spent nothing is bisected, so only the times tried are evaluated.
     std::optional<Placement> search_coarsely() {
         keeps_changes_ = false;
         uint64_t try_cost = 0;
@@ -123,7 +123,7 @@ private:
         return std::nullopt;
     }
 
-    // The time by which so many nodes have changed.
+    // The time by which `count` more nodes have changed.
     Time change_after(size_t count) const {
         std::vector<Time> changes;
         for (const Event& event : events_) {
@@ -148,8 +148,8 @@ private:
         return last;
     }
 
-    // A wide job would have each node read again for every job that ends on it. Once the sweep is
-    // that costly, the counters are asked how far it can skip.
+    // A wide job would have each node read again for every job that ends on it. Once the search is
+    // that costly, this uses the ledger's counters to skip the times at which the job cannot fit.
     bool skip_ahead() {
         has_skipped_ahead_ = true;
         const Time chance = evaluator_.first_joint_chance();
@@ -161,7 +161,7 @@ private:
         return time_ <= window_.last && time_ != kNever;
     }
 
-    // Brings one node's offer up to date, and returns when it can next grow.
+    // Brings one node's capacity up to date, and returns when it can next grow.
     Time update(Event& event) {
         if (event.candidate == kNoCandidate) {
             if (const Time chance = evaluator_.first_chance(event.node); chance > time_)
@@ -193,7 +193,7 @@ private:
         return next == node_jobs.end() ? kNever : next->end;
     }
 
-    // Picks from the offers as they stood at a time since the last failed try.
+    // Chooses nodes by their capacities at `time`, which must be after the last failed try.
     std::optional<Placement> pick_at(Time time) {
         evaluator_.look_at(time);
         const auto by_node = [](const Candidate& a, const Candidate& b) { return a.node < b.node; };

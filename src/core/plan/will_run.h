@@ -1,4 +1,4 @@
-// Finds the exact earliest start, given when the running jobs are expected to end.
+// The will-run test: finds a job's earliest start from the expected ends of the running jobs.
 #pragma once
 
 #include "core/plan/place.h"
@@ -10,7 +10,7 @@ struct StartWindow {
     Time last = kNever;    // nor after this
 };
 
-// The start is the time of the placement's view: `horizon.first`, or the moment that makes room.
+// The job starts at the time of the result's view: `start_window.first`, or when room appears.
 std::optional<Placement> will_run(Placer& placer, const StartWindow& start_window,
                                   const PreempteeSet* preemptees = nullptr);
 

@@ -21,7 +21,7 @@ struct Leftover {
     uint32_t gpus = 0;
 };
 
-// How many of the free GPUs lack their company, in fractions of a GPU.
+// How many of the free GPUs lack the CPUs or memory that they need, in fractions of a GPU.
 double stranded_gpus(const Leftover& leftover, const GpuNeeds& gpu_needs);
 
 // Made once for a decision, from the running jobs, and asked about every candidate node.
@@ -34,7 +34,7 @@ public:
                       bool node_is_idle) const;
 
 private:
-    // The part of a model that choosy jobs would hold if the cluster were full.
+    // The fraction of a GPU model that jobs which name hardware would hold on a full cluster.
     struct Scarcity {
         GresType model;
         double part;

@@ -31,7 +31,7 @@ Assignments NodeChooser::pick(std::span<Candidate> candidates) {
     failure_ = supply_up_to(candidates, UINT64_MAX).shortfall(demand_);
     if (failure_ != PlacementFailure::kNone) return std::nullopt;
 
-    // A forecast or a preemption picks many times, and its last pick may be the one that can fit.
+    // A will-run test or a preemption picks many times, so every pick gets a minimum of steps.
     search_steps_ = std::max(search_steps_, least_search_budget(candidates.size()));
     const std::vector<uint64_t> tiers = precedences_in(candidates);
     auto low = std::partition_point(tiers.begin(), tiers.end() - 1, [&](uint64_t tier) {
@@ -79,8 +79,8 @@ Assignments NodeChooser::pick_in_line(Choice nodes) {
     return pick_flat(std::move(nodes));
 }
 
-// How many nodes the job needs on an idle cluster. That, unlike what it needs now, never changes,
-// so a job that fits its blocks still does when other jobs end.
+// How many nodes the job needs on an idle cluster. Unlike what it needs now, that never changes, so
+// a job that fits its blocks still does when other jobs end.
 uint32_t NodeChooser::fewest_nodes() {
     if (fewest_nodes_ != 0) return fewest_nodes_;
     fewest_nodes_ = demand_.min_nodes;

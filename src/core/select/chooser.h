@@ -1,4 +1,4 @@
-// Chooses nodes from offers, by one strategy for each topology.
+// Chooses a job's nodes among the candidates, through the strategy of the cluster's topology.
 #pragma once
 
 #include "core/select/distribute.h"
@@ -10,7 +10,7 @@ public:
     explicit NodeChooser(NodeEvaluator& evaluator)
         : evaluator_(evaluator), demand_(evaluator.demand()) {}
 
-    // Uses the nodes of lowest precedence that will do. The result is in order of node.
+    // Uses the nodes of lowest precedence that will do. The result is sorted by node index.
     Assignments pick(std::span<Candidate> candidates);
     // Why the last pick failed.
     PlacementFailure failure() const { return failure_; }
@@ -24,7 +24,7 @@ public:
 
     // Takes any of the nodes, by their rank alone.
     Assignments pick_flat(Choice nodes);
-    // The same, but among equal nodes it prefers the shortest run of neighbours that holds the job.
+    // The same, but among equal nodes it prefers the shortest consecutive run that holds the job.
     Assignments pick_in_line(Choice nodes);
     // Takes only nodes that are neighbours in Slurm's node table.
     Assignments pick_contiguous(const Choice& nodes);

@@ -24,7 +24,7 @@ public:
         if (spread_ == NodeSpread::kPlane) {
             distribute(kTasks, std::max(1U, request.plane_size));
         } else if (left(kTasks) > 0) {
-            // Whole cores at a time, so that no more of them are half used than need be.
+            // Tasks go a whole core at a time, so that as few cores as possible are partly used.
             const uint32_t step = evaluator_.fit(assignments_.front().node).tasks_per_core();
             fill_paid_cores();
             distribute(kTasks, step);
@@ -39,7 +39,7 @@ private:
         return sub_sat(evaluator_.demand().total[d], distributed);
     }
 
-    // Raises each seat in turn towards its limit, until nothing is left.
+    // Raises each node's quota in turn towards its limit, until nothing is left to distribute.
     template <typename Limit>
     void raise(size_t d, Limit limit) {
         uint64_t remaining = left(d);
@@ -54,7 +54,7 @@ private:
 
     void fill_paid_cores() {
         const Request& request = evaluator_.request();
-        // Whole sockets, or a core beside each device, are more than the tasks alone ask for.
+        // Whole sockets, or a core beside each device, can hold more tasks than the quota has.
         const bool rounds_up =
             !request.whole_node &&
             (request.cr_type == ConsumableResource::kSocket ||
@@ -77,7 +77,7 @@ private:
         raise(d, [](const NodeAssignment&) { return UINT64_MAX; });
     }
 
-    // The largest multiple of `step` that every seat can be raised to, as far as it has room.
+    // The largest multiple of `step` that every quota can be raised to, as far as it has room.
     uint64_t highest_full_level(size_t d, uint64_t step) const {
         const uint64_t total = evaluator_.demand().total[d];
         uint64_t low = 0;
@@ -103,7 +103,7 @@ private:
     std::vector<NodeAssignment> assignments_;
 };
 
-// None if a seat does not fit.
+// Returns nothing if an assignment does not fit.
 std::optional<uint64_t> cores_charged(NodeEvaluator& evaluator,
                                       std::span<const NodeAssignment> assignments) {
     uint64_t cores = 0;
@@ -118,7 +118,7 @@ std::optional<uint64_t> cores_charged(NodeEvaluator& evaluator,
 }  // namespace
 
 Assignments split(NodeEvaluator& evaluator, std::span<Candidate* const> chosen) {
-    // Steps deal the tasks of --ntasks-per-gpu evenly, so the GPUs must lie that way too.
+    // Steps spread the tasks of --ntasks-per-gpu evenly, so the GPUs must be spread evenly too.
     const Request& request = evaluator.request();
     const NodeSpread asked = request.tasks_per_gpu != 0 ? NodeSpread::kCyclic : request.node_spread;
     std::vector<NodeAssignment> assignments =

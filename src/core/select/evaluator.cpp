@@ -3,11 +3,11 @@
 namespace ledger {
 namespace {
 
-// The bits of a candidate's precedence that lie below the site's.
+// The low bits of a candidate's precedence, below those that come from NodeContext.
 constexpr uint64_t kHasFreeGpus = 1;
 constexpr uint64_t kSavedForBackfill = 2;
-// The parts of its cost that outrank any waste: distant devices, and then CPUs that are charged
-// for nothing, which can put the job over a limit.
+// The parts of a candidate's cost that outrank any waste: first distant devices, and then CPUs that
+// are charged but not asked for, which can put the job over a limit.
 constexpr uint64_t kStepOfNearness = uint64_t{1} << 62;
 constexpr uint64_t kSurplusCpu = uint64_t{1} << 52;
 constexpr uint64_t kMostSurplusCpus = kStepOfNearness / kSurplusCpu - 1;
@@ -187,7 +187,7 @@ uint64_t NodeEvaluator::cost_of(const NodeCapacity& capacity, const NodeQuota& l
     for (size_t d = 0; d < demand_.dimensions; ++d) {
         usual[d] = std::max(least[d], std::min(usual_quota_[d], capacity.most[d]));
     }
-    // A job that starts later is placed afresh then.
+    // Nearness is ignored for a later start, because the job is placed again at that time.
     const Nearness nearness =
         view_.time <= scope_.now ? fit_.nearness_for(usual) : Nearness::kEachTask;
     const uint64_t cost = static_cast<uint64_t>(nearness) * kStepOfNearness |
@@ -213,7 +213,7 @@ Candidate NodeEvaluator::candidate(NodeIndex node, const NodeCapacity& capacity)
 void NodeEvaluator::rank_for_start(std::span<Candidate> candidates) {
     if (view_.ideal || view_.time <= scope_.now) return;
     const Policy& policy = scope_.ledger.cluster().policy();
-    // With victims, what they lose counts for more.
+    // With preemption, the cost of the victims matters more than idle time.
     const bool closes_gaps = policy.minimize_waste && request_.order == NodeOrder::kBestFit &&
                              view_.preemptees == nullptr;
     if (!closes_gaps && !policy.plan_on_busy_nodes) return;

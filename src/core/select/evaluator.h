@@ -1,4 +1,4 @@
-// Asks nodes what they can offer to one request.
+// Evaluates nodes for one request: how much of it each can take, and at what cost.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace ledger {
 
-// The most that one node can give. Unless the demand is coupled, every smaller share fits too.
+// The most that one node can give. Unless the demand is coupled, every smaller quota fits too.
 struct NodeCapacity {
     NodeQuota most{};
     uint64_t cost = 0;
@@ -21,16 +21,16 @@ struct NodeCapacity {
 struct Candidate {
     NodeIndex node = 0;
     bool required = false;
-    bool has_victims = false;  // then `cost` is theirs
+    bool has_victims = false;  // if so, `cost` is the cost of preempting them
     NodeQuota most{};
-    // Nodes are preferred by these, in this order. The picker sets group, shortfall and locality.
+    // Nodes are ranked by these, in this order. NodeChooser sets group, shortfall and locality.
     uint64_t precedence = 0;
     uint32_t group = 0;
     uint32_t shortfall = 0;
     Time busy_until = kAlways;  // later is better
     uint64_t cost = 0;
     uint64_t locality = 0;
-    double size = 0;  // the part of the job that it can hold; set only while trading up
+    double size = 0;  // the part of the job that it can hold; set only in trade_up()
 };
 
 class NodeEvaluator {
@@ -45,7 +45,7 @@ public:
     const Needs& needs() const { return needs_; }
     const View& view() const { return view_; }
     Overlap deepest_overlap() const { return reader_.deepest_overlap(); }
-    // Whether the sieve can tell the nodes that have no cores at this overlap.
+    // Whether the prefilter can rule out the nodes that lack cores at this overlap.
     bool prefilters_cores(Overlap overlap) const {
         return reader_.counted_depth(overlap).has_value();
     }
@@ -53,22 +53,22 @@ public:
     // Whether the job is kept within switches or blocks.
     bool follows_topology() const;
 
-    // Sets the view for the calls below; call it again after its departures change.
+    // Sets the view for the calls below; call it again after its preemptees change.
     void look(const View& view);
     void look_at(Time time);
 
     NodeCapacity capacity(NodeIndex node);
     Candidate candidate(NodeIndex node, const NodeCapacity& capacity) const;
     std::vector<Candidate> candidates();
-    // Sets what depends on the start, which a forecast does not know when a node makes its offer.
+    // Sets the ranks that depend on the start time, which a will-run test learns only later.
     void rank_for_start(std::span<Candidate> candidates);
-    // Whether one of the view's departures is from this node.
+    // Whether one of the view's preemptees is on this node.
     bool loses_jobs(NodeIndex node) const;
-    // No offer comes from the node before this time.
+    // The node cannot take any part of the job before this time.
     Time first_chance(NodeIndex node) const { return first_chance(node, needs_); }
-    // Nor does the whole job fit between the view's time and this.
+    // The job as a whole cannot fit between the view's time and this time.
     Time first_joint_chance() const;
-    // Reads the node only if its counters allow the share.
+    // Reads the node only if its counters allow the quota.
     bool fits(NodeIndex node, const NodeQuota& quota);
 
     WorkBudget& budget() { return budget_; }
@@ -103,7 +103,7 @@ private:
     Needs needs_;
     AvailableResources avail_;
     NodeIndex loaded_ = kNoNode;
-    // By shape: of nodes that are idle now, then of nodes that the view empties.
+    // Two entries for each shape: for a node that is idle now, and for one that the view empties.
     std::vector<std::optional<NodeCapacity>> empty_node_capacities_;
     std::vector<Time> block_free_from_;
 };

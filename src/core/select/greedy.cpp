@@ -1,4 +1,4 @@
-// Picking where every node is as near as any other, or where nodes must be consecutive.
+// The part of NodeChooser that ignores topology: the greedy choice by rank, and --contiguous.
 #include <tuple>
 
 #include "core/select/chooser.h"
@@ -10,7 +10,7 @@ constexpr auto comes_after = [](const Candidate* a, const Candidate* b) {
     return comes_before(b, a);
 };
 
-// Consecutive candidates [first, end), in a stretch of `run_length` that the job might break up.
+// `length` consecutive candidates from `first`, in a run of `run_length` that they may break up.
 struct Window {
     uint32_t missing_nodes;
     size_t length;
@@ -53,14 +53,15 @@ Assignments NodeChooser::pick_flat(Choice nodes) {
     if (held.covers(demand_)) {
         if (Assignments assignments = split(evaluator_, chosen)) return assignments;
     }
-    // With one free dimension the largest offers are the best that there is.
+    // With one uncoupled dimension the largest nodes were the best choice, so a search cannot help.
     if ((demand_.dimensions == 1 && !demand_.coupled) || search_steps_ == 0) return std::nullopt;
     std::sort(nodes.begin(), nodes.end(), comes_before);
     chosen.insert(chosen.end(), nodes.begin(), nodes.end());
     return search_among(chosen);
 }
 
-// Nodes that can take a full part of the fewest nodes' division are equals; others fall short.
+// Divides what is left of the job evenly among the fewest nodes that could hold it. A node's
+// shortfall is how far it is from holding one such part, so all that can hold one rank equally.
 void NodeChooser::rate_shortfalls(const Choice& nodes, const Supply& held) const {
     NodeQuota left{};
     NodeQuota largest{};
@@ -111,7 +112,7 @@ void NodeChooser::take_greedily(Choice& rest, Choice& chosen, Supply& held) cons
     take_last();
 }
 
-// The node limit was reached first: swaps the smallest chosen nodes for the largest others.
+// When the node limit is reached too soon, swaps the smallest chosen nodes for the largest others.
 void NodeChooser::trade_up(Choice& rest, Choice& chosen, Supply& held) const {
     evaluator_.budget().spend(rest.size() + 2 * chosen.size());
     for (const Choice* nodes : {&rest, &chosen}) {

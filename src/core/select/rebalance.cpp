@@ -28,7 +28,7 @@ private:
         return evaluator_.scope().ledger.cluster().shape(node);
     }
 
-    // The CPUs that a node rounds a share up to.
+    // A node charges CPUs in multiples of this.
     uint64_t unit_on(NodeIndex node) const {
         const Shape& shape = shape_of(node);
         return mul_sat(shape.threads(), request_.cr_type == ConsumableResource::kSocket
@@ -43,7 +43,7 @@ private:
         return cpus;
     }
 
-    // Lists the seats that hold CPUs for nothing, and tells whether a move might save any.
+    // Lists the assignments that are charged for unused CPUs, and tells whether a move might help.
     bool find_surplus() {
         uint64_t charged = 0;
         uint64_t for_tasks = 0;
@@ -71,7 +71,7 @@ private:
         return fit.footprint().cpus;
     }
 
-    // What the seat would be charged with each of the next amounts, starting with its own.
+    // Lists the charge of the assignment as it is, and after each of `count` steps.
     void list_charges(NodeAssignment assignment, size_t d, int64_t step, uint64_t count,
                       auto& charges) {
         charges.clear();

@@ -6,7 +6,7 @@
 namespace ledger {
 
 // A job pays for whole cores or sockets. Seven tasks and one on two-thread cores cost ten CPUs, and
-// six and two cost eight. The seats must fit in the survey's view, and still do afterwards.
+// six and two cost eight. The assignments must fit in the evaluator's view, and still will.
 void rebalance(NodeEvaluator& evaluator, std::span<NodeAssignment> assignments);
 
 }  // namespace ledger

@@ -1,4 +1,4 @@
-// The circumstances of one decision.
+// What one decision works with: the ledger, the topology, the eligible nodes and the time.
 #pragma once
 
 #include "core/fit/available.h"
@@ -13,9 +13,9 @@ public:
 
     // Nodes of a lower value are used first: weight, health and power state. Below 2^62.
     virtual uint64_t precedence(NodeIndex /*node*/) const { return 0; }
-    // The end of the node's last promise to a waiting job that is over by `time`.
+    // The end of the last period, over by `time`, for which backfill has planned a job on the node.
     virtual Time promised_until(NodeIndex /*node*/, Time /*time*/) const { return kAlways; }
-    // Takes reserved cores and GRES out of a vacancy, and says whether there were any.
+    // Takes reserved cores and GRES out of what is available, and says whether there were any.
     virtual bool withhold(NodeIndex /*node*/, const View& /*view*/,
                           AvailableResources& /*vacancy*/) const {
         return false;

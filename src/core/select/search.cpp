@@ -6,7 +6,7 @@
 namespace ledger {
 namespace {
 
-// Reading a large cluster can spend the whole allowance, and a small job may still need a search.
+// Reading a large cluster can spend the whole work budget, and a small job may still need a search.
 constexpr uint64_t kLastSteps = 500;
 
 uint64_t steps_to_prepare(size_t nodes) { return nodes / 8; }
@@ -50,7 +50,7 @@ private:
         NodeQuota left;
     };
 
-    // The shares of one node are counted down from `high` to `low`; then it is left out.
+    // One node's quotas are tried from `high` down to `low`, and then the node is left out.
     struct Step {
         State from;
         NodeQuota low{};

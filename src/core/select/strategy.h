@@ -23,7 +23,7 @@ public:
     virtual bool takes_fewest_nodes(const Scope& /*scope*/) const { return false; }
     // Whether --exclusive=topo keeps other jobs out of the lowest domains that the job uses.
     virtual bool has_exclusive_domains() const { return false; }
-    // Chooses among `nodes`, which are in order of node and together offer enough.
+    // Chooses among `nodes`, which are sorted by index and together have enough capacity.
     virtual Assignments choose(NodeChooser& chooser, Choice nodes) const = 0;
 
 protected:

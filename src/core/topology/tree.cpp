@@ -14,7 +14,7 @@ uint32_t switch_limit(NodeChooser& chooser) {
     return holds ? request.max_switches : kUnlimited;
 }
 
-// Any single node is as near as can be. Among equal nodes, those of the fuller switches come first.
+// One node needs no network. Among equal nodes, those whose leaf has fewer candidates come first.
 Assignments pick_one_node(NodeChooser& chooser, const Choice& nodes) {
     const auto is_enough = [&](Candidate* node) {
         return supply_of({&node, 1}).covers(chooser.demand());
@@ -42,8 +42,7 @@ public:
 
     Assignments choose(NodeChooser& chooser, Choice nodes) const final {
         if (chooser.evaluator().follows_topology()) return pick_under_a_switch(chooser, nodes);
-        // On a network, Slurm promises nothing of --contiguous, and stock lets the order outrank
-        // it.
+        // With a topology Slurm does not promise --contiguous, and stock lets the node order win.
         const Request& request = chooser.request();
         return request.contiguous && request.order == NodeOrder::kBestFit
                    ? chooser.pick_contiguous(nodes)
