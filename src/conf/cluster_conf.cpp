@@ -17,7 +17,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// These functions throw an Error for a bad value, and SiteReader then leaves the line out.
+// These functions throw an Error for a bad value, and ClusterConfReader then skips the line.
 [[noreturn]] void reject(const Pair& pair, std::string_view expected) {
     throw Error{pair.where,
                 pair.key + " must be " + std::string(expected) + ", not " + quote(pair.value)};

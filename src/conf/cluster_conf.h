@@ -35,7 +35,7 @@ struct GresLine {
 struct Node {
     std::string name;
     std::string hostname;
-    size_t line = 0;  // Its place in Site::lines.
+    size_t line = 0;  // Its index in ClusterConf::lines.
     uint32_t boards = 1;
     uint32_t sockets = 1;  // On all boards.
     uint32_t cores_per_socket = 1;
@@ -49,13 +49,13 @@ struct Node {
     std::string state;  // In lower case; empty if not given.
     std::vector<std::string> features;
     std::vector<GresCount> gres;
-    std::vector<size_t> gres_lines;  // Places in Site::gres_lines.
+    std::vector<size_t> gres_lines;  // Indices in ClusterConf::gres_lines.
     std::string autodetect;          // In lower case; empty if off.
 };
 
 struct Partition {
     std::string name;
-    std::vector<size_t> nodes;  // Places in Site::nodes, ascending.
+    std::vector<size_t> nodes;  // Indices in ClusterConf::nodes, ascending.
     Line settings;              // With what PartitionName=DEFAULT gives.
 };
 
@@ -77,7 +77,7 @@ struct ClusterConf {
     std::vector<NodeGroup> blocks;
     std::vector<uint32_t> block_sizes;
     std::vector<Error> errors;  // What was wrong is left out of the above.
-    // What was read as it was meant, but would not be by Slurm.
+    // Mistakes that this parser reads as they were meant, but Slurm would not.
     std::vector<Error> liberties;
 
     // A setting's value, or nothing.

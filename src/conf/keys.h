@@ -7,7 +7,7 @@
 
 namespace ledger::conf {
 
-// The first of each list begins the line.
+// The first key of each list is the one that begins the line.
 using Keys = std::span<const std::string_view>;
 
 constexpr std::string_view kNodeKeys[] = {

@@ -51,7 +51,7 @@ struct Document {
     std::vector<Line> lines;
     std::vector<Error> errors;
     bool missing = false;  // The file itself does not exist, which is not listed as an error.
-    // What was read as it was meant, but would not be by Slurm.
+    // Mistakes that this parser reads as they were meant, but Slurm would not.
     std::vector<Error> liberties = {};
 };
 

@@ -1,4 +1,4 @@
-// The device programs of one cgroup. Everything here throws Failure.
+// The device programs of one cgroup. Everything here throws DeviceError.
 #pragma once
 
 #include <cstdint>

@@ -35,7 +35,7 @@ std::vector<Device> missing_devices(std::span<const Device> configured);
 
 // Devices that are not configured, but differ from one that is only in their minor number and in
 // the digits that end their name: nvidia7 beside nvidia0, but not nvidiactl. Links are followed.
-// Throws Failure if a directory exists but cannot be read.
+// Throws DeviceError if a directory exists but cannot be read.
 std::vector<Device> unlisted_siblings(std::span<const Device> configured);
 
 // The numbers to deny: those that no granted entry has. One device may have several entries.

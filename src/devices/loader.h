@@ -9,7 +9,7 @@
 
 namespace ledger::devices {
 
-// Throws Failure with the errno of the first attempt, which asks for no verifier log.
+// Throws DeviceError with the errno of the first attempt, which asks for no verifier log.
 util::Descriptor load(const Program& program);
 
 // The end of a verifier log, where the verdict is, as one printable line that fits in

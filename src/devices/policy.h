@@ -27,7 +27,7 @@ struct Policy {
     std::map<Pattern, uint32_t> exceptions;  // The access that each pattern is excepted for.
 };
 
-// Throws Failure for too many rules, or one that is not valid.
+// Throws DeviceError for too many rules, or one that is not valid.
 Policy policy_of(std::span<const ledger_device_rule> rules);
 
 }  // namespace ledger::devices

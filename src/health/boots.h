@@ -1,4 +1,4 @@
-// Turns glimpses of a node's power state into boots, failed resumes and late answers.
+// Turns observations of a node's power state into boots, failed resumes and late answers.
 #pragma once
 
 #include <optional>
@@ -16,12 +16,12 @@ struct PowerObservation {
     Seconds resume_timeout = 0;
 };
 
-// Follows one node. The times come from the sights, so a late glimpse does not change them.
+// Follows one node. Times come from the node's record, so observing it late does not change them.
 class BootTracker {
 public:
     // Whether observe() might find something. Most of the time, it would not.
     [[nodiscard]] bool has_news(const PowerObservation& seen) const;
-    // The events since the last sight. `history` is the node's own.
+    // The events since the last observation. `history` is the node's own.
     History observe(const PowerObservation& seen, const History& history, Time now);
 
 private:

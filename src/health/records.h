@@ -1,4 +1,4 @@
-// What has happened to each node, by name, and how far that makes it suspect.
+// Records what has happened to each node, by name, and how suspect that makes it.
 #pragma once
 
 #include <cstdint>
@@ -60,8 +60,8 @@ private:
     History none_;
 };
 
-// 0 for a healthy node, up to 3. Each fault counts for half as much after every `half_life`.
-// A boot in time makes up for failed resumes, and GRES that come back for their absence.
+// 0 for a healthy node, up to 3. Each fault counts for half as much after every `half_life`. A boot
+// in time makes up for failed resumes, and GRES that come back make up for their absence.
 uint8_t suspicion(const History& history, Time now, Seconds half_life);
 
 // Notes what a node reported, if that is news. Returns whether it was.

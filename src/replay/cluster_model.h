@@ -8,7 +8,7 @@ namespace ledger::replay {
 
 constexpr GresKind kGpu{1};
 
-// A partition, as the queue of its jobs.
+// A partition, with what the replay needs to queue its jobs.
 struct Queue {
     std::string name;
     NodeSet nodes;

@@ -18,7 +18,7 @@ struct Figures {
 
 // Means from the first submission to the last end. GPUs count as idle while a GPU job waits.
 Figures figures_over_time(const Outcome& outcome, const ClusterModel& model);
-// As the last job of a fill left the machine.
+// The figures of the cluster as the last job of a fill left it.
 Figures figures_at_end(const Outcome& outcome, const ClusterModel& model);
 
 // The mean of `value` in each of `count` equal parts of the time from 0 to `end`.

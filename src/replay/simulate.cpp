@@ -81,7 +81,7 @@ private:
 
     bool try_to_start(const Job& job) {
         if (!cluster_.might_fit(job, *job.allowed)) return false;
-        // A forecast costs more than all else, so none is made until a job might be in its way.
+        // A will-run test costs more than all else, so none is made until a job might delay one.
         while (promises_.size() < blocked_.size()) {
             promises_.push_back(cluster_.earliest_start_of(*blocked_[promises_.size()], now_));
         }

@@ -1,4 +1,4 @@
-// A machine with jobs on it, which are placed by one rule.
+// A simulated cluster, on which jobs are placed by one rule.
 #pragma once
 
 #include "replay/rule.h"
@@ -17,7 +17,7 @@ class SimulatedCluster {
 public:
     SimulatedCluster(const Workload& workload, const Rule& rule);
 
-    // False means no. It costs far less than a start that fails.
+    // False means that the job cannot fit. This costs far less than a start that fails.
     bool might_fit(const Job& job, const NodeSet& nodes);
     bool start(const Job& job, const NodeSet& nodes, Seconds now);
     void end(const Job& job);

@@ -1,4 +1,4 @@
-// The jobs of a history that a machine can run, each with its queue and its nodes.
+// The jobs of a history that a cluster can run, each with its queue and its nodes.
 #pragma once
 
 #include "replay/cluster_model.h"
@@ -11,7 +11,7 @@ struct Job : PastJob {
     const NodeSet* allowed = nullptr;
 };
 
-// The machine must outlive it.
+// The model must outlive it.
 class Workload {
 public:
     // Jobs arrive `speed` times as fast as they did, and the first at time 0.

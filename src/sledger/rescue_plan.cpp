@@ -31,7 +31,7 @@ bool is_eligible(const RescueNode& node, const WaitingJob& job) {
 }
 
 bool has_room(const RescueNode& node, const WaitingJob& job) {
-    if (has(job.nodes, node.name)) return true;  // The job gives its own share back.
+    if (has(job.nodes, node.name)) return true;  // The job frees its own part of this node.
     if (job.exclusive && !node.idle) return false;
     return std::ranges::all_of(job.per_node, [&](const auto& need) {
         const auto free = node.free.find(need.first);
@@ -67,7 +67,7 @@ void choose_nodes(const WaitingJob& job, std::vector<RescueNode>& nodes, Rescue&
         take(*node, job);
         rescue.free.push_back(node->name);
     }
-    // slurmctld would wake a lighter node rather than use the free one.
+    // Otherwise slurmctld would power up a node of lower weight rather than use the free one.
     rescue.exclude = job.excluded;
     for (const auto& node : nodes) {
         const bool preferred = node.weight < chosen.back()->weight && is_eligible(node, job);

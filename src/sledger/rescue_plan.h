@@ -21,7 +21,7 @@ struct RescueNode {
     Names features;
     uint64_t weight = 1;
     bool powered_down = false;  // Powered down, or on its way up or down.
-    bool usable = false;        // Awake, and neither down, drained, reserved nor promised to a job.
+    bool usable = false;        // Powered up, and not down, drained, reserved or planned for a job.
     bool idle = false;
     Amounts free;
     bool cloud = false;
@@ -47,7 +47,7 @@ struct Rescue {
     std::string why_not;
 };
 
-// One entry for each job that has a node asleep. Earlier jobs choose first.
+// One entry for each job that has a powered-down node. Earlier jobs choose first.
 std::vector<Rescue> plan_rescues(const std::vector<WaitingJob>& jobs,
                                  std::vector<RescueNode> nodes);
 

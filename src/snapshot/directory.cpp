@@ -43,7 +43,7 @@ std::string make_directory(const std::string& path, mode_t mode) {
     return util::system_problem("cannot protect", path);
 }
 
-// Nothing is written in any other, so nothing is removed from one.
+// Files are written only in directories that we own, so they are removed only from those.
 bool is_own_directory(const std::string& path) {
     struct stat status {};
     return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
@@ -122,8 +122,8 @@ std::string write_in(const std::string& directory, const Snapshot& snapshot) {
     return problem;
 }
 
-// Of the files that an earlier slurmctld left. None is kept aside, as it holds nothing that the
-// next snapshot lacks, and could outlast PrivateData.
+// Checks the files that an earlier slurmctld left. A damaged one is not set aside, as it holds
+// nothing that the next snapshot lacks, and could outlast PrivateData.
 std::string damage_in(const std::string& directory) {
     std::vector<std::string> places = subdirectories_of(directory + "/users");
     places.insert(places.begin(), directory + "/private");

@@ -3,7 +3,7 @@
 //   snapshot            for everybody: all of it, or if jobs are private only how busy each node
 //                       is. There is none if nodes or partitions are private.
 //   private/snapshot    for SlurmUser and root, if anything is private: all of it.
-//   users/UID/snapshot  for one user, by an ACL, if jobs are private: that user's waiting jobs.
+//   users/UID/snapshot  for one user, by an ACL, if jobs are private: that user's pending jobs.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ namespace ledger::snapshot {
 // What PrivateData hides from ordinary users.
 enum class Privacy : uint8_t { kNothing, kJobs, kEverything };
 
-// With no waiting jobs, and the running ones merged node by node.
+// A copy with no pending jobs, and with the running jobs merged node by node.
 Snapshot anonymized(const Snapshot& snapshot);
 
 class SnapshotDirectory {

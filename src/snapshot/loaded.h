@@ -25,12 +25,12 @@ public:
     const std::string& name_of(NodeIndex node) const { return snapshot_.nodes[node].name; }
     // The nodes that can take jobs.
     const NodeSet& available() const { return available_; }
-    // What GPUs are used with here. Nothing, if the jobs are not known.
+    // The CPUs and memory that jobs here use with their GPUs. Empty if the jobs are not known.
     GpuUse usual_gpu_use() const { return snapshot_.anonymous ? GpuUse{} : ledger_.gpu_use(); }
 
-    // Over those of the nodes that are available.
+    // A scope of those of `nodes` that are available.
     Scope scope(const NodeSet& nodes) const;
-    // The job with the one variant of its request that is worth judging.
+    // The job with its request replaced by the one variant that is worth explaining.
     PendingJob resolve(PendingJob job) const;
     Verdict judge(const PendingJob& job) const;
 

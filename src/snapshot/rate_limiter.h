@@ -7,7 +7,7 @@
 
 namespace ledger::snapshot {
 
-// Of a controller that is nearly idle any work is a large part, so the wait has a bound.
+// In a nearly idle slurmctld any work is a large part, so the wait is at most this many intervals.
 constexpr uint32_t kMostIntervals = 6;
 
 class RateLimiter {
@@ -16,9 +16,9 @@ public:
 
     // Ask once in each interval, with the CPU time so far of the snapshots and of all of slurmctld.
     bool is_due(bool changed, CpuTime own, CpuTime all) {
-        // Savings are capped, or a long quiet spell would pay for a long costly one.
+        // The credit is capped, or a long quiet period would pay for a long costly one.
         credit_ = std::min(kSavings, credit_ + (all - all_) / kOnePartIn - (own - own_));
-        // A debt is forgiven likewise.
+        // The debt is capped in the same way.
         credit_ = std::max(credit_, -kSavings);
         own_ = own;
         all_ = all;

@@ -1,4 +1,4 @@
-// A verdict in plain words.
+// Puts the reasons why a job does not start into plain words.
 #pragma once
 
 #include "snapshot/loaded.h"
@@ -10,7 +10,7 @@ std::string counted(uint64_t count, std::string_view noun);
 // "a100", "GPU" or "bandwidth".
 std::string gres_noun(const Snapshot& snapshot, const GresWant& want);
 
-// One line of the tally.
+// One reason, with the number of nodes that it rules out.
 struct Reason {
     std::string code;
     bool permanent = false;
@@ -18,7 +18,7 @@ struct Reason {
     std::vector<NodeIndex> nodes;
 };
 
-// Each node of the partition is under exactly one.
+// Each node of the partition is counted under exactly one reason.
 std::vector<Reason> reasons_of(const Snapshot& snapshot, const Request& request,
                                const Verdict& verdict);
 std::string one_line(const std::vector<Reason>& reasons);

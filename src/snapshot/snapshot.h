@@ -1,4 +1,4 @@
-// The ledger at one moment, with the names and the waiting jobs that it takes to explain it.
+// The ledger at one moment, with the names and the pending jobs that it takes to explain it.
 #pragma once
 
 #include <array>
@@ -61,7 +61,7 @@ struct Statistics {
     };
 
     std::array<Mode, kModes.size()> modes{};
-    std::map<std::string, uint64_t> refusals{};  // by the name of the Failure
+    std::map<std::string, uint64_t> refusals{};  // by the name of the PlacementFailure
     uint64_t guard_hits = 0;
     uint64_t failed_audits = 0;
     uint64_t snapshot_nanoseconds = 0;    // CPU time of the thread that writes snapshots

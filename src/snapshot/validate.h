@@ -1,4 +1,4 @@
-// A checksum shows that a file is as it was written, not that the core can work with what it says.
+// Checks a snapshot's values. Its checksum shows only that the file is as it was written.
 #pragma once
 
 #include "snapshot/snapshot.h"
@@ -8,7 +8,7 @@ namespace ledger::snapshot {
 // Throws std::runtime_error, with the cause, for a value that no slurmctld has.
 void validate(const Snapshot& snapshot);
 
-// A user's waiting jobs are in a file of their own, which can be of another moment's nodes.
+// A user's pending jobs are in a separate file, which may be from a time with other nodes.
 bool names_only_known_nodes(const Request& request, size_t node_count);
 
 }  // namespace ledger::snapshot

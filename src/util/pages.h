@@ -1,5 +1,5 @@
-// malloc keeps what a thread has freed, so a large buffer that is needed for a moment would count
-// towards slurmctld's resident memory for ever.
+// Returns large buffers to the kernel. malloc keeps what a thread has freed, so one that is needed
+// for a moment would count towards slurmctld's resident memory for ever.
 #pragma once
 
 #include <sys/mman.h>

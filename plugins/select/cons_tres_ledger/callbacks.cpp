@@ -1,5 +1,5 @@
-// The symbols of select/cons_tres_ledger that every release asks for in the same form. The rest
-// are in src/slurm/compat*.
+// The symbols of select/cons_tres_ledger that have the same form in every release. The other
+// callbacks are in release_callbacks.cpp and node_info_callbacks.cpp.
 #include "plugins/select/cons_tres_ledger/exports.h"
 #include "slurm/compat/version.h"
 #include "slurm/ctld/node_info.h"
@@ -43,7 +43,7 @@ LEDGER_EXPORT int select_p_reconfigure() {
     return with_controller([](Controller& c) { return c.reconfigure(); });
 }
 
-// Too early to book the job: it may still fail to start.
+// It is too early to add the job to the ledger, because it may still fail to start.
 LEDGER_EXPORT int select_p_job_begin(job_record_t* job) {
     if (job == nullptr) return EINVAL;
     return with_controller([&](Controller& c) { return c.begin(*job); });

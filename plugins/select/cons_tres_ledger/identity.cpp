@@ -1,4 +1,4 @@
-// Who the plugin says it is. In shadow mode it stands in for cons_tres under that very name.
+// The plugin's name, type and version. In shadow mode it takes the name of cons_tres.
 #include "plugins/select/cons_tres_ledger/exports.h"
 
 LEDGER_EXPORT const char plugin_name[] = "Trackable resources, booked in a ledger by job ID";

@@ -1,5 +1,5 @@
-// Where a node's allocated figures go. Up to 24.11 the plugin keeps and sends them, in exactly
-// cons_tres's bytes, so that a command without this plugin can read them.
+// The callbacks for what is allocated on a node. Up to 24.11 the plugin keeps and sends that, in
+// exactly cons_tres's bytes, so that a command without this plugin can read it.
 #include "plugins/select/cons_tres_ledger/exports.h"
 
 using namespace ledger;

@@ -60,7 +60,7 @@ util::Descriptor start_helper(const std::function<void(int)>& work) {
 }
 
 void send_message(int line, const std::string& message) {
-    // The final NUL tells an empty message from a closed line.
+    // The final NUL tells an empty message from a closed socket.
     send(line, message.c_str(), message.size() + 1, MSG_NOSIGNAL);
 }
 

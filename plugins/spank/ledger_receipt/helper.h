@@ -10,10 +10,10 @@
 
 namespace ledger::receipt {
 
-// Runs `work` in a process that is not slurmstepd's child and keeps none of its files open.
-// Returns this end of a line to it. `work` must not call Slurm, whose locks may be held.
-// Call it only in slurmstepd itself: the process inherits the caller's namespaces, and the line
-// is open only in the caller and its later children.
+// Runs `work` in a process that is not slurmstepd's child and keeps none of its files open. Returns
+// this end of a socket to it. `work` must not call Slurm, whose locks may be held. Call it only in
+// slurmstepd itself: the process inherits the caller's namespaces, and the socket is open only in
+// the caller and its later children.
 util::Descriptor start_helper(const std::function<void(int line)>& work);
 
 void send_message(int line, const std::string& message);

@@ -9,7 +9,7 @@
 #include <slurm/slurm.h>
 #include <sys/wait.h>
 
-extern "C" {  // Not every release's header says so of the hooks.
+extern "C" {  // Not every release's header declares the hooks as extern "C".
 #include <slurm/spank.h>
 }
 
@@ -89,7 +89,7 @@ bool is_needless_rerun(const health::Receipt& earlier, uint32_t user_id) {
     return false;
 }
 
-// In the watcher.
+// Runs in the watcher process.
 void record_end(BatchStep& batch, pid_t stepd, int line) {
     const auto status = await_script_end(stepd, line);
     if (!status || !WIFEXITED(*status)) return send_message(line, {});
@@ -131,7 +131,7 @@ void watch_script(spank_t spank) {
     step->is_watched = true;
 }
 
-// In the script's own process, as its user.
+// Runs in the script's own process, as its user.
 void skip_finished_work() {
     if (!step->done) return;
     dprintf(STDERR_FILENO,

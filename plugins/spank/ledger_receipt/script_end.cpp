@@ -36,7 +36,7 @@ public:
 
     [[nodiscard]] int handle() const { return handle_.get(); }
 
-    // Known only until its parent collects it.
+    // The status can be read only until the script's parent reaps it.
     [[nodiscard]] std::optional<int> status_as_zombie() const {
         const auto fields = fields_as_zombie();
         if (fields.empty() || fields[kThreads] != "1") return std::nullopt;
@@ -73,7 +73,7 @@ private:
         return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
     }
 
-    // From the state on, or none. A process is a zombie as soon as its main thread has ended.
+    // The stat fields from the state on, if the process is a zombie: its main thread has ended.
     [[nodiscard]] std::vector<std::string> fields_as_zombie() const {
         const std::string line = stat_line();
         // Its name, which a user chooses, ends at the last bracket.
@@ -96,13 +96,13 @@ private:
     util::Descriptor stat_;
 };
 
-// The line alone cannot tell that slurmstepd has died. It stays open in each child that has not
+// The socket alone cannot tell that slurmstepd has died. It stays open in each child that has not
 // called exec(), such as the script's own process while the TaskProlog runs.
 class Stepd {
 public:
     Stepd(pid_t pid, int line) : handle_(open_process(pid)), line_(line) {}
 
-    // Until slurmstepd speaks or dies, or the other descriptor is readable.
+    // Waits until slurmstepd sends something or dies, or the other descriptor is readable.
     void wait(int other = -1) const {
         std::array<pollfd, 3> wanted{
             {{line_, POLLIN, 0}, {handle_.get(), POLLIN, 0}, {other, POLLIN, 0}}};

@@ -1,4 +1,4 @@
-// The configuration and the stored state, as subcommands need them. These throw Failure.
+// The configuration and the stored state, as subcommands need them. These throw CommandError.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
 // Asks the cluster through Slurm's own commands, whose output changes less between releases than
-// libslurm does. These throw Failure.
+// libslurm does. These throw CommandError.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The snapshot, as subcommands need it. These throw Failure.
+// The snapshot, as subcommands need it. These throw CommandError.
 #pragma once
 
 #include "sledger/command.h"

@@ -150,7 +150,7 @@ std::vector<Difference> compare(const Facts& ours, const Report& before, const R
     std::vector<Difference> differences;
     for (const auto& [key, ignored] : all) {
         const Difference pair{key, value_of(ours, key), value_of(after.facts, key)};
-        // sinfo leaves out a node that is in no partition, or is hidden while it sleeps.
+        // sinfo leaves out a node that is in no partition, or is hidden while powered down.
         const bool unlisted =
             key.first.starts_with("node ") && !after.histories.contains(key.first);
         if (pair.ours != pair.theirs && pair.theirs == value_of(before.facts, key) &&

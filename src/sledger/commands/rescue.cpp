@@ -231,7 +231,7 @@ private:
         auto jobs = look_at_waiting_jobs(after_);
         if (jobs.empty()) return {};
         for (auto& job : jobs) {
-            // Each move that goes wrong wakes another node.
+            // Each move that goes wrong powers up another node.
             if (moved_.contains(job.id)) job.obstacle = "it has been moved once already";
         }
         std::vector<Attempt> attempts;

@@ -138,7 +138,7 @@ WaitReport::WaitReport(const LoadedSnapshot& loaded, snapshot::PendingJob job)
 void WaitReport::look_ahead(const Scope& scope) {
     Placer placer(scope, job_.request);
     auto placement = placer.place(View{});
-    // Without the jobs' ends there is nothing to foresee.
+    // An anonymous snapshot has no end times, so it allows no will-run test.
     if (!placement && !loaded_.snapshot().anonymous) placement = will_run(placer, {});
     if (!placement) {
         fits_when_idle_ = placer.place(View::idle_cluster()).has_value();

@@ -140,7 +140,7 @@ private:
         if (loaded_) print_line(age_line(*loaded_));
     }
 
-    // It takes the queue into account.
+    // Slurm's own estimate, which takes the other pending jobs into account.
     uint64_t expected_start() const {
         return cause().code == "not_waiting" ? 0 : job_.number("StartTime");
     }

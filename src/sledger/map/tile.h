@@ -9,7 +9,7 @@ struct Gauge {
     uint64_t used = 0;
     uint64_t total = 0;
 
-    // From 0 to `full`, which only nothing and everything reach.
+    // Scales the use to 0..`full`. Only an empty gauge gives 0, and only a full one gives `full`.
     [[nodiscard]] uint64_t level(uint64_t full) const {
         if (used == 0 || used >= total) return used == 0 ? 0 : full;
         return std::clamp<uint64_t>((used * full + total / 2) / total, 1, full - 1);

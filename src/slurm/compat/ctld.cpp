@@ -177,7 +177,7 @@ uint16_t cr_type_for_steps(uint16_t flags) {
 
 void complete_selection([[maybe_unused]] job_record_t& job) {
 #if SLURM_HAS_PROTOCOL_IN_SELECT
-    // During an upgrade, every part of a job must speak as its oldest slurmd does.
+    // During an upgrade, the whole job must use the protocol version of its oldest slurmd.
     ctld::nodes_in(job.job_resrcs->node_bitmap).for_each([&](NodeIndex node) {
         job.start_protocol_ver =
             std::min(job.start_protocol_ver, node_record_table_ptr[node]->protocol_version);
@@ -206,7 +206,7 @@ time_t planned_end(const job_record_t& job, time_t now) {
         !ctld::mentions(slurm_conf.sched_params, "time_min_as_soft_limit")) {
         return job.end_time;
     }
-    // Backfill gives a job that has outlived its minimum half of the time that it has left.
+    // Backfill gives a job that has run past its --time-min half of the time that it has left.
     const time_t soft_end = job.start_time + time_t{job.time_min} * 60;
     return std::min(job.end_time, soft_end > now ? soft_end : now + (job.end_time - now + 1) / 2);
 }

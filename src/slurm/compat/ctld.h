@@ -126,8 +126,8 @@ struct NodeUse {
     std::vector<uint64_t> tres{};
 };
 
-// Whether any program loads select plugins other than the configured one, and whether this one
-// does not.
+// Whether any program loads select plugins besides the configured one. The function tells whether
+// this program loads only that one.
 constexpr bool kSelectPluginsLoadTogether = SLURM_HAS_PLUGIN_DATA != 0;
 bool loads_one_select_plugin();
 
@@ -167,7 +167,7 @@ bool has_explicit_task_count(const job_record_t& job);
 bool wants_one_task_per_device(const job_record_t& job);
 uint32_t segment_size(const JobDetails& details, uint32_t min_nodes);
 bitstr_t* allowed_node_counts(const JobDetails& details);
-// Limits on nodes count these where a job has no resources yet.
+// Limits on nodes count the planned nodes while a job has no resources yet.
 void note_planned_nodes(job_record_t& job, bitstr_t* nodes);
 std::optional<Unsupported> unsupported_option(const job_record_t& job, bool in_blocks);
 // Adds to a job with new resources what later releases expect beside them.
@@ -204,7 +204,8 @@ void count_node_gres(const node_record_t& node, uint64_t* tres_counts);
 uint64_t granted_of_device(const gres_state_t& gres, int offset, uint32_t device);
 void select_of_device(gres_job_state_t& gres, uint32_t node, uint32_t device, uint64_t amount);
 void forget_device_amounts(gres_job_state_t& gres);
-// Releases before 23.11 saved none, and a later one can neither release the job nor start a step.
+// Releases before 23.11 saved no amounts per device. Without them, a later release can neither free
+// the job's GRES nor start a step.
 void supply_device_amounts(const gres_state_t& grant);
 void drop_device_amounts(gres_job_state_t& gres, uint32_t offset);
 

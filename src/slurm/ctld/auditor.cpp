@@ -30,7 +30,7 @@ Auditor::Auditor(std::shared_ptr<SyncLink> ledger_sync)
       }) {}
 
 void Auditor::start() {
-    // The books have only just been built, so the first turn is skipped.
+    // The ledger has only just been built, so the first audit is skipped.
     timer_.repeat("audit", kBetweenAudits, [ledger_sync = ledger_sync_, fresh = true]() mutable {
         if (!std::exchange(fresh, false) && is_in_control() && needs_repair(*ledger_sync))
             repair(*ledger_sync);

@@ -1,4 +1,4 @@
-// Compares the books with slurmctld's jobs twice a minute, from a thread of its own, so that no
+// Compares the ledger with slurmctld's jobs twice a minute, from a thread of its own, so that no
 // decision pays for it and an idle controller is checked too.
 #pragma once
 

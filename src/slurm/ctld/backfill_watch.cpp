@@ -20,7 +20,7 @@ int64_t scheduler_number(const char* key, int64_t largest, int64_t fallback) {
 // Backfill's own clock stands still while it has given up the locks, but is never behind this.
 time_t cycle_start() { return slurmctld_diag_stats.bf_when_last_cycle; }
 
-// A promise ends with the cycle's window at the latest, on a multiple of the resolution.
+// Backfill ends a plan with its window at the latest, on a multiple of bf_resolution.
 Time as_backfill_keeps(int64_t end) {
     constexpr int64_t kMinutesPerDay = 1440;
     const int64_t window = scheduler_number("bf_window=", 30 * kMinutesPerDay, kMinutesPerDay);
@@ -38,7 +38,7 @@ int64_t planned_seconds(const job_record_t& job) {
     return kMinute * std::min<int64_t>({job.time_limit, least, partition_limit, YEAR_MINUTES});
 }
 
-// A cycle begins by taking every waiting job's planned nodes away.
+// A backfill cycle begins by clearing the planned nodes of every pending job.
 const job_record_t* planned_job(JobId id) {
     const job_record_t* job = find_job_record(static_cast<uint32_t>(id));
     return job != nullptr && IS_JOB_PENDING(job) && job->sched_nodes != nullptr ? job : nullptr;
@@ -84,7 +84,7 @@ void BackfillWatch::enter(const Answer& answer, time_t now) {
 void BackfillWatch::note_answer(const compat::JobTest& test) {
     const job_record_t& job = *test.job;
     // A job that has a plan from another partition shows only the earlier of the two. Trying a
-    // magnetic reservation promises nothing, and the parts of a heterogeneous job move together.
+    // magnetic reservation plans nothing, and the parts of a heterogeneous job move together.
     if (job.sched_nodes != nullptr || (job.bit_flags & JOB_MAGNETIC) != 0 || job.het_job_id != 0)
         return;
     answer_ = {JobId{job.job_id}, planned_seconds(job), nodes_in(test.nodes)};

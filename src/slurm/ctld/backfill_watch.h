@@ -8,15 +8,15 @@
 
 namespace ledger::ctld {
 
-// It may miss a promise, but must never make one up: that would make an estimate late.
+// It may miss a planned job, but must never invent one, which would make an estimate late.
 class BackfillWatch {
 public:
     static bool is_backfills(const compat::JobTest& test);
 
     const BackfillPlan& backfill_plan() const { return backfill_plan_; }
-    // Before each of backfill's tests: learns what became of the last answer.
+    // Call before each of backfill's tests, to learn whether it planned the last job as answered.
     void catch_up(time_t now);
-    // After one that succeeded.
+    // Call after a test that succeeded.
     void note_answer(const compat::JobTest& test);
     // Before 24.11 backfill does not say which start it tries. But it offers only nodes that it has
     // not promised to others from then on, so that start is no earlier than this.

@@ -80,9 +80,8 @@ int Controller::recover(const char* what, const char* cause) noexcept {
     return SLURM_ERROR;
 }
 
-// For a step that slurmctld goes on without, or dies without. Such a step allocates before it
-// changes what a rebuild does not restore, so after a fault it can be taken again, on rebuilt
-// books.
+// For a step whose failure slurmctld ignores, or dies of. Such a step allocates before it changes
+// anything that a rebuild does not restore, so after a fault it can run again on a rebuilt ledger.
 template <typename Step>
 int Controller::with_retry(const char* what, Step step) noexcept {
     const std::scoped_lock lock(mutex_);

@@ -36,7 +36,7 @@ public:
     int register_node(NodeIndex node) noexcept;
     int update_node_info() noexcept;
 
-    // Runs a step that reads or changes the books, for callbacks that only some releases have.
+    // Runs a step that reads or changes the ledger, for callbacks that only some releases have.
     template <typename Step>
     int guarded(const char* what, Step step) noexcept {
         try {
@@ -70,7 +70,7 @@ private:
     std::vector<uint8_t> suspicion_;
     uint64_t suspicion_generation_ = 0;
     uint64_t faults_ = 0;
-    // Only compared: slurmctld books a new job right after begin(), under the same locks.
+    // Never dereferenced. slurmctld adds a new job right after begin(), under the same locks.
     const void* starting_ = nullptr;
     bool layout_checked_ = false;
     bool wrong_layout_ = false;

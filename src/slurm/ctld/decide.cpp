@@ -25,7 +25,7 @@ NodeSet usable_nodes(LedgerSync& ledger_sync, const compat::JobTest& test) {
     return nodes;
 }
 
-// The code with which a job is refused for needing what is not built; 0 if it needs none such.
+// The error code for a job that needs a feature which is not implemented here; otherwise 0.
 int refusal_of(LedgerSync& ledger_sync, const compat::JobTest& test) {
     const PartitionTopology& network = ledger_sync.topologies().of(test.job->part_ptr);
     // A reservation only borrows the topology to find nodes.
@@ -199,8 +199,7 @@ private:
         return true;
     }
 
-    // Backfill would put the job off to that start anyway, and by then there is more to choose
-    // from.
+    // Backfill would delay the job to the start that it is trying anyway, when more nodes are free.
     void plan_for_backfills_start(Time last) {
         const Time start = ledger_sync_.backfill().start_on_trial(job_, scope_.nodes, now_);
         if (start <= Time{job_.start_time}) return;
@@ -209,7 +208,7 @@ private:
                      std::to_string(start.seconds));
         }
         const Time earliest{job_.start_time};
-        // Only the running jobs vouch for the time, so a wrong inference costs little.
+        // The time reported comes from the ends of running jobs, so a wrong inference costs little.
         if (plan_within({start, last}))
             job_.start_time = std::max(earliest, last_release_on(test_.nodes, start)).seconds;
     }
@@ -251,7 +250,7 @@ private:
         auto placement = will_run(placer, window, preemptees ? &*preemptees : nullptr);
         if (!placement) return std::nullopt;
         const Time start = placement->view.time;
-        // Backfill starts a job on the very nodes that it was told, so for now they must be good.
+        // Backfill starts a job on exactly these nodes, so a plan for now must be usable.
         if (may_preempt && (test_.victims != nullptr || start == kAlways)) {
             if (const auto preemption = preempt(placer, candidates().victims(), start)) {
                 return keep_plan(placer, preemption->placement, preemption->victims);

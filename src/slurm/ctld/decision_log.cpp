@@ -64,7 +64,7 @@ void DecisionLog::remember(const compat::JobTest& test, const Request& request,
     const bool reserved = test.exclusions.has_cores() || test.exclusions.gres_excluded != nullptr;
     *entry = {
         {id, snapshot::UserId{job.user_id}, request, std::move(offered), reserved}, terms, now};
-    // A test on the idle cluster leaves this term out.
+    // A test on the idle cluster leaves --switches out of the request.
     entry->job.request.max_switches = job.req_switch;
     entry->job.request.switch_wait_ends = {
         (job.wait4switch_start != 0 ? job.wait4switch_start : now) + job.wait4switch};

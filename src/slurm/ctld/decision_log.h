@@ -1,4 +1,4 @@
-// What the plugin remembers of its decisions, for sledger: counts, and each waiting job's request.
+// What the plugin remembers of its decisions, for sledger: counts, and each pending job's request.
 #pragma once
 
 #include <chrono>
@@ -22,7 +22,7 @@ public:
                   time_t now);
     void forget(JobId id) { jobs_.erase(id); }
 
-    // Forgets the jobs that no longer wait. Needs the job read lock.
+    // Returns the pending jobs and forgets the others. Needs the job read lock.
     std::vector<snapshot::PendingJob> waiting();
     snapshot::Statistics statistics() const;
     // Grows when a job is first remembered, or is offered other nodes.

@@ -6,11 +6,11 @@
 namespace ledger::ctld {
 namespace {
 
-// Slurm books a typed GRES without devices by its per-node count, which a job-wide or per-task
+// Slurm enters a typed GRES without devices by its per-node count, which a job-wide or per-task
 // request lacks. This lends it the count that was chosen, for the length of one call.
 class LentCounts {
 public:
-    // None of the wants has a per-node count.
+    // None of the requested GRES has a per-node count.
     LentCounts(std::span<gres_state_t* const> wants, const HeldNode& held) : wants_(wants) {
         for (const gres_state_t* gres : wants) {
             gres_job_state_t& state = job_state_of(*gres);
@@ -33,7 +33,7 @@ private:
     std::span<gres_state_t* const> wants_;
 };
 
-// After a restart of 22.05, slurmctld knows how many devices a sleeping node has, but not their
+// After a restart of 22.05, slurmctld knows how many devices a powered-down node has, but not their
 // type. It would then grant none to a job that names no type, so this lends it the node's.
 class LentTypes {
 public:

@@ -65,7 +65,7 @@ void PartitionGuard::check(const job_record_t& job, const Record& record) {
 }
 
 void PartitionGuard::report(const job_record_t& job, const std::string& what) {
-    // Jobs that never start are never forgotten, so the memory of them has a bound.
+    // A job that never starts is never removed from this set, so its size is capped.
     constexpr size_t kMostRemembered = 10'000;
     if (reported_.size() >= kMostRemembered) reported_.clear();
     if (!reported_.insert(JobId{job.job_id}).second) return;

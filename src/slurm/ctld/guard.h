@@ -17,8 +17,8 @@ std::string first_partition(const job_record_t& job);
 
 class PartitionGuard {
 public:
-    // Whether the job is still waiting, and for the partition that it points to.
-    // If not for that partition, the job is pointed back at one that it lists, for the next try.
+    // Whether the job is still pending, and in the partition that it points to. If it has left that
+    // partition, the job is pointed back at one that it lists, for the next try.
     bool admits(job_record_t& job, uint16_t mode);
     // Reports, once for each job, that it no longer points to the partition of its record.
     void check(const job_record_t& job, const Record& record);

@@ -65,7 +65,7 @@ void LedgerSync::reset() {
     loading_ = true;
     decision_log_.reset(options_.snapshot_interval != 0);
     start_ledger();
-    // What a backup remembers from an earlier turn is out of date.
+    // What a backup remembers from the last time that it was in control is out of date.
     if (!is_in_control()) memories_.clear();
 }
 
@@ -96,8 +96,8 @@ Record LedgerSync::record_of(const job_record_t& job, const Memory* memory) {
                                               : first_partition(job);
     record.whole_block = partition != nullptr && compat::holds_whole_blocks(job) &&
                          strategy_of(topologies_.of(partition).topology).has_exclusive_domains();
-    // A job that waits for its time slice keeps its cores. It is told from one that was suspended
-    // by hand by its priority, which releasing it can falsify.
+    // A job that waits for its gang time slice keeps its cores. A job suspended by hand has
+    // priority 0, but `scontrol release` can change that, so the ledger's memory counts too.
     record.suspended =
         IS_JOB_SUSPENDED((&job)) && (!ledger_.cluster().policy().gang || job.priority == 0 ||
                                      (memory != nullptr && memory->suspended));

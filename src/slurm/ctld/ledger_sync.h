@@ -15,7 +15,7 @@ class LedgerSync {
 public:
     const Ledger& ledger() const { return ledger_; }
     Topologies& topologies() { return topologies_; }
-    // The cluster's default.
+    // The cluster's default topology.
     const Topology& topology() { return topologies_.of(nullptr).topology; }
     PartitionGuard& guard() { return guard_; }
     DecisionLog& decision_log() { return decision_log_; }
@@ -29,16 +29,16 @@ public:
     void reset();
     // Reads the nodes, the partitions and all jobs afresh.
     void rebuild();
-    // After a callback that failed half way, the books need a repair.
+    // After a callback that failed half way, the ledger needs a repair.
     void invalidate() noexcept { invalid_ = true; }
     void repair();
 
-    // Whether the books agree with slurmctld's jobs. Read locks are enough.
+    // Whether the ledger agrees with slurmctld's jobs. Read locks are enough.
     bool is_sound() const;
-    // If they do not, logs it, counts it and rebuilds them.
+    // If it does not, logs and counts the difference, and rebuilds the ledger.
     void audit();
 
-    // Each of these may be repeated, or come for a job that is not booked.
+    // Each of these may be repeated, or come for a job that is not in the ledger.
     void enter(job_record_t& job);
     void leave(job_record_t& job);
     void set_suspended(const job_record_t& job, bool suspended);
@@ -52,13 +52,13 @@ public:
 
     // Few releases report a node's registration, and none a new time limit; these catch up.
     void prepare_decision(time_t now, bool needs_end_times);
-    // The same for a reader, with read locks alone. Returns false if the books cannot be read now.
+    // The same for a reader, with read locks alone. Returns false if the ledger cannot be read now.
     bool catch_up(time_t now);
     // Returns false if the node was out of date.
     bool confirm_hardware(NodeIndex node);
 
 private:
-    // While a thread has not slept, it has not given up slurmctld's locks.
+    // Identifies one hold of slurmctld's locks: a thread that has not slept still has them.
     struct LockHold {
         pid_t thread = 0;  // not a pthread_t, which the thread of the next request can have again
         long sleeps = -1;

@@ -15,7 +15,7 @@ struct NodeSuspicion {
 
 class SlurmNodeContext final : public NodeContext {
 public:
-    // Only backfill's tests have a calendar.
+    // Only backfill's tests have a BackfillPlan.
     SlurmNodeContext(const compat::JobTest& test, const NodeSuspicion& suspicion,
                      const Ledger& ledger, const BackfillPlan* backfill_plan);
 

@@ -31,7 +31,7 @@ Privacy configured_privacy() {
     return (slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0 ? Privacy::kJobs : Privacy::kNothing;
 }
 
-// Empty if the job fits in one of its partitions.
+// The reason why the job is pending. Empty if it fits in one of its partitions.
 std::string why_line(const snapshot::LoadedSnapshot& loaded,
                      std::span<const snapshot::PendingJob> entries) {
     std::string line;
@@ -132,7 +132,7 @@ private:
     std::shared_ptr<SyncLink> ledger_sync_;
     snapshot::RateLimiter limiter_;
     snapshot::SnapshotDirectory snapshots_;
-    // It stands until the next try. A round that writes nothing has not seen it mended.
+    // It stays until the next write, as a round that writes nothing cannot tell if it is fixed.
     std::string problem_;
     Privacy privacy_ = Privacy::kNothing;
     time_t taken_ = 0;

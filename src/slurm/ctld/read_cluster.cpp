@@ -21,7 +21,7 @@ std::vector<uint16_t> sockets_near(const bitstr_t* cores, const node_record_t& n
 }
 
 // Until a node registers, slurmctld cannot know the indices of its devices. A node that is powered
-// down registers only once it has a job, so that one has to be taken at its word.
+// down registers only once it has a job, so its configuration has to be trusted.
 bool registers_by_itself(const node_record_t& node) {
     return !IS_NODE_CLOUD((&node)) && !IS_NODE_POWERED_DOWN((&node));
 }

@@ -115,7 +115,7 @@ Time expected_end(const job_record_t& job, time_t now) {
                                        ? partition->over_time_limit
                                        : slurm_conf.over_time_limit;
     if (grace_minutes == INFINITE16) {
-        // Nothing will end it, so it is given as long again as it asked for.
+        // Nothing will kill the job, so it is expected to run for another whole time limit.
         const bool limited = job.time_limit != 0 && job.time_limit < NO_VAL;
         return {now + (limited ? job.time_limit * kSecondsPerMinute : kSecondsPerYear)};
     }

@@ -115,7 +115,7 @@ void subtract_typed_wants(std::vector<GresWant>& wants) {
         }
     }
     std::erase_if(wants, [](auto& want) { return want.is_job_wide() && want.per_job == 0; });
-    // The typed wants choose first, as they have fewer to choose from.
+    // Typed GRES choose first, as they have fewer devices to choose from.
     std::ranges::stable_partition(wants, [](auto& want) { return want.type != GresType::kAny; });
 }
 
@@ -195,7 +195,7 @@ uint32_t task_count(const job_record_t& job, const Request& request) {
     return std::max(details.num_tasks, request.min_nodes);
 }
 
-// Such tasks need no CPUs of their own, but a node still starts only as many as it was told.
+// Overcommitted tasks need no CPUs of their own, but --ntasks-per-node still limits them.
 void make_room_for_overcommitted_tasks(const job_record_t& job, Request& request) {
     const uint32_t per_node = set_or_zero(job.details->ntasks_per_node);
     if (per_node == 0 || !compat::has_explicit_task_count(job)) return;

@@ -1,4 +1,4 @@
-// Copies the books, and the names that go with them, out of slurmctld.
+// Copies the ledger, and the names that go with them, out of slurmctld.
 #pragma once
 
 #include "slurm/ctld/ledger_sync.h"

@@ -5,7 +5,7 @@
 
 namespace ledger::ctld {
 
-// Does nothing if the job does not hold the node. Only a booked job has GRES to give back.
+// Does nothing if the job does not hold the node. Only a job in the ledger has GRES to free.
 // Returns false if Slurm could not take the node or its GRES from the job.
 [[nodiscard]] bool remove_node(job_record_t& job, node_record_t& node, bool is_booked);
 

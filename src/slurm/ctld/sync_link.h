@@ -1,4 +1,4 @@
-// How the plugin's own threads reach the books, which they can outlive.
+// How the plugin's own threads reach the LedgerSync, which they can outlive.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace ledger::ctld {
 class SyncLink {
 public:
     using Step = std::function<void(LedgerSync&, const HealthWatch&)>;
-    // Runs a step under the lock that guards the books.
+    // Runs a step under the lock that guards the ledger.
     using Access = std::function<void(const Step&)>;
 
     explicit SyncLink(Access access) : access_(std::move(access)) {}

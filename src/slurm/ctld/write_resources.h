@@ -17,7 +17,7 @@ Resources resources_for(const Allocation& allocation);
 
 void summarize_cpus(job_resources_t& resources);
 
-// `totals` has a count for each of the request's wants.
+// `totals` has a count for each entry of Request::gres.
 void write_gres_totals(job_record_t& job, const Request& request, std::span<const uint64_t> totals);
 
 void write_selection(job_record_t& job, const Request& request,

@@ -7,7 +7,7 @@
 //         task_T       task/cgroup's, exclusive; or, if that failed to load, ours
 //
 // A cgroup holds programs of one mode only, and step_S is the level that task/cgroup leaves free.
-// Everything here throws devices::Failure.
+// Everything here throws devices::DeviceError.
 #pragma once
 
 #include <sys/types.h>
