@@ -66,7 +66,7 @@ BENCHMARK_CAPTURE(at_the_limits, will_run, decide_when, gpu(64, 2048))
 BENCHMARK_CAPTURE(at_the_limits, preempt, decide_victims, gpu(64, 2048))
     ->Unit(benchmark::kMillisecond);
 
-// Books and releases jobs in batches, and times one half of that.
+// Adds and releases jobs in batches, and times one half of that.
 void book(benchmark::State& state, bool time_adding) {
     constexpr uint32_t kBatch = 1000;
     BusySite& site = site_of(state);

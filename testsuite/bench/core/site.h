@@ -11,7 +11,7 @@ constexpr GresType kNew{2};
 
 struct Plan {
     uint32_t nodes = 0;
-    uint32_t jobs = 0;  // of one node each, dealt to the nodes in turn
+    uint32_t jobs = 0;  // of one node each, placed on the nodes in turn
     uint32_t sockets = 2;
     Topology::Kind topology = Topology::Kind::kFlat;
     bool weighted = false;  // every node has a weight of its own

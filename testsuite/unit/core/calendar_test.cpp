@@ -1,4 +1,4 @@
-// The promises to waiting jobs.
+// Backfill's plan for pending jobs.
 #include "core/plan/backfill_plan.h"
 
 #include <gtest/gtest.h>

@@ -35,7 +35,7 @@ void add_hold(const Pool& pool, const GresHold& hold, std::vector<uint64_t>& amo
     }
 }
 
-// Seats `demands[next...]`, each a socket that needs one device, on distinct devices near them.
+// Matches `demands[next...]`, each a socket that needs one device, on distinct devices near them.
 bool match_devices(const Pool& pool, std::vector<uint64_t>& amounts,
                    const std::vector<uint32_t>& demands, size_t next) {
     if (next == demands.size()) return true;
@@ -296,7 +296,7 @@ bool NodeChecker::has_devices_for_sockets(const Grant& grant) const {
     return false;
 }
 
-// A step deals tasks evenly wherever a node has a CPU to spare.
+// A step distributes tasks evenly wherever a node has a CPU to spare.
 bool NodeChecker::steps_follow(size_t index, uint64_t gpus) const {
     const GresWant& want = request_.gres[index];
     const uint64_t nodes = request_.max_nodes;

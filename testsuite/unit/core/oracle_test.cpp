@@ -182,7 +182,7 @@ TEST(BruteForce, FindsNothingWhereAJobIsSaidNeverToFit) {
     });
 }
 
-// With no allowance left, an answer may be worse, but there must be one and it must be sound.
+// With the work budget spent, an answer may be worse, but there must be one and it must be sound.
 enum class Allowance : uint8_t { kWhole, kSpent };
 
 void leave(Allowance allowance, Dice& dice, NodeEvaluator& evaluator) {

@@ -1,4 +1,4 @@
-// Which nodes a job gets, and how its tasks are dealt to them.
+// Which nodes a job gets, and how its tasks are distributed over them.
 #include "unit/core/examples.h"
 
 namespace ledger::test {

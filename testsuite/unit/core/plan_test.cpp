@@ -1,4 +1,4 @@
-// Forecasts, victims and reservations.
+// Will-run tests, preemption and reservations.
 #include "core/plan/assign.h"
 #include "core/plan/preempt.h"
 #include "core/plan/reserve.h"

@@ -40,7 +40,7 @@ struct World {
     // These return the new job's ID. The first throws if the job does not fit.
     JobId start(const Request& request, Time end = kNever);
     JobId book(const Request& request, Allocation allocation, Time end = kNever);
-    // Books cores [first, first + count) of one node.
+    // Allocates cores [first, first + count) of one node.
     JobId occupy(NodeIndex node, uint32_t first, uint32_t count, Time end = kNever,
                  const std::vector<GresHold>& gres = {});
 
@@ -53,7 +53,7 @@ struct World {
 };
 
 Record record_of(JobId id, const Request& request, Allocation allocation, Time end);
-// Devices that are dealt evenly to `sockets`, or near all of them if that is 0.
+// Devices that are spread evenly over `sockets`, or near all of them if that is 0.
 Pool devices(GresKind kind, uint32_t count, uint32_t sockets = 0);
 // Parts of each of the devices of `whole`.
 Pool parts(GresKind kind, const Pool& whole, uint64_t each);
