@@ -1,7 +1,8 @@
 # Tests against real daemons. They need root, so `make check` leaves them out.
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/testsuite/cluster/*.py)) \
 	testsuite/cluster/cases testsuite/cluster/harness testsuite/cluster/preload \
-	testsuite/cluster/differential testsuite/cluster/soak testsuite/cluster/pytest.ini
+	testsuite/cluster/differential testsuite/cluster/soak testsuite/cluster/pytest.ini \
+	testsuite/cluster/README.md
 
 CLUSTER_PY = /usr/bin/python3
 CLUSTER_WORKERS = 4
