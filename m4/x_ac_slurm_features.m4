@@ -8,7 +8,7 @@ AC_DEFUN([X_AC_SLURM_HAS], [
   AC_DEFINE_UNQUOTED([SLURM_HAS_$1], [$slurm_has], [$4])
 ])
 
-dnl What differs between Slurm's releases. Only src/slurm/compat and plugins/select may test these.
+dnl What differs between Slurm's releases. Only src/slurm/compat, src/slurm/stepd and plugins/select may test these.
 AC_DEFUN([X_AC_SLURM_FEATURES], [
   X_AC_SLURM_HAS([INTERFACES_DIR], [select_g_init], [src/interfaces/select.h],
     [Plugin interfaces live in src/interfaces.])

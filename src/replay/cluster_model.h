@@ -9,7 +9,7 @@ namespace ledger::replay {
 constexpr GresKind kGpu{1};
 
 // A partition, with what the replay needs to queue its jobs.
-struct Queue {
+struct PartitionModel {
     std::string name;
     NodeSet nodes;
     bool exclusive = false;
@@ -29,7 +29,7 @@ public:
     bool tracks_memory() const { return tracks_memory_; }
     const Topology& topology() const { return topology_; }
     // Highest tier first.
-    const std::vector<Queue>& queues() const { return queues_; }
+    const std::vector<PartitionModel>& queues() const { return queues_; }
     size_t default_queue() const { return default_queue_; }
 
     Cluster cluster(bool minimize_waste) const;
@@ -46,7 +46,7 @@ private:
     std::vector<uint32_t> weights_;
     std::vector<std::vector<std::string>> features_;
     std::vector<std::string> gpu_types_{""};
-    std::vector<Queue> queues_;
+    std::vector<PartitionModel> queues_;
     size_t default_queue_ = 0;
     Topology topology_;
     bool topology_optional_ = false;

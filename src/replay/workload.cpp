@@ -81,7 +81,7 @@ bool Workload::could_run(const Ledger& idle, const Job& job) const {
 }
 
 Request Workload::request_of(const Job& job) const {
-    const Queue& queue = model_.queues()[job.queue];
+    const PartitionModel& queue = model_.queues()[job.queue];
     Request request;
     request.cr_type = model_.cr_type();
     request.whole_node = queue.exclusive;

@@ -25,12 +25,12 @@ bool meets(const RescueNode& node, std::string constraint) {
     });
 }
 
-bool is_eligible(const RescueNode& node, const WaitingJob& job) {
+bool is_eligible(const RescueNode& node, const ConfiguringJob& job) {
     return has(node.partitions, job.partition) && !has(job.excluded, node.name) &&
            meets(node, job.constraint);
 }
 
-bool has_room(const RescueNode& node, const WaitingJob& job) {
+bool has_room(const RescueNode& node, const ConfiguringJob& job) {
     if (has(job.nodes, node.name)) return true;  // The job frees its own part of this node.
     if (job.exclusive && !node.idle) return false;
     return std::ranges::all_of(job.per_node, [&](const auto& need) {
@@ -39,7 +39,7 @@ bool has_room(const RescueNode& node, const WaitingJob& job) {
     });
 }
 
-void take(RescueNode& node, const WaitingJob& job) {
+void take(RescueNode& node, const ConfiguringJob& job) {
     if (has(job.nodes, node.name)) return;
     for (const auto& [name, amount] : job.per_node) node.free[name] -= amount;
     node.idle = false;
@@ -47,7 +47,7 @@ void take(RescueNode& node, const WaitingJob& job) {
 }
 
 // `nodes` are in order of weight.
-void choose_nodes(const WaitingJob& job, std::vector<RescueNode>& nodes, Rescue& rescue) {
+void choose_nodes(const ConfiguringJob& job, std::vector<RescueNode>& nodes, Rescue& rescue) {
     const bool cloud_only = job.bound_to_cloud && std::ranges::any_of(nodes, [&](auto& node) {
                                 return node.cloud && node.powered_down && has(job.nodes, node.name);
                             });
@@ -79,7 +79,7 @@ void choose_nodes(const WaitingJob& job, std::vector<RescueNode>& nodes, Rescue&
 
 }  // namespace
 
-std::vector<Rescue> plan_rescues(const std::vector<WaitingJob>& jobs,
+std::vector<Rescue> plan_rescues(const std::vector<ConfiguringJob>& jobs,
                                  std::vector<RescueNode> nodes) {
     std::ranges::stable_sort(nodes, {}, &RescueNode::weight);
     std::vector<Rescue> rescues;

@@ -27,7 +27,7 @@ struct RescueNode {
     bool cloud = false;
 };
 
-struct WaitingJob {
+struct ConfiguringJob {
     uint32_t id = 0;
     std::string partition;
     Names nodes;
@@ -48,7 +48,7 @@ struct Rescue {
 };
 
 // One entry for each job that has a powered-down node. Earlier jobs choose first.
-std::vector<Rescue> plan_rescues(const std::vector<WaitingJob>& jobs,
+std::vector<Rescue> plan_rescues(const std::vector<ConfiguringJob>& jobs,
                                  std::vector<RescueNode> nodes);
 
 }  // namespace ledger::sledger

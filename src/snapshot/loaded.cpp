@@ -58,12 +58,12 @@ Verdict LoadedSnapshot::judge(const PendingJob& job) const {
     const PartitionInfo* part = find_partition(job.request.partition);
     NodeEvaluator idle(examined, job.request);
     const bool can_ask = idle.demand().failure == PlacementFailure::kNone;
-    if (can_ask) idle.look(View::idle_cluster());
+    if (can_ask) idle.set_view(View::idle_cluster());
     for (NodeIndex node = 0; part != nullptr && node < snapshot_.nodes.size(); ++node) {
         if (!part->nodes.test(node) || examined.nodes.test(node)) continue;
         if (!available_.test(node)) {
             verdict.unavailable.push_back(node);
-        } else if (can_ask && !idle.capacity(node).stands()) {
+        } else if (can_ask && !idle.capacity(node).is_usable()) {
             // slurmctld does not offer a node that is too small, and the diagnosis can say so.
             examined.nodes.set(node);
         } else {

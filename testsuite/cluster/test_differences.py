@@ -4,14 +4,13 @@ With --select=cons_tres, each test marked stock_fails must fail. test_stale_reco
 test_callbacks.py have the differences that concern jobs which run already.
 """
 
-import re
-
 import pytest
 
 from harness import ClusterSpec, Gpus, Nodes
+from harness.cluster import parse_time
 from probing import refused, since, starts, stock_fails, table, waits
 from test_gres import BIND, LOCAL, per_socket
-from test_sharing import victims
+from test_sharing import tiers, victims
 from test_topology import BLOCKS, NODES, ONE_BUSY_UNDER_EACH, SWITCHES
 
 pytestmark = pytest.mark.difference
@@ -43,7 +42,8 @@ test_each_node_has_a_gpu = table(
 
 test_layout_options_hold_on_each_node = table(
     ClusterSpec([Nodes("n1", threads=2)]),
-    starts("-N1 --mincpus=7 --hint=nomultithread", stock_fails("it ignores --mincpus"), cores=7),
+    starts("-N1 --mincpus=7 --hint=nomultithread",
+           stock_fails("it ignores --mincpus", since="24.11"), cores=7),
 )
 
 test_whole_sockets = table(
@@ -101,12 +101,11 @@ def test_an_exclusive_block_is_cleared_of_all_its_jobs(make_cluster):
     assert victims(cluster, earlier, "-w n1 --exclusive=topo") == [0, 1]
 
 
-@stock_fails("it forecasts fewer CPUs than it then charges")
-def test_a_forecast_names_the_cpus_that_are_charged(make_cluster):
-    cluster = make_cluster(ClusterSpec([Nodes("n[1-2]", threads=2)]))
-    request = "-N2 -n4 --ntasks-per-socket=1 --spread-job"
-    foreseen = re.search(r"using (\d+) processors", cluster.forecast(request)[1])[1]
-    assert foreseen == cluster.start(request)["NumCPUs"]
+@stock_fails("it forecasts a start now, as if a suspended job gave up its GPUs")
+def test_a_forecast_comes_true(make_cluster):
+    cluster = make_cluster(tiers("SUSPEND,GANG", "n1"))
+    holder = cluster.start("--gres=gpu:2 -t10")
+    assert cluster.forecast("-p high --gres=gpu:2")[0] >= parse_time(holder["EndTime"])
 
 
 SHARING = {"forced": "Nodes=ALL Default=YES OverSubscribe=FORCE:2",

@@ -16,7 +16,7 @@ BUGS = (
     Bug("a suspended job keeps its cores in the counters", "ledger/node_load.cpp",
         "if (record.suspended) return;", ""),
     Bug("a changed node keeps its old GPUs in the totals", "ledger/ledger.cpp",
-        "gpu_stocks_[old.gpu_model()].installed -= old.gpus();", ""),
+        "gpu_totals_[old.gpu_model()].installed -= old.gpus();", ""),
     Bug("the audit ignores free memory", "ledger/audit.cpp",
         " && a.free_memory[node] == b.free_memory[node]", ""),
     Bug("the prefilter drops a node with exactly enough memory", "fit/prefilter.cpp",

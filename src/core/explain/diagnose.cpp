@@ -63,7 +63,7 @@ void file_under(Obstacle reason, const NearMiss& miss, std::vector<Obstacle>& ob
 
 void examine(NodeIndex node, NodeEvaluator& now, NodeEvaluator& idle, Diagnosis& diagnosis) {
     const NodeCapacity capacity = now.capacity(node);
-    if (capacity.stands()) {
+    if (capacity.is_usable()) {
         diagnosis.able.push_back(node);
         for (size_t d = 0; d < kMaxDimensions; ++d) {
             diagnosis.offered[d] = add_sat(diagnosis.offered[d], capacity.most[d]);
@@ -91,8 +91,8 @@ Diagnosis diagnose(const Scope& scope, const Request& request) {
     NodeEvaluator& now = placer.evaluator();
     if (now.demand().failure != PlacementFailure::kNone) return diagnosis;
     NodeEvaluator idle(scope, request);
-    now.look({.overlap = now.deepest_overlap()});
-    idle.look(View::idle_cluster());
+    now.set_view({.overlap = now.deepest_overlap()});
+    idle.set_view(View::idle_cluster());
     scope.nodes.for_each([&](NodeIndex node) { examine(node, now, idle, diagnosis); });
     std::stable_sort(
         diagnosis.obstacles.begin(), diagnosis.obstacles.end(),

@@ -14,32 +14,32 @@ auto& count_of(Want& want) {
 // Lists each term that can be reduced, at its lowest possible value.
 std::vector<Suggestion> possible_suggestions(const Request& request, const Cluster& cluster) {
     std::vector<Suggestion> found;
-    const auto capacity = [&](Term term, uint64_t from, size_t want = 0) {
+    const auto add_term = [&](Term term, uint64_t from, size_t want = 0) {
         const uint64_t least = term >= Term::kGresType ? 0 : 1;
         if (from > least) found.push_back({term, want, from, least});
     };
     const bool per_gres = request.memory_basis == MemoryBasis::kPerGres;
     const Partition* partition = cluster.find_partition(request.partition);
-    capacity(Term::kNodes, request.min_nodes);
-    capacity(Term::kTasks, request.tasks);
-    capacity(Term::kTasksPerNode, request.tasks == 0 ? request.tasks_per_node : 0);
+    add_term(Term::kNodes, request.min_nodes);
+    add_term(Term::kTasks, request.tasks);
+    add_term(Term::kTasksPerNode, request.tasks == 0 ? request.tasks_per_node : 0);
     for (size_t w = 0; w < request.gres.size(); ++w) {
         const GresWant& want = request.gres[w];
-        capacity(Term::kGresCount, count_of(want), w);
-        capacity(Term::kGresType, want.type != GresType::kAny ? 1 : 0, w);
-        capacity(Term::kCpusPerGres, want.cpus_per_unit, w);
-        capacity(Term::kMemoryPerGres, per_gres ? want.memory_per_unit.count : 0, w);
+        add_term(Term::kGresCount, count_of(want), w);
+        add_term(Term::kGresType, want.type != GresType::kAny ? 1 : 0, w);
+        add_term(Term::kCpusPerGres, want.cpus_per_unit, w);
+        add_term(Term::kMemoryPerGres, per_gres ? want.memory_per_unit.count : 0, w);
     }
-    capacity(Term::kCpusPerTask, request.cpus_per_task);
-    capacity(Term::kMemory, per_gres ? 0 : request.memory.count);
-    capacity(Term::kBinding, request.enforce_binding ? 1 : 0);
+    add_term(Term::kCpusPerTask, request.cpus_per_task);
+    add_term(Term::kMemory, per_gres ? 0 : request.memory.count);
+    add_term(Term::kBinding, request.enforce_binding ? 1 : 0);
     // A partition that is exclusive leaves its jobs no choice.
     const bool chose_nodes =
         request.whole_node && request.oversubscribe != OverSubscribe::kExclusive;
-    capacity(Term::kExclusive, chose_nodes && partition != nullptr ? 1 : 0);
-    capacity(Term::kContiguous, request.contiguous ? 1 : 0);
-    capacity(Term::kSwitches, request.max_switches != 0 ? 1 : 0);
-    capacity(Term::kRequiredNodes, request.required.count() != 0 ? 1 : 0);
+    add_term(Term::kExclusive, chose_nodes && partition != nullptr ? 1 : 0);
+    add_term(Term::kContiguous, request.contiguous ? 1 : 0);
+    add_term(Term::kSwitches, request.max_switches != 0 ? 1 : 0);
+    add_term(Term::kRequiredNodes, request.required.count() != 0 ? 1 : 0);
     return found;
 }
 
@@ -54,7 +54,7 @@ void lower_task_size(Request& request, uint32_t& factor, uint32_t value) {
         request.min_cpus_per_node = request.tasks > 1 && !request.overcommit ? derived() : 0;
 }
 
-void concede(const Suggestion& suggestion, Request& request) {
+void apply_suggestion(const Suggestion& suggestion, Request& request) {
     const uint64_t value = suggestion.to;
     if (value == suggestion.from) return;
     switch (suggestion.term) {
@@ -106,13 +106,13 @@ void concede(const Suggestion& suggestion, Request& request) {
 }
 
 bool fits(const Scope& scope, const Request& request, std::span<const Suggestion> suggestions) {
-    const Request changed = conceding(request, suggestions);
+    const Request changed = with_suggestions(request, suggestions);
     return Placer(scope, changed).place(View{}).has_value();
 }
 
 // The job fits with `all` applied. This raises `one` of them as far as the job still fits.
-void take_back(const Scope& scope, const Request& request, std::span<Suggestion> all,
-               Suggestion& one) {
+void raise_while_fits(const Scope& scope, const Request& request, std::span<Suggestion> all,
+                      Suggestion& one) {
     uint64_t good = one.to;
     for (uint64_t limit = one.from; good < limit;) {
         one.to = limit - (limit - good) / 2;
@@ -125,7 +125,7 @@ void take_back(const Scope& scope, const Request& request, std::span<Suggestion>
     one.to = good;
 }
 
-double sacrifice_of(const Suggestion& suggestion) {
+double fraction_lost(const Suggestion& suggestion) {
     // Doing without a model or a layout counts as much as halving a quantity.
     if (suggestion.term >= Term::kGresType) return 0.5;
     return 1 - static_cast<double>(suggestion.to) / static_cast<double>(suggestion.from);
@@ -133,8 +133,8 @@ double sacrifice_of(const Suggestion& suggestion) {
 
 }  // namespace
 
-Request conceding(Request request, std::span<const Suggestion> suggestions) {
-    for (const Suggestion& suggestion : suggestions) concede(suggestion, request);
+Request with_suggestions(Request request, std::span<const Suggestion> suggestions) {
+    for (const Suggestion& suggestion : suggestions) apply_suggestion(suggestion, request);
     return request;
 }
 
@@ -147,13 +147,13 @@ std::vector<Suggestion> smallest_change(const Scope& scope, const Request& reque
                            (one.term == Term::kGresCount && request.gres[one.want].is_job_wide());
         if (total) one.to = std::min<uint64_t>(one.from, std::max(1U, request.min_nodes));
         if (!fits(scope, request, {&one, 1})) continue;
-        take_back(scope, request, {&one, 1}, one);
-        if (!best || sacrifice_of(one) < sacrifice_of(*best)) best = one;
+        raise_while_fits(scope, request, {&one, 1}, one);
+        if (!best || fraction_lost(one) < fraction_lost(*best)) best = one;
     }
     if (best) return {*best};
     if (!fits(scope, request, all)) return {};
     // In reverse order, so that a task's memory and CPUs are restored before tasks and nodes are.
-    for (size_t i = all.size(); i-- > 0;) take_back(scope, request, all, all[i]);
+    for (size_t i = all.size(); i-- > 0;) raise_while_fits(scope, request, all, all[i]);
     std::erase_if(all, [](const Suggestion& one) { return one.to == one.from; });
     return all;
 }

@@ -30,7 +30,7 @@ struct Suggestion {
     uint64_t to = 0;
 };
 
-Request conceding(Request request, std::span<const Suggestion> suggestions);
+Request with_suggestions(Request request, std::span<const Suggestion> suggestions);
 
 // For a request that does not fit now, returns the one term that must shrink by the smallest
 // fraction, or else several, each kept as high as the others allow. Empty if nothing helps.

@@ -121,8 +121,9 @@ AvailableReader::AvailableReader(const Ledger& ledger, const Request& request)
       request_(request),
       partition_id_(ledger.cluster().find_partition_id(request.partition)),
       partition_(partition_id_ ? ledger.cluster().partition(*partition_id_) : unknown_partition_),
-      can_suspend_(std::ranges::any_of(ledger.cluster().partitions(),
-                                       [&](const Partition& other) { return yields(other); })) {}
+      can_suspend_(std::ranges::any_of(ledger.cluster().partitions(), [&](const Partition& other) {
+          return is_suspendable(other);
+      })) {}
 
 Overlap AvailableReader::deepest_overlap() const {
     if (request_.oversubscribe == OverSubscribe::kYes) return Overlap::any();
@@ -135,7 +136,7 @@ std::optional<uint32_t> AvailableReader::counted_depth(Overlap overlap) const {
     return overlap.depth - 1;
 }
 
-bool AvailableReader::yields(const Partition& other) const {
+bool AvailableReader::is_suspendable(const Partition& other) const {
     return ledger_.cluster().policy().gang && other.tier < partition_.tier &&
            other.preempt_mode == PreemptMode::kSuspend;
 }
@@ -171,7 +172,7 @@ bool AvailableReader::sums_will_do(NodeIndex node, const View& view) const {
     const NodeLoad& load = ledger_.load(node);
     if (request_.oversubscribe == OverSubscribe::kYes)
         return partition_id_ && load.all_share_in(*partition_id_);
-    return request_.oversubscribe == OverSubscribe::kNo && load.all_are_private() &&
+    return request_.oversubscribe == OverSubscribe::kNo && load.none_oversubscribe() &&
            (!can_suspend_ || view.overlap == Overlap::none());
 }
 
@@ -192,14 +193,14 @@ AvailableReader::Sharing AvailableReader::sharing_with(const NodeJob& node_job) 
     const OverSubscribe theirs = node_job.record().oversubscribe;
     const Policy& policy = ledger_.cluster().policy();
     const Partition& other = ledger_.cluster().partition(node_job.booking->partition);
-    if (yields(other)) return Sharing::kYields;
+    if (is_suspendable(other)) return Sharing::kSuspendable;
     if (ours == OverSubscribe::kExclusive || theirs == OverSubscribe::kExclusive)
-        return Sharing::kClaimsNode;
+        return Sharing::kExcludesNode;
     const bool same_partition = &other == &partition_;
     if (ours != theirs) {
         // A node serves a partition that oversubscribes or one that does not, never both at once.
         const Partition& sharing = ours == OverSubscribe::kYes ? partition_ : other;
-        return !same_partition && sharing.jobs_per_core > 1 ? Sharing::kClaimsNode
+        return !same_partition && sharing.jobs_per_core > 1 ? Sharing::kExcludesNode
                                                             : Sharing::kHoldsCores;
     }
     if (ours != OverSubscribe::kYes) return Sharing::kHoldsCores;
@@ -230,23 +231,23 @@ void AvailableReader::take_cores(const NodeJob& node_job, JobFate fate, Overlap 
         for (uint32_t w = 0; w < words.size(); ++w) avail.partition_cores.word(w) |= words[w];
     }
     const Sharing sharing = sharing_with(node_job);
-    if (sharing == Sharing::kYields && overlap > Overlap::none()) return;
+    if (sharing == Sharing::kSuspendable && overlap > Overlap::none()) return;
     if (sharing == Sharing::kSharesCores && overlap > Overlap{1}) {
         sharers_.push_back({words, same_partition, false});
         return;
     }
     const bool claims_node = request_.oversubscribe == OverSubscribe::kExclusive ||
                              record.oversubscribe == OverSubscribe::kExclusive;
-    avail.claimed |= sharing == Sharing::kClaimsNode || claims_node;
+    avail.claimed |= sharing == Sharing::kExcludesNode || claims_node;
     for (uint32_t w = 0; w < words.size(); ++w) avail.cores.word(w) &= ~words[w];
 }
 
 void AvailableReader::take_crowded_cores(Overlap overlap, AvailableResources& avail) {
     const uint32_t limit = partition_.jobs_per_core;
     take_cores_shared_by(
-        overlap.depth, [](const Sharer& job) { return !job.yields; }, avail);
+        overlap.depth, [](const Sharer& job) { return !job.is_suspendable; }, avail);
     take_cores_shared_by(
-        limit, [](const Sharer& job) { return job.same_partition && !job.yields; }, avail);
+        limit, [](const Sharer& job) { return job.same_partition && !job.is_suspendable; }, avail);
     // Preemption by suspending may put one job more on a core than the partition allows.
     take_cores_shared_by(
         limit + 1, [](const Sharer& job) { return job.same_partition; }, avail);

@@ -43,16 +43,16 @@ public:
 
 private:
     // What a running job means for ours.
-    enum class Sharing : uint8_t { kClaimsNode, kHoldsCores, kSharesCores, kYields };
+    enum class Sharing : uint8_t { kExcludesNode, kHoldsCores, kSharesCores, kSuspendable };
 
     // A running job that lets ours onto its cores.
     struct Sharer {
         std::span<const uint64_t> words;
         bool same_partition;
-        bool yields;
+        bool is_suspendable;
     };
 
-    bool yields(const Partition& other) const;
+    bool is_suspendable(const Partition& other) const;
     bool sums_will_do(NodeIndex node, const View& view) const;
     void take_each_job(NodeIndex node, const View& view, AvailableResources& avail);
     Sharing sharing_with(const NodeJob& node_job) const;

@@ -36,23 +36,23 @@ void NodeFit::count_zones() {
     }
     const size_t columns = supplies_.size() + 1;
     live_zones_.clear();
-    zone_stock_.clear();
+    zone_free_.clear();
     for_each_bit(shape_->all_zones(), [&](uint32_t zone) {
         if (room[zone] == 0) return;
         bool stocked = false;
         for (const GresSupply& supply : supplies_) {
-            zone_stock_.push_back(supply.available(*avail_, supply.units_near(bit(zone))));
-            stocked |= supply.is_bound() && zone_stock_.back() > 0;
+            zone_free_.push_back(supply.available(*avail_, supply.units_near(bit(zone))));
+            stocked |= supply.is_bound() && zone_free_.back() > 0;
         }
-        zone_stock_.push_back(room[zone]);
+        zone_free_.push_back(room[zone]);
         if (stocked) live_zones_.push_back(zone);
-        zone_stock_.resize(live_zones_.size() * columns);
+        zone_free_.resize(live_zones_.size() * columns);
     });
     const size_t live = live_zones_.size();
-    best_stock_.resize(zone_stock_.size());
+    best_free_.resize(zone_free_.size());
     for (size_t column = 0; column < columns; ++column) {
-        const auto best = std::span(best_stock_).subspan(column * live, live);
-        for (size_t row = 0; row < live; ++row) best[row] = zone_stock_[row * columns + column];
+        const auto best = std::span(best_free_).subspan(column * live, live);
+        for (size_t row = 0; row < live; ++row) best[row] = zone_free_[row * columns + column];
         accumulate_best(best);
     }
     budget_.spend(live);
@@ -71,7 +71,7 @@ std::pair<uint32_t, uint32_t> NodeFit::zone_counts(const NodeQuota& quota, const
     zone_needs_.push_back(load_of(quota, 1).cores);
     uint32_t fewest = 1;
     for (size_t column = 0; column < zone_needs_.size(); ++column) {
-        while (fewest <= live && best_stock_[column * live + fewest - 1] < zone_needs_[column]) {
+        while (fewest <= live && best_free_[column * live + fewest - 1] < zone_needs_[column]) {
             ++fewest;
         }
     }
@@ -95,7 +95,7 @@ uint64_t NodeFit::gpus_with_their_cores(const Load& load, uint64_t together) con
     const size_t columns = supplies_.size() + 1;
     uint64_t served = 0;
     for (size_t row = 0; row < live_zones_.size(); ++row) {
-        const auto stock = std::span(zone_stock_).subspan(row * columns, columns);
+        const auto stock = std::span(zone_free_).subspan(row * columns, columns);
         uint64_t gpus = 0;
         for (size_t w = 0; w < supplies_.size(); ++w)
             gpus += request_.gres[w].is_gpu ? stock[w] : 0;
@@ -128,12 +128,12 @@ bool NodeFit::has_a_cpu_beside_each_task(const NodeQuota& quota) const {
 }
 
 // `rows` are positions in live_zones_. Returns those zones, or 0 if they have too little.
-uint64_t NodeFit::zones_if_stocked(uint64_t rows) const {
+uint64_t NodeFit::zones_if_sufficient(uint64_t rows) const {
     const size_t columns = zone_needs_.size();
     for (size_t column = 0; column < columns; ++column) {
         uint64_t stock = 0;
         for_each_bit(rows, [&](uint32_t row) {
-            stock = add_sat(stock, zone_stock_[row * columns + column]);
+            stock = add_sat(stock, zone_free_[row * columns + column]);
         });
         if (stock < zone_needs_[column]) return 0;
     }
@@ -164,7 +164,7 @@ bool NodeFit::any_zone_set(uint32_t count, Visit visit) const {
     std::iota(order.begin(), order.end(), 0);
     for (size_t column = columns; column-- > 0;) {
         std::stable_sort(order.begin(), order.begin() + live, [&](size_t a, size_t b) {
-            return zone_stock_[a * columns + column] > zone_stock_[b * columns + column];
+            return zone_free_[a * columns + column] > zone_free_[b * columns + column];
         });
         uint64_t rows = 0;
         for (uint32_t rank = 0; rank < count; ++rank) rows |= bit(order[rank]);
@@ -190,7 +190,7 @@ Refusal NodeFit::fit_bound(const NodeQuota& quota, bool optimize) {
     uint64_t best_zones = 0;
     std::tuple<uint32_t, uint32_t, uint64_t> best_cost;
     const auto ends_search = [&](uint64_t rows) {
-        const uint64_t zones = zones_if_stocked(rows);
+        const uint64_t zones = zones_if_sufficient(rows);
         if (zones == 0) return false;
         const Refusal outcome = fit_in_zones(zones, quota, false);
         if (outcome == Refusal::kMemory || outcome == Refusal::kPartitionLimit) refusal = outcome;

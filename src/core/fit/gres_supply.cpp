@@ -24,17 +24,17 @@ class Matching {
 public:
     bool add(uint64_t choices) {
         uint64_t tried = 0;
-        return assignment(choices, tried);
+        return augment(choices, tried);
     }
     uint64_t taken() const { return taken_; }
 
 private:
-    bool assignment(uint64_t choices, uint64_t& tried) {
+    bool augment(uint64_t choices, uint64_t& tried) {
         while ((choices & ~tried) != 0) {
             const uint64_t open = choices & ~taken_;
             const uint32_t unit = std::countr_zero(open != 0 ? open : choices & ~tried);
             tried |= bit(unit);
-            if (open == 0 && !assignment(choices_of_holder_[unit], tried)) continue;
+            if (open == 0 && !augment(choices_of_holder_[unit], tried)) continue;
             taken_ |= bit(unit);
             choices_of_holder_[unit] = choices;
             return true;
@@ -70,8 +70,8 @@ GresSupply::GresSupply(const GresWant& want, const Shape& shape, const Request& 
         pool_->units, [&](const Unit& unit) { return unit.amount < want.per_node; });
     single_device_ =
         !policy.several_shared_devices || (pool_->one_device_at_a_time && !exceeds_device);
-    cr_type_ = std::max<uint64_t>(1, want.per_task);
-    one_grain_each_ = request.one_task_per_device && want.per_task != 0;
+    parts_per_task_ = std::max<uint64_t>(1, want.per_task);
+    one_task_per_device_ = request.one_task_per_device && want.per_task != 0;
     least_loaded_ = policy.least_loaded_shared_device;
 }
 
@@ -94,8 +94,8 @@ uint64_t GresSupply::zones_of(uint64_t units) const {
 }
 
 uint64_t GresSupply::usable(uint64_t left) const {
-    if (one_grain_each_) return left >= cr_type_ ? cr_type_ : 0;
-    return cr_type_ == 1 ? left : left - left % cr_type_;
+    if (one_task_per_device_) return left >= parts_per_task_ ? parts_per_task_ : 0;
+    return parts_per_task_ == 1 ? left : left - left % parts_per_task_;
 }
 
 uint64_t GresSupply::available(const AvailableResources& avail, uint64_t units) const {
@@ -172,11 +172,11 @@ uint64_t GresSupply::choose_whole(const Choosing& from, uint64_t count, uint64_t
     while (count_bits(chosen) < count) {
         const uint64_t used_zones = zones_of(chosen);
         const uint64_t waiting = bound_ ? from.unserved & ~used_zones : 0;
-        const uint64_t gpu_needs = chosen | from.held;
+        const uint64_t job_devices = chosen | from.held;
         chosen |= bit(best_of(from.free & ~chosen, [&](uint32_t unit) {
             const uint64_t zones = shape_->zones_near(first_ + unit);
-            const uint32_t cores = restricted_cores_.gain(from.avail, unit, gpu_needs);
-            const uint64_t links = from.follow_links ? links_between(unit, gpu_needs) : 0;
+            const uint32_t cores = restricted_cores_.gain(from.avail, unit, job_devices);
+            const uint64_t links = from.follow_links ? links_between(unit, job_devices) : 0;
             return std::tuple(~count_bits(zones & waiting), ~cores, ~links,
                               (zones & used_zones) == 0);
         }));
@@ -188,13 +188,13 @@ uint64_t GresSupply::choose_best_linked(const Choosing& from, uint64_t count) co
     const auto grown_from = [&](uint32_t seed) { return choose_whole(from, count, bit(seed)); };
     return grown_from(best_of(from.free, [&](uint32_t seed) {
         const uint64_t chosen = grown_from(seed);
-        uint64_t gpu_needs = from.held;
+        uint64_t job_devices = from.held;
         uint64_t cores = 0;
         uint64_t links = 0;
         for_each_bit(chosen, [&](uint32_t unit) {
-            cores += restricted_cores_.gain(from.avail, unit, gpu_needs);
+            cores += restricted_cores_.gain(from.avail, unit, job_devices);
             links += links_between(unit, chosen | from.held);
-            gpu_needs |= bit(unit);
+            job_devices |= bit(unit);
         });
         return std::tuple(count_bits(from.unserved & ~zones_of(chosen)), ~cores, ~links);
     }));
@@ -230,7 +230,8 @@ bool GresSupply::take_parts(const AvailableResources& avail, uint64_t amount, ui
         if (bound_) unserved &= ~zones_of(bit(unit));
         // While other zones still need a device, take the minimum here and leave the rest for them.
         const bool others_wait = bound_ && !single_device_ && (unserved & zones_of(open)) != 0;
-        const uint64_t taken = std::min({amount, left(unit), others_wait ? cr_type_ : amount});
+        const uint64_t taken =
+            std::min({amount, left(unit), others_wait ? parts_per_task_ : amount});
         granted[first_ + unit] += taken;
         amount -= taken;
     }

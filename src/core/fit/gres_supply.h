@@ -66,12 +66,12 @@ private:
     const Pool* pool_;
     uint32_t first_ = 0;
     uint64_t matching_ = 0;
-    uint64_t cr_type_ = 1;  // parts of a shared device are taken in multiples of this
+    uint64_t parts_per_task_ = 1;  // parts of a shared device are taken in multiples of this
     std::array<uint64_t, kWordBits> units_by_zone_{};
     uint32_t most_zones_of_unit_ = 0;
     bool bound_ = false;
     bool single_device_ = false;
-    bool one_grain_each_ = false;
+    bool one_task_per_device_ = false;
     bool least_loaded_ = false;
     RestrictedCores restricted_cores_;
 };

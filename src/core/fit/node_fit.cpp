@@ -101,7 +101,7 @@ void NodeFit::move_to(const AvailableResources& avail) {
     for (uint32_t w = 0; w < shape_->words(); ++w) {
         free_cores_ += count_bits(avail.cores.word(w) & usable_.word(w));
     }
-    cpu_allowance_ = kUnlimited;
+    partition_cpus_left_ = kUnlimited;
     is_limited_ = false;
     if (partition_.limits_cpus()) {
         apply_partition_limits();
@@ -109,16 +109,17 @@ void NodeFit::move_to(const AvailableResources& avail) {
     if (has_restricted_) free_open_cores_ = (free_cores() - restricted_).count();
     room_counted_ = sockets_ordered_ = zones_counted_ = false;
     if (sockets_matter_) count_room();
-    refusal_ = standing_refusal();
+    refusal_ = refusal_for_any_quota();
 }
 
 void NodeFit::apply_partition_limits() {
     const uint32_t threads = shape_->threads();
     const CoreMask held = avail_->partition_cores & usable_;
     const CoreMask free = free_cores();
-    cpu_allowance_ = sub_sat(partition_.max_cpus_per_node, mul_sat((held - free).count(), threads));
+    partition_cpus_left_ =
+        sub_sat(partition_.max_cpus_per_node, mul_sat((held - free).count(), threads));
     if ((held & free) == CoreMask{}) return;
-    if (mul_sat(held.count(), threads) > partition_.max_cpus_per_node) cpu_allowance_ = 0;
+    if (mul_sat(held.count(), threads) > partition_.max_cpus_per_node) partition_cpus_left_ = 0;
     is_limited_ = true;
     layout_.room.assign(shape_->sockets(), shape_->cores_per_socket());
     layout_.taken.assign(shape_->sockets(), 0);
@@ -177,7 +178,7 @@ void NodeFit::count_room() {
     }
 }
 
-Refusal NodeFit::standing_refusal() const {
+Refusal NodeFit::refusal_for_any_quota() const {
     for (const GresSupply& supply : supplies_) {
         if (!supply.exists()) return Refusal::kNoSuchGres;
     }
@@ -308,7 +309,7 @@ Refusal NodeFit::charge(const Load& load, uint64_t cores) {
     const uint64_t kept_threads = shape_->threads() == 1 ? 0 : request_.specialized_threads;
     const uint64_t cpus =
         sub_sat(by_cpu ? std::max(load.cpus, cores) : cores * shape_->threads(), kept_threads);
-    if (cpus > cpu_allowance_) return Refusal::kPartitionLimit;
+    if (cpus > partition_cpus_left_) return Refusal::kPartitionLimit;
     // Threads that the job may not use are allocated, but do not count for --mem-per-cpu.
     const Mebibytes memory = memory_for(load, std::min(cpus, cores * threads_));
     if (memory > avail_->memory) return Refusal::kMemory;

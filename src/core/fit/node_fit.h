@@ -95,7 +95,7 @@ private:
     CoreMask within_partition_limits(const CoreMask& free) const;
     CoreMask cores_with_grant() const;
     void count_room();
-    Refusal standing_refusal() const;
+    Refusal refusal_for_any_quota() const;
     Load load_of(const NodeQuota& quota, uint32_t sockets) const;
     Refusal check_gres(const NodeQuota& quota) const;
     uint64_t most_restricted_cores(const NodeQuota& quota) const;
@@ -128,7 +128,7 @@ private:
     std::pair<uint32_t, uint32_t> zone_counts(const NodeQuota& quota, const NodeQuota& reach);
     uint64_t gpus_with_their_cores(const Load& load, uint64_t together) const;
     bool has_a_cpu_beside_each_task(const NodeQuota& quota) const;
-    uint64_t zones_if_stocked(uint64_t rows) const;
+    uint64_t zones_if_sufficient(uint64_t rows) const;
     template <typename Visit>
     bool any_zone_set(uint32_t count, Visit visit) const;
     Refusal bound_by_counts(const NodeQuota& quota, const NodeQuota& reach, const Load& load);
@@ -175,7 +175,7 @@ private:
     const AvailableResources* avail_ = nullptr;
     uint32_t free_cores_ = 0;
     uint32_t free_open_cores_ = 0;  // not restricted; set only if some are
-    uint64_t cpu_allowance_ = kUnlimited;
+    uint64_t partition_cpus_left_ = kUnlimited;
     bool is_limited_ = false;  // the partition has limits, and holds some of the free cores already
     Refusal refusal_ = Refusal::kNone;
     bool room_counted_ = false;
@@ -184,8 +184,8 @@ private:
     std::vector<uint32_t> socket_order_;
     bool zones_counted_ = false;
     std::vector<uint32_t> live_zones_;
-    std::vector<uint64_t> zone_stock_;  // for each live zone: its units of each GRES, then cores
-    std::vector<uint64_t> best_stock_;  // for each of those columns, the sums of its best rows
+    std::vector<uint64_t> zone_free_;  // for each live zone: its units of each GRES, then cores
+    std::vector<uint64_t> best_free_;  // for each of those columns, the sums of its best rows
 
     Layout layout_;
     std::vector<uint64_t> zone_needs_;

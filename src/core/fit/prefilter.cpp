@@ -55,7 +55,7 @@ struct Stock {
         return cores >= needs.cores && memory >= needs.memory && gpus >= needs.gpus &&
                running_jobs <= needs.most_running_jobs;
     }
-    void take_back(const NodeJob& node_job, const Needs& needs) {
+    void raise_while_fits(const NodeJob& node_job, const Needs& needs) {
         cores += node_job.cores;
         gpus += node_job.gpus;
         if (memory < needs.memory) memory += node_job.memory().count;
@@ -96,7 +96,7 @@ NodeSet prefilter(const Ledger& ledger, const Needs& needs, const NodeSet& nodes
     return passing;
 }
 
-Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
+Time earliest_fit(const Ledger& ledger, const Needs& needs, NodeIndex node,
                   const PreempteeSet* preemptees) {
     const Counters& counters = ledger.counters();
     Stock stock{counters.open_cores[needs.depth][node], counters.free_memory[node],
@@ -106,19 +106,19 @@ Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
     };
     if (preemptees != nullptr) {
         for (const NodeJob& node_job : ledger.node_jobs(node)) {
-            if (is_preempted(node_job)) stock.take_back(node_job, needs);
+            if (is_preempted(node_job)) stock.raise_while_fits(node_job, needs);
         }
     }
     if (stock.meets(needs)) return kAlways;
     for (const NodeJob& node_job : ledger.node_jobs(node)) {
         if (is_preempted(node_job)) continue;
-        stock.take_back(node_job, needs);
+        stock.raise_while_fits(node_job, needs);
         if (stock.meets(needs)) return node_job.end;
     }
     return kNever;
 }
 
-Time first_joint_chance(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
+Time earliest_joint_fit(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
                         uint32_t count, const View& view) {
     const auto falls_short = [&](Time time) {
         return !meet_jointly(ledger, needs, nodes, count, {time, view.preemptees});

@@ -18,12 +18,12 @@ struct Needs {
 NodeSet prefilter(const Ledger& ledger, const Needs& needs, const NodeSet& nodes);
 
 // When the node can first meet the needs: kAlways if it does now, and kNever if it never will.
-Time first_chance(const Ledger& ledger, const Needs& needs, NodeIndex node,
+Time earliest_fit(const Ledger& ledger, const Needs& needs, NodeIndex node,
                   const PreempteeSet* preemptees);
 
 // The earliest time, not before the view's, at which some `count` of the nodes can have the needed
 // cores and GPUs between them; kNever if they never will.
-Time first_joint_chance(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
+Time earliest_joint_fit(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
                         uint32_t count, const View& view);
 
 }  // namespace ledger

@@ -73,9 +73,9 @@ bool NodeFit::place_tasks_by_socket(uint64_t tasks) {
         return std::min(ceiling, cores * task_threads_);
     };
     uint64_t left = mul_sat(tasks, task_width_);
-    uint64_t assignments = 0;
-    for (const uint32_t cores : layout_.room) assignments += cpus_placed_by(cores);
-    if (assignments < left) return false;
+    uint64_t room_in_cpus = 0;
+    for (const uint32_t cores : layout_.room) room_in_cpus += cpus_placed_by(cores);
+    if (room_in_cpus < left) return false;
     for (const uint32_t cores : layout_.taken) left = sub_sat(left, cpus_placed_by(cores));
     while (left > 0) {
         size_t best = 0;

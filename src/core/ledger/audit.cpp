@@ -13,8 +13,8 @@ bool same_counters(const Counters& a, const Counters& b, NodeIndex node) {
 }
 
 // A GPU model whose last node has gone leaves an empty entry.
-std::map<GresType, GpuStock> in_use(std::map<GresType, GpuStock> stocks) {
-    std::erase_if(stocks, [](const auto& entry) { return entry.second == GpuStock{}; });
+std::map<GresType, GpuTotals> in_use(std::map<GresType, GpuTotals> stocks) {
+    std::erase_if(stocks, [](const auto& entry) { return entry.second == GpuTotals{}; });
     return stocks;
 }
 
@@ -54,7 +54,7 @@ std::vector<std::string> Ledger::audit() const {
         }
     }
     if (gpu_use_ != rebuilt.gpu_use_ || whole_block_jobs_ != rebuilt.whole_block_jobs_ ||
-        in_use(gpu_stocks_) != in_use(rebuilt.gpu_stocks_)) {
+        in_use(gpu_totals_) != in_use(rebuilt.gpu_totals_)) {
         differences.emplace_back("the cluster-wide totals are wrong");
     }
     return differences;

@@ -24,7 +24,7 @@ Ledger::Ledger(Cluster cluster)
     counters_.next_release.resize(padded, kNever);
     for (NodeIndex node = 0; node < cluster_.node_count(); ++node) {
         const Shape& shape = cluster_.shape(node);
-        gpu_stocks_[shape.gpu_model()].installed += shape.gpus();
+        gpu_totals_[shape.gpu_model()].installed += shape.gpus();
         recount(node);
     }
 }
@@ -78,9 +78,9 @@ bool Ledger::set_end(JobId id, Time end) noexcept {
 
 void Ledger::set_hardware(NodeIndex node, const Hardware& hardware) {
     const Shape& old = cluster_.shape(node);
-    GpuStock& stock = gpu_stocks_[gpu_model_of(hardware)];
+    GpuTotals& stock = gpu_totals_[gpu_model_of(hardware)];
     cluster_.set_hardware(node, hardware);
-    gpu_stocks_[old.gpu_model()].installed -= old.gpus();
+    gpu_totals_[old.gpu_model()].installed -= old.gpus();
     stock.installed += cluster_.shape(node).gpus();
     for (NodeJob& node_job : node_jobs_[node]) {
         tally(node_job, old, -1);
@@ -171,7 +171,7 @@ void Ledger::leave(const Booking& booking) noexcept {
 void Ledger::tally(const NodeJob& node_job, const Shape& shape, int64_t sign) noexcept {
     if (node_job.gpus == 0) return;
     const Record& record = node_job.record();
-    GpuStock& stock = gpu_stocks_.find(shape.gpu_model())->second;
+    GpuTotals& stock = gpu_totals_.find(shape.gpu_model())->second;
     stock.held += sign * node_job.gpus;
     if (record.names_hardware) stock.held_by_name += sign * node_job.gpus;
     // A job that is given its whole node says nothing of what a GPU needs.

@@ -32,12 +32,12 @@ struct GpuUse {
 };
 
 // The GPUs of one model.
-struct GpuStock {
+struct GpuTotals {
     uint64_t installed = 0;
     uint64_t held = 0;
     uint64_t held_by_name = 0;
 
-    bool operator==(const GpuStock&) const = default;
+    bool operator==(const GpuTotals&) const = default;
 };
 
 // Every change either happens in full or throws and leaves the ledger as it was.
@@ -70,7 +70,7 @@ public:
     const NodeLoad& load(NodeIndex node) const { return loads_[node]; }
     const Counters& counters() const { return counters_; }
     const GpuUse& gpu_use() const { return gpu_use_; }
-    const std::map<GresType, GpuStock>& gpu_stocks() const { return gpu_stocks_; }
+    const std::map<GresType, GpuTotals>& gpu_totals() const { return gpu_totals_; }
     uint32_t whole_block_jobs() const { return whole_block_jobs_; }
 
     // These grow with every change: the first on any node, the second on the given node.
@@ -103,7 +103,7 @@ private:
     std::vector<NodeLoad> loads_;
     Counters counters_;
     GpuUse gpu_use_;
-    std::map<GresType, GpuStock> gpu_stocks_;  // has an entry for the GPU model of every node
+    std::map<GresType, GpuTotals> gpu_totals_;  // has an entry for the GPU model of every node
     uint32_t whole_block_jobs_ = 0;
     uint64_t generation_ = 0;
     std::vector<uint64_t> node_generation_;

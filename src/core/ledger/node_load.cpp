@@ -27,7 +27,7 @@ void NodeLoad::change(const NodeJob& node_job, int64_t sign) noexcept {
     gpus_ += sign * node_job.gpus;
     if (record.suspended) return;
     running_jobs_ += sign;
-    if (record.oversubscribe == OverSubscribe::kNo) private_jobs_ += sign;
+    if (record.oversubscribe == OverSubscribe::kNo) unshared_jobs_ += sign;
     if (record.oversubscribe == OverSubscribe::kYes) {
         const auto partition = static_cast<uint64_t>(node_job.booking->partition);
         sharing_jobs_ += sign;
@@ -90,7 +90,7 @@ bool NodeLoad::operator==(const NodeLoad& other) const {
     }
     const auto sums = [](const NodeLoad& load) {
         return std::tie(load.memory_, load.gpus_, load.partition_sum_, load.partition_square_sum_,
-                        load.running_jobs_, load.whole_node_jobs_, load.private_jobs_,
+                        load.running_jobs_, load.whole_node_jobs_, load.unshared_jobs_,
                         load.sharing_jobs_);
     };
     return sums(*this) == sums(other);

@@ -24,7 +24,7 @@ public:
     // One word of the cores that have this many running jobs, or more.
     uint64_t cores_with_at_least(uint32_t jobs, uint32_t word) const noexcept;
     // Whether no running job oversubscribes, and whether all do and are in the given partition.
-    bool all_are_private() const { return private_jobs_ == running_jobs_; }
+    bool none_oversubscribe() const { return unshared_jobs_ == running_jobs_; }
     bool all_share_in(PartitionId partition) const noexcept;
     Mebibytes memory() const { return {memory_}; }
     uint64_t gpus() const { return gpus_; }
@@ -45,7 +45,7 @@ private:
     uint64_t partition_square_sum_ = 0;
     uint32_t running_jobs_ = 0;
     uint32_t whole_node_jobs_ = 0;  // running; not in digits_, as the node's cores can change
-    uint32_t private_jobs_ = 0;
+    uint32_t unshared_jobs_ = 0;
     uint32_t sharing_jobs_ = 0;
     uint16_t words_ = 0;
     uint16_t places_ = 0;

@@ -21,18 +21,18 @@ public:
 
     // If there can be a job for each node, marking all nodes costs less than reading every job.
     PreempteeSet(const Ledger& ledger, size_t most_jobs)
-        : preemptees_(ledger),
+        : fates_(ledger),
           touches_all_(most_jobs >= ledger.cluster().node_count()),
           touched_(touches_all_ ? NodeSet::all(ledger.cluster().node_count())
                                 : NodeSet(ledger.cluster().node_count())) {}
 
     void set(Job job, JobFate fate) {
-        preemptees_[job.slot] = fate;
+        fates_[job.slot] = fate;
         if (touches_all_ || fate == JobFate::kStays) return;
         const Allocation& allocation = job.booking->record.allocation;
         for (const Holding& held : allocation.holdings()) touched_.set(held.node);
     }
-    JobFate of(const NodeJob& node_job) const { return preemptees_[node_job.slot]; }
+    JobFate of(const NodeJob& node_job) const { return fates_[node_job.slot]; }
     bool any_from(NodeIndex node, const Ledger& ledger) const {
         const auto is_preempted = [&](const NodeJob& node_job) {
             return of(node_job) != JobFate::kStays;
@@ -41,7 +41,7 @@ public:
     }
 
 private:
-    BySlot<JobFate> preemptees_;
+    BySlot<JobFate> fates_;
     bool touches_all_;
     NodeSet touched_;  // includes every node of a preemptee
 };

@@ -37,7 +37,7 @@ public:
     }
 
     std::vector<uint32_t> distribute() && {
-        accompany_devices();
+        take_cores_near_devices();
         for (const bool near_only : {true, false}) {
             distribute_in_chunks(chunk_, near_only);
             distribute_in_chunks(1, near_only);
@@ -77,7 +77,7 @@ private:
     }
 
     // Gives each of the job's devices an equal part of its cores, from the sockets beside it.
-    void accompany_devices() {
+    void take_cores_near_devices() {
         const auto devices = std::count_if(layout_.granted.begin(), layout_.granted.end(),
                                            [](uint64_t amount) { return amount > 0; });
         std::vector<uint32_t> spoken_for(shape_.sockets());
@@ -189,16 +189,16 @@ CoreMask look_at_least_crowded(NodeEvaluator& evaluator, const NodeAssignment& a
                                const View& view) {
     if (view.overlap == Overlap::none())
         return evaluator.fit_with_gres(assignment.node).free_cores();
-    evaluator.look(view);
+    evaluator.set_view(view);
     evaluator.fit(assignment.node).check(assignment.quota);
     const Footprint promised = evaluator.fit(assignment.node).footprint();
     View idle_only = view;
     idle_only.overlap = Overlap::none();
-    evaluator.look(idle_only);
+    evaluator.set_view(idle_only);
     NodeFit& fit = evaluator.fit_with_gres(assignment.node);
     const CoreMask idle = fit.free_cores();
     if (fit.check(assignment.quota) != Refusal::kNone || fit.footprint() != promised) {
-        evaluator.look(view);
+        evaluator.set_view(view);
         evaluator.fit_with_gres(assignment.node);
     }
     return idle;
@@ -208,13 +208,13 @@ CoreMask look_at_least_crowded(NodeEvaluator& evaluator, const NodeAssignment& a
 
 Allocation assign(Placer& placer, const Placement& placement) {
     NodeEvaluator& evaluator = placer.evaluator();
-    evaluator.look(placement.view);
+    evaluator.set_view(placement.view);
     Allocation allocation;
     for (const NodeAssignment& assignment : placement.assignments) {
         const CoreMask idle = look_at_least_crowded(evaluator, assignment, placement.view);
         NodeFit& fit = evaluator.fit(assignment.node);
         if (fit.check(assignment.quota) != Refusal::kNone)
-            throw std::logic_error("an offer was not kept");
+            throw std::logic_error("an assignment no longer fits its node");
         const Layout& layout = fit.lay_out(assignment.quota);
         const Shape& shape = *evaluator.avail().shape;
         CoreMask cores = fit.cores_for_layout();

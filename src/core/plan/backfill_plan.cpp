@@ -31,7 +31,7 @@ void BackfillPlan::promise(std::span<const NodeIndex> nodes, Period period) {
     }
 }
 
-Time BackfillPlan::promised_until(NodeIndex node, Time time) const {
+Time BackfillPlan::planned_until(NodeIndex node, Time time) const {
     if (!promised_.test(node)) return kAlways;
     const auto next = first_not_over_by(periods_[node], time);
     return next == periods_[node].begin() ? kAlways : std::prev(next)->end;

@@ -20,7 +20,7 @@ public:
     void promise(std::span<const NodeIndex> nodes, Period period);
 
     // The end of the node's last promise that is over by `time`; kAlways if there is none.
-    Time promised_until(NodeIndex node, Time time) const;
+    Time planned_until(NodeIndex node, Time time) const;
     // Returns the first start at which `wanted` overlaps no promise on any of the nodes. If that
     // takes very many rounds, the result is only a lower bound.
     Time first_opening(const NodeSet& nodes, Period wanted) const;

@@ -29,7 +29,7 @@ std::optional<Placement> Placer::place(View view) {
 
 std::optional<Placement> Placer::place_as_viewed(const View& view) {
     if (evaluator_.demand().failure != PlacementFailure::kNone) return std::nullopt;
-    evaluator_.look(view);
+    evaluator_.set_view(view);
     std::vector<Candidate> candidates = evaluator_.candidates();
     return place_on(candidates);
 }
@@ -43,7 +43,7 @@ std::optional<Placement> Placer::place_on(std::span<Candidate> candidates) {
 }
 
 Charge Placer::charge_of(const Placement& placement) {
-    evaluator_.look(placement.view);
+    evaluator_.set_view(placement.view);
     const Request& request = evaluator_.request();
     Charge charge{.gres = std::vector<uint64_t>(request.gres.size())};
     for (const NodeAssignment& assignment : placement.assignments) {

@@ -93,10 +93,10 @@ private:
             const uint64_t spent_before = evaluator_.budget().spent();
             const size_t middle = low + (enough - low) / 2;
             take_up_to(ranks[middle]);
-            std::vector<Candidate> nodes = capacities();
+            std::vector<Candidate> nodes = candidate_nodes();
             if (auto placement = placer_.place_on(nodes)) {
                 known_ = std::move(placement);
-                known_capacities_ = std::move(nodes);
+                known_nodes_ = std::move(nodes);
                 enough = middle;
             } else {
                 low = middle + 1;
@@ -107,15 +107,15 @@ private:
         return true;
     }
 
-    std::vector<Candidate> capacities() {
-        evaluator_.look(view_);
+    std::vector<Candidate> candidate_nodes() {
+        evaluator_.set_view(view_);
         return evaluator_.candidates();
     }
 
     std::optional<Placement> place_on_cheapest_nodes() {
-        evaluator_.look(view_);
+        evaluator_.set_view(view_);
         if (known_ && evaluator_.budget().is_overdrawn()) return std::move(known_);
-        std::vector<Candidate> nodes = known_ ? std::move(known_capacities_) : capacities();
+        std::vector<Candidate> nodes = known_ ? std::move(known_nodes_) : candidate_nodes();
         if (evaluator_.budget().is_overdrawn()) return placer_.place_on(nodes);
         price(nodes);
         std::optional<Placement> preferred = placer_.place_on(nodes);
@@ -174,11 +174,11 @@ private:
         const auto fits = [&](const NodeAssignment& assignment) {
             return evaluator_.fits(assignment.node, assignment.quota);
         };
-        if (evaluator_.has_block_claims()) {
-            evaluator_.look(view_);
+        if (evaluator_.has_exclusive_blocks()) {
+            evaluator_.set_view(view_);
             return std::all_of(assignments.begin(), assignments.end(), fits);
         }
-        evaluator_.look_at(view_.time);
+        evaluator_.set_time(view_.time);
         for (const Job job : bookings_.of(returned)) {
             for (const Holding& holding : job.booking->record.allocation.holdings()) {
                 const NodeAssignment* assignment = assignment_on_[holding.node];
@@ -227,8 +227,8 @@ private:
     View view_;
     std::vector<bool> gone_;
     std::vector<const NodeAssignment*> assignment_on_;  // by node; used by put_back_on_same_nodes()
-    std::optional<Placement> known_;           // the placement at the lowest rank found to suffice
-    std::vector<Candidate> known_capacities_;  // the candidates that known_ was chosen from
+    std::optional<Placement> known_;      // the placement at the lowest rank found to suffice
+    std::vector<Candidate> known_nodes_;  // the candidates that known_ was chosen from
     DisplacedJobs displaced_{evaluator_};
 };
 

@@ -84,7 +84,7 @@ private:
     bool advance() {
         if (!has_next()) return false;
         time_ = events_.front().time;
-        evaluator_.look_at(time_);
+        evaluator_.set_time(time_);
         if (!has_skipped_ahead_ && is_most_of_the_nodes(nodes_evaluated_) && !skip_ahead())
             return false;
         catch_up();
@@ -113,7 +113,7 @@ private:
             time_ = evaluator_.budget().is_overdrawn(2 * try_cost) ? last_change()
                                                                    : change_after(stride);
             const uint64_t spent_before = evaluator_.budget().spent();
-            evaluator_.look_at(time_);
+            evaluator_.set_time(time_);
             catch_up();
             if (supply_.covers(evaluator_.demand())) {
                 if (auto placement = pick_at(time_)) return placement;
@@ -152,24 +152,24 @@ private:
     // that costly, this uses the ledger's counters to skip the times at which the job cannot fit.
     bool skip_ahead() {
         has_skipped_ahead_ = true;
-        const Time chance = evaluator_.first_joint_chance();
+        const Time chance = evaluator_.earliest_joint_fit();
         if (chance == time_) return true;
         passed_.clear();
         to_pass_ = 0;
         time_ = chance;
-        evaluator_.look_at(time_);
+        evaluator_.set_time(time_);
         return time_ <= window_.last && time_ != kNever;
     }
 
     // Brings one node's capacity up to date, and returns when it can next grow.
     Time update(Event& event) {
         if (event.candidate == kNoCandidate) {
-            if (const Time chance = evaluator_.first_chance(event.node); chance > time_)
+            if (const Time chance = evaluator_.earliest_fit(event.node); chance > time_)
                 return chance;
         }
         const NodeCapacity capacity = evaluator_.capacity(event.node);
         ++nodes_evaluated_;
-        if (capacity.stands()) {
+        if (capacity.is_usable()) {
             if (event.candidate == kNoCandidate) {
                 event.candidate = candidates_.size();
                 candidates_.emplace_back();
@@ -195,23 +195,23 @@ private:
 
     // Chooses nodes by their capacities at `time`, which must be after the last failed try.
     std::optional<Placement> pick_at(Time time) {
-        evaluator_.look_at(time);
+        evaluator_.set_time(time);
         const auto by_node = [](const Candidate& a, const Candidate& b) { return a.node < b.node; };
         if (time == time_ && std::is_sorted(candidates_.begin(), candidates_.end(), by_node)) {
             return placer_.place_on(candidates_);
         }
         // Events refer to the candidates by position, so a copy is changed.
-        std::vector<Candidate> capacities = candidates_;
+        std::vector<Candidate> nodes = candidates_;
         for (auto undo = changes_.rbegin(); undo != changes_.rend() && undo->time > time; ++undo) {
             if (undo->before) {
-                capacities[undo->candidate] = *undo->before;
+                nodes[undo->candidate] = *undo->before;
             } else {
-                capacities.pop_back();
+                nodes.pop_back();
             }
         }
-        std::sort(capacities.begin(), capacities.end(), by_node);
-        evaluator_.budget().spend(capacities.size());
-        return placer_.place_on(capacities);
+        std::sort(nodes.begin(), nodes.end(), by_node);
+        evaluator_.budget().spend(nodes.size());
+        return placer_.place_on(nodes);
     }
 
     Placement earliest_of(std::span<const Time> passed, Placement found) {
@@ -249,7 +249,7 @@ std::optional<Placement> will_run(Placer& placer, const StartWindow& start_windo
                                   const PreempteeSet* preemptees) {
     NodeEvaluator& evaluator = placer.evaluator();
     if (evaluator.demand().failure != PlacementFailure::kNone) return std::nullopt;
-    evaluator.look({start_window.first, preemptees, evaluator.deepest_overlap()});
+    evaluator.set_view({start_window.first, preemptees, evaluator.deepest_overlap()});
     return WillRunSearch(placer, start_window).run();
 }
 

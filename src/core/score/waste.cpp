@@ -29,11 +29,11 @@ Scorer::Scorer(const Ledger& ledger)
       gpus_in_demand_(ledger.gpu_use().gpus > 0 || ledger.job_count() < kJobsThatShowDemand) {
     double installed = 0;
     double held = 0;
-    for (const auto& [model, stock] : ledger.gpu_stocks()) {
+    for (const auto& [model, stock] : ledger.gpu_totals()) {
         installed += static_cast<double>(stock.installed);
         held += static_cast<double>(stock.held);
     }
-    for (const auto& [model, stock] : ledger.gpu_stocks()) {
+    for (const auto& [model, stock] : ledger.gpu_totals()) {
         const auto supply = static_cast<double>(stock.installed);
         if (stock.held_by_name == 0 || stock.installed == 0 || supply == installed) continue;
         const double demand = static_cast<double>(stock.held_by_name) * installed / held;

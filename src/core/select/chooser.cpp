@@ -86,7 +86,7 @@ uint32_t NodeChooser::fewest_nodes() {
     fewest_nodes_ = demand_.min_nodes;
     if (demand_.min_nodes == demand_.max_nodes) return fewest_nodes_;
     NodeEvaluator idle(evaluator_.scope(), evaluator_.request());
-    idle.look(View::idle_cluster());
+    idle.set_view(View::idle_cluster());
     std::vector<Candidate> nodes = idle.candidates();
     for (size_t d = 0; d < demand_.dimensions; ++d) {
         std::sort(nodes.begin(), nodes.end(), [&](const Candidate& a, const Candidate& b) {

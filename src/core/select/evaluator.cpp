@@ -41,12 +41,12 @@ bool NodeEvaluator::follows_topology() const {
     return strategy_of(scope_.topology).confines(request_, scope_.ledger.cluster().policy());
 }
 
-void NodeEvaluator::look(const View& view) {
+void NodeEvaluator::set_view(const View& view) {
     view_ = view;
     loaded_ = kNoNode;
     needs_ = needs_of(demand_.least);
     empty_node_capacities_.assign(2 * scope_.ledger.cluster().shape_count(), std::nullopt);
-    find_block_claims();
+    find_exclusive_blocks();
 }
 
 Needs NodeEvaluator::needs_of(const NodeQuota& quota) const {
@@ -54,12 +54,12 @@ Needs NodeEvaluator::needs_of(const NodeQuota& quota) const {
                             reader_.counted_depth(view_.overlap));
 }
 
-void NodeEvaluator::look_at(Time time) {
+void NodeEvaluator::set_time(Time time) {
     view_.time = time;
     loaded_ = kNoNode;
 }
 
-void NodeEvaluator::find_block_claims() {
+void NodeEvaluator::find_exclusive_blocks() {
     block_free_from_.clear();
     const Ledger& ledger = scope_.ledger;
     if (view_.ideal || !strategy_of(scope_.topology).has_exclusive_domains()) return;
@@ -90,19 +90,19 @@ bool NodeEvaluator::loses_jobs(NodeIndex node) const {
     return view_.preemptees != nullptr && view_.preemptees->any_from(node, scope_.ledger);
 }
 
-Time NodeEvaluator::first_chance(NodeIndex node, const Needs& needs) const {
+Time NodeEvaluator::earliest_fit(NodeIndex node, const Needs& needs) const {
     return std::max(block_free_from(node),
-                    ledger::first_chance(scope_.ledger, needs, node,
+                    ledger::earliest_fit(scope_.ledger, needs, node,
                                          loses_jobs(node) ? view_.preemptees : nullptr));
 }
 
 bool NodeEvaluator::fits(NodeIndex node, const NodeQuota& quota) {
-    return first_chance(node, needs_of(quota)) <= view_.time &&
+    return earliest_fit(node, needs_of(quota)) <= view_.time &&
            fit(node).check(quota) == Refusal::kNone;
 }
 
-Time NodeEvaluator::first_joint_chance() const {
-    return ledger::first_joint_chance(scope_.ledger, needs_of(demand_.total), scope_.nodes,
+Time NodeEvaluator::earliest_joint_fit() const {
+    return ledger::earliest_joint_fit(scope_.ledger, needs_of(demand_.total), scope_.nodes,
                                       demand_.max_nodes, view_);
 }
 
@@ -149,16 +149,16 @@ NodeCapacity NodeEvaluator::find_capacity(NodeIndex node, bool node_is_idle) {
     const NodeQuota least = demand_.least_on(request_, node);
     const NodeQuota most = demand_.most_on(request_, node);
     NodeCapacity capacity{least, 0, fit_.check(least, most), avail_.gpus > 0};
-    if (!capacity.stands()) return capacity;
+    if (!capacity.is_usable()) return capacity;
     for (size_t d = 0; d < demand_.dimensions; ++d)
         capacity.most[d] = largest_fitting(d, least, most);
     // With one dimension the bound can be made exact, which keeps searches short.
     while (demand_.coupled && demand_.dimensions == 1) {
         capacity.refusal = fit_.check(capacity.most);
-        if (capacity.stands() || capacity.most[kTasks] == least[kTasks]) break;
+        if (capacity.is_usable() || capacity.most[kTasks] == least[kTasks]) break;
         --capacity.most[kTasks];
     }
-    if (capacity.stands()) capacity.cost = cost_of(capacity, least, node_is_idle);
+    if (capacity.is_usable()) capacity.cost = cost_of(capacity, least, node_is_idle);
     return capacity;
 }
 
@@ -224,7 +224,7 @@ void NodeEvaluator::rank_for_start(std::span<Candidate> candidates) {
             candidate.precedence |= kSavedForBackfill;
         if (!closes_gaps) continue;
         candidate.busy_until = std::max(node_jobs.empty() ? kAlways : node_jobs.back().end,
-                                        scope_.context.promised_until(candidate.node, view_.time));
+                                        scope_.context.planned_until(candidate.node, view_.time));
     }
 }
 
@@ -236,7 +236,7 @@ std::vector<Candidate> NodeEvaluator::candidates() {
     const auto might_serve = [&](NodeIndex node) {
         if (sure.test(node)) return true;
         const bool changes = next_release[node] <= view_.time || loses_jobs(node);
-        return changes && first_chance(node) <= view_.time;
+        return changes && earliest_fit(node) <= view_.time;
     };
     const NodeSet& nodes = as_it_is ? sure : scope_.nodes;
     budget_.spend(nodes.count() / 8);
@@ -245,7 +245,7 @@ std::vector<Candidate> NodeEvaluator::candidates() {
     nodes.for_each([&](NodeIndex node) {
         if (!might_serve(node)) return;
         const NodeCapacity offered = capacity(node);
-        if (offered.stands()) found.push_back(candidate(node, offered));
+        if (offered.is_usable()) found.push_back(candidate(node, offered));
     });
     return found;
 }

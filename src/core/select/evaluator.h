@@ -15,7 +15,7 @@ struct NodeCapacity {
     Refusal refusal = Refusal::kNone;
     bool has_free_gpus = false;
 
-    bool stands() const { return refusal == Refusal::kNone; }
+    bool is_usable() const { return refusal == Refusal::kNone; }
 };
 
 struct Candidate {
@@ -49,13 +49,13 @@ public:
     bool prefilters_cores(Overlap overlap) const {
         return reader_.counted_depth(overlap).has_value();
     }
-    bool has_block_claims() const { return !block_free_from_.empty(); }
+    bool has_exclusive_blocks() const { return !block_free_from_.empty(); }
     // Whether the job is kept within switches or blocks.
     bool follows_topology() const;
 
     // Sets the view for the calls below; call it again after its preemptees change.
-    void look(const View& view);
-    void look_at(Time time);
+    void set_view(const View& view);
+    void set_time(Time time);
 
     NodeCapacity capacity(NodeIndex node);
     Candidate candidate(NodeIndex node, const NodeCapacity& capacity) const;
@@ -65,9 +65,9 @@ public:
     // Whether one of the view's preemptees is on this node.
     bool loses_jobs(NodeIndex node) const;
     // The node cannot take any part of the job before this time.
-    Time first_chance(NodeIndex node) const { return first_chance(node, needs_); }
+    Time earliest_fit(NodeIndex node) const { return earliest_fit(node, needs_); }
     // The job as a whole cannot fit between the view's time and this time.
-    Time first_joint_chance() const;
+    Time earliest_joint_fit() const;
     // Reads the node only if its counters allow the quota.
     bool fits(NodeIndex node, const NodeQuota& quota);
 
@@ -82,12 +82,12 @@ private:
     static constexpr NodeIndex kNoNode = kUnlimited;
 
     Needs needs_of(const NodeQuota& quota) const;
-    Time first_chance(NodeIndex node, const Needs& needs) const;
+    Time earliest_fit(NodeIndex node, const Needs& needs) const;
     bool load(NodeIndex node, bool with_gres);
     NodeCapacity find_capacity(NodeIndex node, bool node_is_idle);
     uint64_t largest_fitting(size_t dimension, NodeQuota quota, const NodeQuota& most);
     uint64_t cost_of(const NodeCapacity& capacity, const NodeQuota& least, bool node_is_idle);
-    void find_block_claims();
+    void find_exclusive_blocks();
     Time block_free_from(NodeIndex node) const;
 
     const Scope& scope_;

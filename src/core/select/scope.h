@@ -14,10 +14,10 @@ public:
     // Nodes of a lower value are used first: weight, health and power state. Below 2^62.
     virtual uint64_t precedence(NodeIndex /*node*/) const { return 0; }
     // The end of the last period, over by `time`, for which backfill has planned a job on the node.
-    virtual Time promised_until(NodeIndex /*node*/, Time /*time*/) const { return kAlways; }
+    virtual Time planned_until(NodeIndex /*node*/, Time /*time*/) const { return kAlways; }
     // Takes reserved cores and GRES out of what is available, and says whether there were any.
     virtual bool withhold(NodeIndex /*node*/, const View& /*view*/,
-                          AvailableResources& /*vacancy*/) const {
+                          AvailableResources& /*avail*/) const {
         return false;
     }
 };

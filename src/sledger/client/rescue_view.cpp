@@ -125,8 +125,8 @@ RescueNode read_node(const Fields& row) {
 
 }  // namespace
 
-std::vector<WaitingJob> look_at_waiting_jobs(uint32_t seconds) {
-    std::vector<WaitingJob> jobs;
+std::vector<ConfiguringJob> look_at_waiting_jobs(uint32_t seconds) {
+    std::vector<ConfiguringJob> jobs;
     for (const auto& row : query(
              {"squeue", "--all", "--states=CONFIGURING", "--sort=-p,i"},
              {"JobID",      "Partition",     "NodeList",        "ExcNodes",     "ReqNodes",

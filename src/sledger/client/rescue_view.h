@@ -6,7 +6,7 @@
 namespace ledger::sledger {
 
 // The jobs that have been CONFIGURING for at least this long, highest priority first.
-std::vector<WaitingJob> look_at_waiting_jobs(uint32_t seconds);
+std::vector<ConfiguringJob> look_at_waiting_jobs(uint32_t seconds);
 
 // All nodes, or only those named.
 std::vector<RescueNode> look_at_nodes(const Names& only = {});

@@ -150,7 +150,7 @@ void WaitReport::look_ahead(const Scope& scope) {
 
 void WaitReport::advise(const Scope& scope) {
     const std::vector<Suggestion> change = smallest_change(scope, job_.request);
-    const Request smaller = conceding(job_.request, change);
+    const Request smaller = with_suggestions(job_.request, change);
     for (const Suggestion& term : change) {
         Advice advice{option_for(loaded_.snapshot(), smaller, term),
                       option_for(loaded_.snapshot(), job_.request, term)};

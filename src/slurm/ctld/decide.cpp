@@ -20,7 +20,7 @@ NodeSet usable_nodes(LedgerSync& ledger_sync, const compat::JobTest& test) {
     }
     if (test.mode == SELECT_MODE_TEST_ONLY) return nodes;
     for (const NodeIndex node :
-         ledger_sync.topologies().claimed_elsewhere(ledger_sync.ledger(), test.job->part_ptr))
+         ledger_sync.topologies().exclusive_elsewhere(ledger_sync.ledger(), test.job->part_ptr))
         nodes.reset(node);
     return nodes;
 }
@@ -118,7 +118,7 @@ private:
             failure == PlacementFailure::kNoCombination && placer.evaluator().follows_topology();
     }
 
-    const Candidates& candidates() {
+    const PreemptionCandidates& candidates() {
         if (!candidates_) candidates_.emplace(test_.candidates, ledger_sync_.ledger());
         return *candidates_;
     }
@@ -316,7 +316,7 @@ private:
     const Scope scope_;
     const Request request_;
     const std::vector<Request> variants_;
-    std::optional<Candidates> candidates_;
+    std::optional<PreemptionCandidates> candidates_;
     std::vector<size_t> forced_victims_;
     Time licenses_free_ = kAlways;
     PlacementFailure failure_ = PlacementFailure::kNone;

@@ -28,20 +28,21 @@ LedgerSync::LockHold LedgerSync::LockHold::current(time_t now) {
 }
 
 void LedgerSync::remember_records() {
-    std::vector<Memory> memories;
-    memories.reserve(ledger_.job_count() + memories_.size());
+    std::vector<SavedJobState> memories;
+    memories.reserve(ledger_.job_count() + saved_jobs_.size());
     ledger_.for_each_record([&](const Record& record) {
         memories.push_back({record.id, record.partition, record.suspended});
     });
-    std::ranges::copy_if(memories_, std::back_inserter(memories),
-                         [&](const Memory& older) { return ledger_.find(older.id) == nullptr; });
-    std::ranges::sort(memories, {}, &Memory::id);
-    memories_ = std::move(memories);
+    std::ranges::copy_if(
+        saved_jobs_, std::back_inserter(memories),
+        [&](const SavedJobState& older) { return ledger_.find(older.id) == nullptr; });
+    std::ranges::sort(memories, {}, &SavedJobState::id);
+    saved_jobs_ = std::move(memories);
 }
 
-const LedgerSync::Memory* LedgerSync::memory_of(JobId id) const {
-    const auto found = std::ranges::lower_bound(memories_, id, {}, &Memory::id);
-    return found != memories_.end() && found->id == id ? &*found : nullptr;
+const LedgerSync::SavedJobState* LedgerSync::saved_state_of(JobId id) const {
+    const auto found = std::ranges::lower_bound(saved_jobs_, id, {}, &SavedJobState::id);
+    return found != saved_jobs_.end() && found->id == id ? &*found : nullptr;
 }
 
 void LedgerSync::start_ledger() {
@@ -66,7 +67,7 @@ void LedgerSync::reset() {
     decision_log_.reset(options_.snapshot_interval != 0);
     start_ledger();
     // What a backup remembers from the last time that it was in control is out of date.
-    if (!is_in_control()) memories_.clear();
+    if (!is_in_control()) saved_jobs_.clear();
 }
 
 void LedgerSync::rebuild() {
@@ -76,7 +77,7 @@ void LedgerSync::rebuild() {
         if (is_bookable(job)) book(job);
     });
     compat::mark_blocked_nodes();
-    util::discard(memories_);
+    util::discard(saved_jobs_);
     invalid_ = loading_ = false;
 }
 
@@ -88,10 +89,10 @@ bool LedgerSync::knows_every_node() const {
     return ledger_.cluster().node_count() == static_cast<size_t>(node_record_count);
 }
 
-Record LedgerSync::record_of(const job_record_t& job, const Memory* memory) {
+Record LedgerSync::record_of(const job_record_t& job, const SavedJobState* saved) {
     Record record = read_record(job, time(nullptr));
     const part_record_t* partition = live_partition(job);
-    record.partition = memory != nullptr      ? memory->partition
+    record.partition = saved != nullptr       ? saved->partition
                        : partition != nullptr ? partition->name
                                               : first_partition(job);
     record.whole_block = partition != nullptr && compat::holds_whole_blocks(job) &&
@@ -100,7 +101,7 @@ Record LedgerSync::record_of(const job_record_t& job, const Memory* memory) {
     // priority 0, but `scontrol release` can change that, so the ledger's memory counts too.
     record.suspended =
         IS_JOB_SUSPENDED((&job)) && (!ledger_.cluster().policy().gang || job.priority == 0 ||
-                                     (memory != nullptr && memory->suspended));
+                                     (saved != nullptr && saved->suspended));
     return record;
 }
 
@@ -131,7 +132,7 @@ bool LedgerSync::confirm_grant(job_record_t& job) {
 void LedgerSync::book(job_record_t& job) {
     enter_gres(job);
     decision_log_.forget(JobId{job.job_id});
-    ledger_.add(record_of(job, memory_of(JobId{job.job_id})));
+    ledger_.add(record_of(job, saved_state_of(JobId{job.job_id})));
     guard_.check(job, *ledger_.find(JobId{job.job_id}));
     // Backfill sets a job's time limit after it has started it.
     constexpr size_t kMostJustEntered = 64;

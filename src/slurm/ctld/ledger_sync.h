@@ -69,19 +69,19 @@ private:
     };
 
     // What only the ledger knows of a job, and a rebuild must keep.
-    struct Memory {
+    struct SavedJobState {
         JobId id;
         std::string partition;
         bool suspended;
     };
 
     void remember_records();
-    const Memory* memory_of(JobId id) const;
+    const SavedJobState* saved_state_of(JobId id) const;
     void start_ledger();
     void book(job_record_t& job);
     void complete_gres_counts(const job_record_t& job);
     bool knows_every_node() const;
-    Record record_of(const job_record_t& job, const Memory* memory);
+    Record record_of(const job_record_t& job, const SavedJobState* saved);
     std::vector<std::string> differences() const;
     std::vector<std::pair<JobId, std::string>> newly_lacking_gres() const;
     void refresh_nodes(time_t now);
@@ -95,7 +95,7 @@ private:
     DecisionLog decision_log_;
     BackfillWatch backfill_;
     // In order of job ID; filled between a reset and the rebuild that follows it.
-    std::vector<Memory> memories_;
+    std::vector<SavedJobState> saved_jobs_;
     std::vector<uint64_t> fingerprints_;
     std::vector<JobId> just_entered_;
     std::unordered_set<JobId> lacking_gres_;

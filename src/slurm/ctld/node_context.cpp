@@ -69,8 +69,8 @@ uint64_t SlurmNodeContext::precedence(NodeIndex index) const {
     return (suspicion << 36 | weight) << 2 | readiness;
 }
 
-Time SlurmNodeContext::promised_until(NodeIndex node, Time time) const {
-    return backfill_plan_ != nullptr ? backfill_plan_->promised_until(node, time) : kAlways;
+Time SlurmNodeContext::planned_until(NodeIndex node, Time time) const {
+    return backfill_plan_ != nullptr ? backfill_plan_->planned_until(node, time) : kAlways;
 }
 
 bool SlurmNodeContext::withhold(NodeIndex node, const View& view, AvailableResources& avail) const {

@@ -21,8 +21,8 @@ const PartitionTopology& Topologies::of(const part_record_t* partition) {
     return entry.network;
 }
 
-std::vector<NodeIndex> Topologies::claimed_elsewhere(const Ledger& ledger,
-                                                     const part_record_t* partition) {
+std::vector<NodeIndex> Topologies::exclusive_elsewhere(const Ledger& ledger,
+                                                       const part_record_t* partition) {
     if (ledger.whole_block_jobs() == 0) return {};
     std::set<const Domain*> blocks;
     ledger.for_each_record([&](const Record& record) {

@@ -22,7 +22,8 @@ public:
     // Without a partition, the cluster's default.
     const PartitionTopology& of(const part_record_t* partition);
     // The blocks that jobs keep to themselves in topologies other than this partition's.
-    std::vector<NodeIndex> claimed_elsewhere(const Ledger& ledger, const part_record_t* partition);
+    std::vector<NodeIndex> exclusive_elsewhere(const Ledger& ledger,
+                                               const part_record_t* partition);
 
 private:
     struct Entry {

@@ -4,7 +4,7 @@
 
 namespace ledger::ctld {
 
-Candidates::Candidates(compat::SlurmList* offered, const Ledger& ledger) {
+PreemptionCandidates::PreemptionCandidates(compat::SlurmList* offered, const Ledger& ledger) {
     if (offered == nullptr) return;
     const bool by_qos = mentions(slurm_conf.preempt_type, "qos");
     const bool in_order =
@@ -33,12 +33,12 @@ Candidates::Candidates(compat::SlurmList* offered, const Ledger& ledger) {
     }
 }
 
-bool Candidates::any_ends(std::span<const size_t> chosen) const {
+bool PreemptionCandidates::any_ends(std::span<const size_t> chosen) const {
     return std::any_of(chosen.begin(), chosen.end(),
                        [&](size_t victim) { return victims_[victim].fate == JobFate::kGone; });
 }
 
-std::vector<size_t> Candidates::license_holders(job_record_t& job, time_t start) const {
+std::vector<size_t> PreemptionCandidates::license_holders(job_record_t& job, time_t start) const {
     std::vector<size_t> positions;
     std::vector<job_record_t*> holders;
     for (size_t i = 0; i < jobs_.size(); ++i) {
@@ -51,7 +51,7 @@ std::vector<size_t> Candidates::license_holders(job_record_t& job, time_t start)
     return positions;
 }
 
-void Candidates::list(std::span<const size_t> chosen, compat::SlurmList** into) const {
+void PreemptionCandidates::list(std::span<const size_t> chosen, compat::SlurmList** into) const {
     if (into == nullptr || chosen.empty()) return;
     if (*into == nullptr) *into = list_create(nullptr);
     for (const size_t victim : chosen) list_append(*into, jobs_[victim]);

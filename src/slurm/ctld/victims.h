@@ -6,9 +6,9 @@
 
 namespace ledger::ctld {
 
-class Candidates {
+class PreemptionCandidates {
 public:
-    Candidates(compat::SlurmList* offered, const Ledger& ledger);
+    PreemptionCandidates(compat::SlurmList* offered, const Ledger& ledger);
 
     std::span<const Victim> victims() const { return victims_; }
     bool empty() const { return victims_.empty(); }

@@ -72,8 +72,13 @@ def _stock_has_a_bound_gpu_without_a_core(each: Comparison) -> bool:
 
 
 def _stock_gives_less_than_the_least(each: Comparison) -> bool:
-    return any(share.cpus < _passed(each.stock.outcome)[-1]["details"]["pn_min_cpus"]
-               for share in _stocks_shares(each))
+    """slurmctld raises both of these counts to meet MaxMemPerCPU."""
+    if not each.stock.outcome.job:
+        return False
+    details = _passed(each.stock.outcome)[-1]["details"]
+    tasks = 1 if _asks(each, "ntasks") else each.terms.number("ntasks-per-node", 1)
+    least = max(details["pn_min_cpus"], tasks * details["cpus_per_task"])
+    return any(share.cpus < least for share in _stocks_shares(each))
 
 
 def _a_limit_rejects_other_nodes(each: Comparison) -> bool:
@@ -155,6 +160,9 @@ _CHOICES = (
           "record: job_resrcs.tasks_per_node differs|ResvPortCnt differs",
           lambda each: each.terms.scenario.release < (25, 5)
           and _asks(each, "ntasks", "ntasks-per-node")),
+    Known("nothing reads the tasks of each node before 24.05",
+          "record: job_resrcs.tasks_per_node differs",
+          lambda each: each.terms.scenario.release < (24, 5)),
     Known("--ntasks-per-core=1 looks like the site's default, which gives way if nothing fits",
           "ours breaks ntasks-per-core|only ours",
           lambda each: each.terms.scenario.has("CR_ONE_TASK_PER_CORE") and not each.stock.is_right
@@ -167,6 +175,9 @@ _FAULTS_OUTSIDE_THE_PLUGIN = (
     Known("slurmctld changes the request", "both break (nodelist|mincpus|segment)"),
     Known("slurmctld lowers --cpus-per-task to meet MaxMemPerCPU",
           "(both break|ours breaks) cpus-per-task|only ours", _slurmctld_lowers_cpus_per_task),
+    Known("22.05 does not tell the plugin how often an arbitrary layout names a node", "both break",
+          lambda each: each.terms.scenario.release < (23, 2)
+          and each.terms.request.get("distribution") == "arbitrary"),
     Known("slurmctld drops the job's GRES", "both break (gres per|a GPU on each node)",
           _slurmctld_drops_the_gres),
     Known("slurmctld does not keep a FLEX job off other reservations",

@@ -18,18 +18,18 @@ int64_t opening(const BackfillPlan& backfill_plan, const NodeSet& nodes, int64_t
 
 TEST(BackfillPlan, AnEmptyOneIsOpenForAnyCluster) {
     EXPECT_EQ(opening({}, NodeSet::all(100), 10), 0);
-    EXPECT_EQ(BackfillPlan().promised_until(99, kNever), kAlways);
+    EXPECT_EQ(BackfillPlan().planned_until(99, kNever), kAlways);
 }
 
 TEST(BackfillPlan, KnowsTheLastPromiseThatIsOver) {
     BackfillPlan backfill_plan(2);
     promise(backfill_plan, 0, 50, 60);
     promise(backfill_plan, 0, 10, 20);
-    EXPECT_EQ(backfill_plan.promised_until(0, {19}), kAlways);
-    EXPECT_EQ(backfill_plan.promised_until(0, {20}), Time{20});
-    EXPECT_EQ(backfill_plan.promised_until(0, {59}), Time{20});
-    EXPECT_EQ(backfill_plan.promised_until(0, {60}), Time{60});
-    EXPECT_EQ(backfill_plan.promised_until(1, {60}), kAlways);
+    EXPECT_EQ(backfill_plan.planned_until(0, {19}), kAlways);
+    EXPECT_EQ(backfill_plan.planned_until(0, {20}), Time{20});
+    EXPECT_EQ(backfill_plan.planned_until(0, {59}), Time{20});
+    EXPECT_EQ(backfill_plan.planned_until(0, {60}), Time{60});
+    EXPECT_EQ(backfill_plan.planned_until(1, {60}), kAlways);
 }
 
 TEST(BackfillPlan, LeavesOutAPromiseThatIsEmptyOrClashes) {
@@ -37,8 +37,8 @@ TEST(BackfillPlan, LeavesOutAPromiseThatIsEmptyOrClashes) {
     promise(backfill_plan, 0, 10, 20);
     promise(backfill_plan, 0, 40, 40);
     backfill_plan.promise(std::vector<NodeIndex>{0, 1}, {{19}, {30}});
-    EXPECT_EQ(backfill_plan.promised_until(0, kNever), Time{20});
-    EXPECT_EQ(backfill_plan.promised_until(1, kNever), Time{30});
+    EXPECT_EQ(backfill_plan.planned_until(0, kNever), Time{20});
+    EXPECT_EQ(backfill_plan.planned_until(1, kNever), Time{30});
 }
 
 TEST(BackfillPlan, AnOpeningIsLongEnoughOnEveryNodeAskedFor) {

@@ -45,7 +45,7 @@ inline std::string failure_of(const World& world, const Request& request) {
 inline std::string refusal_of(const World& world, const Request& request, NodeIndex node = 0) {
     const Scope scope = world.scope();
     NodeEvaluator evaluator(scope, request);
-    evaluator.look({});
+    evaluator.set_view({});
     return std::string(name_of(evaluator.capacity(node).refusal));
 }
 

@@ -183,15 +183,15 @@ TEST(BruteForce, FindsNothingWhereAJobIsSaidNeverToFit) {
 }
 
 // With the work budget spent, an answer may be worse, but there must be one and it must be sound.
-enum class Allowance : uint8_t { kWhole, kSpent };
+enum class Budget : uint8_t { kWhole, kSpent };
 
-void leave(Allowance allowance, Dice& dice, NodeEvaluator& evaluator) {
-    if (allowance == Allowance::kWhole) return;
+void leave(Budget allowance, Dice& dice, NodeEvaluator& evaluator) {
+    if (allowance == Budget::kWhole) return;
     while (!evaluator.budget().is_spent()) evaluator.budget().spend(1000);
     if (dice.one_in(2)) evaluator.budget().spend(evaluator.budget().spent());
 }
 
-template <Allowance allowance>
+template <Budget allowance>
 Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     constexpr Time kAfterEveryEnd{20};
     world.ledger.set_end(JobId{dice.between(0, world.last_id)}, {dice.between(1, 12)});
@@ -209,7 +209,7 @@ Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     if (start < start_window.first || start > start_window.last)
         return {true, "outside the horizon"};
     Verdict verdict = judge_answer(world, request, {start}, assign(placer, *placement));
-    if (start > start_window.first && allowance == Allowance::kWhole) {
+    if (start > start_window.first && allowance == Budget::kWhole) {
         // Room only grows with time, so one second earlier stands for all that is earlier.
         const std::string late = "late at " + std::to_string(start.seconds);
         verdict.fault += judge_refusal(world, request, {{start.seconds - 1}}, late).fault;
@@ -218,11 +218,11 @@ Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
 }
 
 TEST(BruteForce, FindsNoStartBeforeTheForecast) {
-    try_small_worlds(cases(5'000), judge_forecast<Allowance::kWhole>);
+    try_small_worlds(cases(5'000), judge_forecast<Budget::kWhole>);
 }
 
 TEST(BruteForce, FindsNoStartThatAHurriedForecastMisses) {
-    try_small_worlds(cases(5'000), judge_forecast<Allowance::kSpent>);
+    try_small_worlds(cases(5'000), judge_forecast<Budget::kSpent>);
 }
 
 std::vector<Victim> random_victims(Dice& dice, const World& world) {
@@ -248,7 +248,7 @@ Moment moment_without(const std::vector<Victim>& victims, Chosen chosen) {
     return moment;
 }
 
-template <Allowance allowance>
+template <Budget allowance>
 Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     const std::vector<Victim> all = random_victims(dice, world);
     if (all.empty()) return {};
@@ -265,7 +265,7 @@ Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     };
     Verdict verdict =
         judge_answer(world, request, moment_without(all, taken), assign(placer, result->placement));
-    if (allowance == Allowance::kSpent) return verdict;
+    if (allowance == Budget::kSpent) return verdict;
     for (const size_t victim : result->victims) {
         const std::string job = " job " + std::to_string(static_cast<int>(all[victim].jobs[0]));
         const auto others = [&](size_t index) { return taken(index) && index != victim; };
@@ -278,11 +278,11 @@ Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
 }
 
 TEST(BruteForce, FindsNoVictimToSpare) {
-    try_small_worlds(cases(5'000), judge_preemption<Allowance::kWhole>);
+    try_small_worlds(cases(5'000), judge_preemption<Budget::kWhole>);
 }
 
 TEST(BruteForce, FindsNoVictimsThatAHurriedPreemptionMisses) {
-    try_small_worlds(cases(2'000), judge_preemption<Allowance::kSpent>);
+    try_small_worlds(cases(2'000), judge_preemption<Budget::kSpent>);
 }
 
 }  // namespace

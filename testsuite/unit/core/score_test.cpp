@@ -63,17 +63,17 @@ TEST(Score, SparesTheModelThatJobsAskForByName) {
 
 TEST(Score, StocksFollowJobsAndHardware) {
     World world({node_with(16, 4, kNew), node_with(16, 2, kOld)});
-    const auto& stocks = world.ledger.gpu_stocks();
+    const auto& stocks = world.ledger.gpu_totals();
     const JobId first = world.start(gpu_job(1, kNew));
     name_hardware(world, first);
     world.start(gpu_job(1, kNew));
-    EXPECT_EQ(stocks.at(kNew), (GpuStock{4, 2, 1}));
+    EXPECT_EQ(stocks.at(kNew), (GpuTotals{4, 2, 1}));
     world.ledger.set_hardware(0, node_with(16, 3, kOld));
-    EXPECT_EQ(stocks.at(kNew), GpuStock{});
-    EXPECT_EQ(stocks.at(kOld), (GpuStock{5, 2, 1}));
+    EXPECT_EQ(stocks.at(kNew), GpuTotals{});
+    EXPECT_EQ(stocks.at(kOld), (GpuTotals{5, 2, 1}));
     EXPECT_TRUE(world.ledger.audit().empty());
     world.ledger.release(first);
-    EXPECT_EQ(stocks.at(kOld), (GpuStock{5, 1, 0}));
+    EXPECT_EQ(stocks.at(kOld), (GpuTotals{5, 1, 0}));
 }
 
 }  // namespace

@@ -25,8 +25,8 @@ struct TestNodeContext : NodeContext {
     BackfillPlan backfill_plan;
 
     uint64_t precedence(NodeIndex node) const override;
-    Time promised_until(NodeIndex node, Time time) const override {
-        return backfill_plan.promised_until(node, time);
+    Time planned_until(NodeIndex node, Time time) const override {
+        return backfill_plan.planned_until(node, time);
     }
     bool withhold(NodeIndex node, const View& view, AvailableResources& avail) const override;
 };

@@ -37,7 +37,7 @@ RescueNode awake(const char* name, uint64_t cpus, uint64_t weight = 1) {
     return {name, {"p"}, {"x"}, weight, false, true, false, {{"cpu", cpus}}};
 }
 
-WaitingJob waiting(uint32_t id, Names nodes) {
+ConfiguringJob waiting(uint32_t id, Names nodes) {
     return {id, "p", std::move(nodes), {}, {}, false, {{"cpu", 2}}, {}};
 }
 
@@ -60,7 +60,7 @@ TEST(RescuePlan, AJobKeepsItsAwakeNodes) {
 
 TEST(RescuePlan, EveryTermOfTheJobCounts) {
     const auto moves = [](auto change) {
-        WaitingJob job = waiting(1, {"c1"});
+        ConfiguringJob job = waiting(1, {"c1"});
         change(job);
         return !plan_rescues({job}, {powered_down("c1"), awake("n1", 2)})[0].free.empty();
     };

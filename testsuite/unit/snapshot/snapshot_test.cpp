@@ -105,7 +105,7 @@ TEST(SmallestChange, FitsAndCannotBeRaised) {
                                                from_one(16000), "--gres=gpu:" + from_one(2)});
         const Scope scope = loaded.scope(job.nodes);
         const auto fits = [&](const std::vector<Suggestion>& change) {
-            const Request request = conceding(job.request, change);
+            const Request request = with_suggestions(job.request, change);
             return Placer(scope, request).place(View{}).has_value();
         };
         if (fits({})) continue;
