@@ -192,6 +192,7 @@ def sharing(flag):
 test_shards_from_several_gpus = table(
     sharing("MULTIPLE_SHARING_GRES_PJ"),
     starts("--gres=shard:6", shard=6, shared_gpus=2),
+    starts("-c8 --gres=shard:4", shard=4, shared_gpus=1),
     starts("-w n1 --gres=shard:2", beside=ONE_SHARD_LEFT_ON_EACH, shared_gpus=2),
     starts("-N1 -n2 --tres-per-task=gres/shard:1 --gres-flags=one-task-per-sharing",
            shard=2, shared_gpus=2),

@@ -348,11 +348,22 @@ const Layout& NodeFit::lay_out(const NodeQuota& quota) {
         fit_per_socket(quota, true);
         return layout_;
     }
-    const bool together = has_bound_gres_ && fit_bound(quota, true) == Refusal::kNone &&
-                          (request_.enforce_binding || layout_.footprint == promised);
+    const bool together =
+        has_bound_gres_ && fit_bound(quota, true) == Refusal::kNone &&
+        (request_.enforce_binding || (layout_.footprint == promised && !splits_shards()));
     if (!together) fit_unbound(quota, true);
     if (!together || count_bits(zones_with(layout_.room)) > 1) match_gpus_to_tasks(quota);
     return layout_;
+}
+
+// A node's shards or MPS are of more use on one GPU than beside the job's cores on several.
+bool NodeFit::splits_shards() const {
+    for (size_t w = 0; w < supplies_.size(); ++w) {
+        const bool is_in_parts = supplies_[w].uses_gpus() && !supplies_[w].gives_whole_gpus();
+        if (is_in_parts && request_.gres[w].per_task == 0)
+            return count_bits(zones_with(layout_.room)) > 1;
+    }
+    return false;
 }
 
 uint64_t NodeFit::tasks_paid_for(const NodeQuota& quota) const {

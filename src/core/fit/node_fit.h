@@ -99,6 +99,7 @@ private:
     Load load_of(const NodeQuota& quota, uint32_t sockets) const;
     Refusal check_gres(const NodeQuota& quota) const;
     uint64_t most_restricted_cores(const NodeQuota& quota) const;
+    bool splits_shards() const;
     Refusal fit_whole_node(const Load& load);
     Refusal charge(const Load& load, uint64_t cores);
     Mebibytes memory_for(const Load& load, uint64_t cpus) const;

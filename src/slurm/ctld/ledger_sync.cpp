@@ -28,16 +28,16 @@ LedgerSync::LockHold LedgerSync::LockHold::current(time_t now) {
 }
 
 void LedgerSync::remember_records() {
-    std::vector<SavedJobState> memories;
-    memories.reserve(ledger_.job_count() + saved_jobs_.size());
+    std::vector<SavedJobState> saved;
+    saved.reserve(ledger_.job_count() + saved_jobs_.size());
     ledger_.for_each_record([&](const Record& record) {
-        memories.push_back({record.id, record.partition, record.suspended});
+        saved.push_back({record.id, record.partition, record.suspended});
     });
-    std::ranges::copy_if(
-        saved_jobs_, std::back_inserter(memories),
-        [&](const SavedJobState& older) { return ledger_.find(older.id) == nullptr; });
-    std::ranges::sort(memories, {}, &SavedJobState::id);
-    saved_jobs_ = std::move(memories);
+    std::ranges::copy_if(saved_jobs_, std::back_inserter(saved), [&](const SavedJobState& older) {
+        return ledger_.find(older.id) == nullptr;
+    });
+    std::ranges::sort(saved, {}, &SavedJobState::id);
+    saved_jobs_ = std::move(saved);
 }
 
 const LedgerSync::SavedJobState* LedgerSync::saved_state_of(JobId id) const {

@@ -49,5 +49,9 @@ def is_broken(each: Comparison, finding: Finding) -> bool:
     if first is None:
         return False
     gone, answer = _follow(each, first)
+    if not (answer and answer.is_right and answer.outcome.job):
+        return answer is not None
+    # A magnetic reservation can start the job on nodes that the forecast was not about.
+    offered = finding.stock_call["offered"] if finding.stock_call else answer.outcome.job.nodes
     is_about_victims = "victims" in finding.kind or "preempts more" in finding.kind
-    return answer is not None and (not answer.is_right or is_about_victims and gone != first)
+    return not set(answer.outcome.job.nodes) <= set(offered) or is_about_victims and gone != first
