@@ -5,6 +5,7 @@
 namespace ledger {
 namespace {
 
+constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
 constexpr uint64_t kCostOfCpu = 1 << 10;
 
 // How much of a unit a job keeps from others. A device is whole or in parts, never both, so a job

@@ -7,16 +7,13 @@
 
 namespace ledger {
 
-// A victim costs this, and a little more for each of its CPUs.
-constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
-
 // The holders of the cheapest devices go first. Then the largest jobs go until the cores and the
 // memory suffice, and the last to go is the cheapest job that frees the remainder.
 class DisplacedJobs {
 public:
     // A preemptee on one node.
     struct Job {
-        uint64_t cost;  // mostly kCostOfJob, plus a little for each CPU
+        uint64_t cost;  // much for the job, and a little for each of its CPUs
         Slot slot;
         uint64_t cores;
         uint64_t memory;

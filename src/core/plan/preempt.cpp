@@ -58,7 +58,7 @@ public:
             placement = placer_.place_as_viewed(view_);
         }
         if (!placement) return std::nullopt;
-        put_back_on_same_nodes(*placement);
+        put_back_on_the_better_nodes(*placement);
         put_back_by_moving(*placement);
         std::vector<size_t> victims;
         for (size_t victim = 0; victim < gone_.size(); ++victim) {
@@ -120,22 +120,31 @@ private:
         price(nodes);
         std::optional<Placement> preferred = placer_.place_on(nodes);
         const auto differ = [](auto& a, auto& b) { return a.precedence != b.precedence; };
-        if (!preferred || evaluator_.budget().is_spent() ||
-            std::ranges::adjacent_find(nodes, differ) == nodes.end())
-            return preferred;
-        // A heavier node, or one that must boot, is better than a further victim.
-        for (Candidate& node : nodes) node.precedence = 0;
-        std::optional<Placement> cheapest = placer_.place_on(nodes);
-        const bool spares_a_job =
-            cheapest && cost_of(*cheapest, nodes) + kCostOfJob / 2 < cost_of(*preferred, nodes);
-        return spares_a_job ? cheapest : preferred;
+        const bool is_ranked = std::ranges::adjacent_find(nodes, differ) != nodes.end();
+        if (preferred && is_ranked && !evaluator_.budget().is_spent()) {
+            for (Candidate& node : nodes) node.precedence = 0;
+            unranked_ = placer_.place_on(nodes);
+        }
+        return preferred;
     }
 
-    static uint64_t cost_of(const Placement& placement, std::span<const Candidate> nodes) {
-        uint64_t cost = 0;
-        for (const NodeAssignment& assignment : placement.assignments)
-            cost += std::ranges::lower_bound(nodes, assignment.node, {}, &Candidate::node)->cost;
-        return cost;
+    // A heavier node, or one that must boot, is better than a further victim.
+    void put_back_on_the_better_nodes(Placement& placement) {
+        if (!unranked_) return put_back_on_same_nodes(placement);
+        const std::vector<bool> all_gone = gone_;
+        const auto restore = [&](const std::vector<bool>& gone) {
+            for (size_t victim = 0; victim < gone.size(); ++victim) set_gone(victim, gone[victim]);
+            evaluator_.set_view(view_);
+        };
+        put_back_on_same_nodes(placement);
+        const std::vector<bool> preferred = gone_;
+        restore(all_gone);
+        put_back_on_same_nodes(*unranked_);
+        if (std::ranges::count(gone_, true) < std::ranges::count(preferred, true)) {
+            placement = *std::move(unranked_);
+        } else {
+            restore(preferred);
+        }
     }
 
     void price(std::span<Candidate> nodes) {
@@ -229,6 +238,7 @@ private:
     std::vector<const NodeAssignment*> assignment_on_;  // by node; used by put_back_on_same_nodes()
     std::optional<Placement> known_;      // the placement at the lowest rank found to suffice
     std::vector<Candidate> known_nodes_;  // the candidates that known_ was chosen from
+    std::optional<Placement> unranked_;   // if weight, health and power state counted for nothing
     DisplacedJobs displaced_{evaluator_};
 };
 

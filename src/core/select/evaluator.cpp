@@ -135,10 +135,12 @@ NodeCapacity NodeEvaluator::capacity(NodeIndex node) {
     const auto node_jobs = scope_.ledger.node_jobs(node);
     const bool idle = node_jobs.empty() || view_.ideal;
     const bool empty = idle || node_jobs.back().end <= view_.time;
-    const bool reserved = load(node, false);
-    if (!empty || reserved || !request_.tasks_by_node.empty()) return find_capacity(node, idle);
     auto& known =
         empty_node_capacities_[2 * scope_.ledger.cluster().shape_index(node) + (idle ? 0 : 1)];
+    // On the idle cluster, nothing but its hardware tells one node from another.
+    if (view_.ideal && known) return *known;
+    const bool reserved = load(node, false);
+    if (!empty || reserved || !request_.tasks_by_node.empty()) return find_capacity(node, idle);
     if (!known) known = find_capacity(node, idle);
     return *known;
 }

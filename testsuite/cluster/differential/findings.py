@@ -132,10 +132,10 @@ class Comparison:
         if not stock.goes_ahead:
             # A selection that slurmctld then rejects is no better than none.
             repeats += ("run-now names more victims", "run-now returns failure for stock's success",
-                        "memory_allocated differs")
+                        "memory_allocated differs", "cpu_array")
         if self.stock.broken or any(": ours gives " in finding.kind for finding in earlier):
             repeats += ("total_cpus is greater", "total_gres is greater",
-                        "memory_allocated differs")
+                        "memory_allocated differs", "cpu_array")
         if self.stock.broken or Finding("ours preempts more jobs") in earlier:
             repeats += ("more victims",)
         has_counts = "*" in " ".join(self.terms.request.values())
