@@ -163,17 +163,18 @@ void NodeFit::count_room() {
     room_counted_ = true;
     const uint32_t size = shape_->cores_per_socket();
     const CoreMask free = free_cores();
-    const CoreMask held = (avail_->partition_cores - avail_->cores) & usable_;
+    const bool takes_sockets =
+        request_.cr_type == ConsumableResource::kSocket && !request_.whole_node;
     room_.resize(shape_->sockets());
     for (uint32_t socket = 0; socket < room_.size(); ++socket) {
         uint32_t room = free.count(socket * size, size);
+        const bool narrow = room < request_.min_cores_per_socket;
         if (partition_.max_cpus_per_socket != kUnlimited) {
+            const CoreMask held = (avail_->partition_cores - avail_->cores) & usable_;
             const uint64_t allowed = partition_.max_cpus_per_socket / shape_->threads();
             room = std::min<uint64_t>(room, sub_sat(allowed, held.count(socket * size, size)));
         }
-        const bool broken = request_.cr_type == ConsumableResource::kSocket &&
-                            !request_.whole_node && room < usable_.count(socket * size, size);
-        const bool narrow = free.count(socket * size, size) < request_.min_cores_per_socket;
+        const bool broken = takes_sockets && room < usable_.count(socket * size, size);
         room_[socket] = broken || narrow ? 0 : room;
     }
 }

@@ -190,10 +190,14 @@ uint64_t NodeEvaluator::cost_of(const NodeCapacity& capacity, const NodeQuota& l
         usual[d] = std::max(least[d], std::min(usual_quota_[d], capacity.most[d]));
     }
     // Nearness is ignored for a later start, because the job is placed again at that time.
-    const Nearness nearness =
-        view_.time <= scope_.now ? fit_.nearness_for(usual) : Nearness::kEachTask;
-    const uint64_t cost = static_cast<uint64_t>(nearness) * kStepOfNearness |
-                          std::min(fit_.surplus_cpus(usual_quota_), kMostSurplusCpus) * kSurplusCpu;
+    const bool is_near_wanted = !request_.gres.empty() && view_.time <= scope_.now;
+    const Nearness nearness = is_near_wanted ? fit_.nearness_for(usual) : Nearness::kEachTask;
+    if (surplus_shape_ != avail_.shape) {
+        surplus_shape_ = avail_.shape;
+        surplus_cpus_ = std::min(fit_.surplus_cpus(usual_quota_), kMostSurplusCpus);
+    }
+    const uint64_t cost =
+        static_cast<uint64_t>(nearness) * kStepOfNearness | surplus_cpus_ * kSurplusCpu;
     if (!scope_.ledger.cluster().policy().minimize_waste) return cost;
     if (capacity.most != least && fit_.check(usual, capacity.most) != Refusal::kNone)
         fit_.check(least, capacity.most);

@@ -106,6 +106,9 @@ private:
     // Two entries for each shape: for a node that is idle now, and for one that the view empties.
     std::vector<std::optional<NodeCapacity>> empty_node_capacities_;
     std::vector<Time> block_free_from_;
+    // Neighbouring nodes mostly have one shape, and so charge the job alike.
+    const Shape* surplus_shape_ = nullptr;
+    uint64_t surplus_cpus_ = 0;
 };
 
 }  // namespace ledger
