@@ -41,6 +41,10 @@ def _starts(call: Call) -> bool:
     return call["mode"] == "run-now" and not call.victims
 
 
+def _is_not_test_only(call: Call) -> bool:
+    return bool(call["mode"] != "test-only")
+
+
 def _is_planned(call: Call) -> bool:
     return call["mode"] != "test-only" and not _starts(call)
 
@@ -79,7 +83,7 @@ _GRES_CHOICE = Rule(When.NEVER, "Only the allocation of a job that starts reads 
 
 RULES = {
     "job.total_cpus": Rule(When.SAME_NODES, "Limits are checked on it before a job starts.",
-                           may_be_less=True, is_read=lambda call: call["mode"] != "test-only"),
+                           may_be_less=True, is_read=_is_not_test_only),
     "job.bit_flags": _REQUEST,
     "job.priority": Rule(When.ALWAYS, "Zero holds the job."),
     "job.state_reason": _exempt("Stock writes it only with a priority of zero, and the schedulers "
@@ -142,7 +146,7 @@ RULES = {
 
     "gres.total_gres": Rule(When.SAME_NODES, "Limits are checked on it before preemption and in "
                             "backfill.", holds=_is_total_of_selection, may_be_less=True,
-                            is_read=lambda call: call["mode"] != "test-only"),
+                            is_read=_is_not_test_only),
     "gres.total_node_cnt": Rule(When.BOTH_SUCCEED, "It is the length of the three arrays below.",
                                 is_read=_starts),
     "gres.gres_cnt_node_select": _GRES_CHOICE,
