@@ -344,7 +344,7 @@ static const char* result_name(int rc) {
 #ifdef IS_TOPO_ERROR
     if (IS_TOPO_ERROR(rc)) return "ESLURM_TOPO_*";
 #endif
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 11, 0)
     if (rc == ESLURM_REQUESTED_TOPO_CONFIG_UNAVAILABLE) {
         return "ESLURM_REQUESTED_TOPO_CONFIG_UNAVAILABLE";
     }
