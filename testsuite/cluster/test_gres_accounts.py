@@ -116,6 +116,16 @@ def test_a_job_that_woke_its_node_leaves_no_gpu_taken(make_cluster, recount):
     assert cluster.start("--gres=gpu:2").holdings["n1"].gpus == {0, 1}
 
 
+@pytest.mark.parametrize("gpus, request_", [
+    ([Gpus(2, "old", [0]), Gpus(2, "new", [1])], "--exclusive"),
+    ([Gpus(2, "old", [0])], "--gres=gpu:old:1")])
+def test_a_job_that_ends_before_its_node_registers_frees_its_gpus(make_cluster, gpus, request_):
+    cluster = slept_through_a_restart(make_cluster, gpus)
+    idle = shown(cluster)
+    cluster.cancel(cluster.wait_for_state(cluster.submit(request_), "CONFIGURING"))
+    assert shown(cluster) == idle
+
+
 @pytest.mark.parametrize("type_", [None, "a"])
 def test_a_gpu_stays_shared_when_its_shards_leave_the_configuration(make_cluster, type_):
     def spec(shard):

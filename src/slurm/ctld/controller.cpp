@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "slurm/ctld/decide.h"
+#include "slurm/ctld/gres_counts.h"
 #include "slurm/ctld/resize.h"
 #include "slurm/ctld/settings.h"
 
@@ -213,6 +214,7 @@ int Controller::shrink(job_record_t& job, node_record_t& node) noexcept {
         const bool removed = remove_node(job, node, ledger_sync_.has(job));
         ledger_sync_.reread(job);
         if (!removed) ledger_sync_.invalidate();
+        if (lacks_types_of_devices(node)) ledger_sync_.recount_gres_of(node.index);
         return SLURM_SUCCESS;
     });
 }

@@ -69,6 +69,15 @@ void count_grants(const job_record_t& job, const HeldNode& held) {
     });
 }
 
+bool lacks_types_of_devices(const node_record_t& node) {
+    bool lacks = false;
+    for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {
+        const gres_node_state_t& pool = node_state_of(gres);
+        lacks |= pool.type_cnt > 0 && pool.gres_bit_alloc != nullptr && !knows_groups(pool);
+    });
+    return lacks;
+}
+
 bool lacks_counts_by_device(const node_record_t& node) {
     bool lacks = false;
     for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {

@@ -153,6 +153,10 @@ void LedgerSync::leave(job_record_t& job) {
     guard_.forget(id);
     lacking_gres_.erase(id);
     if (!leave_gres(job)) invalidate();
+    if (job.gres_list_alloc == nullptr) return;
+    for (const HeldNode& held : held_nodes(job)) {
+        if (lacks_types_of_devices(*held.node)) recount_gres_of(held.node->index);
+    }
 }
 
 void LedgerSync::set_suspended(const job_record_t& job, bool suspended) {

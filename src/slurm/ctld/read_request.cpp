@@ -116,7 +116,8 @@ void subtract_typed_wants(std::vector<GresWant>& wants) {
     }
     std::erase_if(wants, [](auto& want) { return want.is_job_wide() && want.per_job == 0; });
     // Typed GRES choose first, as they have fewer devices to choose from.
-    std::ranges::stable_partition(wants, [](auto& want) { return want.type != GresType::kAny; });
+    std::stable_partition(wants.begin(), wants.end(),
+                          [](auto& want) { return want.type != GresType::kAny; });
 }
 
 // As under stock, --ntasks-per-gpu outranks DefCpuPerGPU.
