@@ -135,6 +135,17 @@ def test_victims_that_share_a_gpu(shared_cluster, earlier, request_, expected):
     assert victims(cluster, [cluster.start(options) for options in earlier], request_) == expected
 
 
+@quality
+def test_victims_are_counted_where_the_partitions_limit_is_in_the_way(make_cluster):
+    cluster = make_cluster(ClusterSpec(
+        [Nodes("n1", 1, 16), Nodes("n2", 1, 4)], {"main": "Nodes=ALL Default=YES MaxCPUsPerNode=4"},
+        accounting=True, settings={"PreemptType": "preempt/qos", "PreemptMode": "CANCEL"}))
+    cluster.add_qos("urgent", "Preempt=normal")
+    earlier = [cluster.start(options) for options in ("-w n1 -n2", "-w n1 -n2", "-w n2 -n4")]
+    cluster.wait_for_state(cluster.submit("--qos=urgent -N1 -n4"), "RUNNING")
+    assert [cluster.job(job).is_running for job in earlier] == [True, True, False]
+
+
 def test_nobody_is_preempted_in_vain(shared_cluster):
     cluster = shared_cluster(tiers())
     earlier = [cluster.start("-p safe -w n1 -n1 -t10"), cluster.start("-n7 -t10")]

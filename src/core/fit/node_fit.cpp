@@ -383,6 +383,12 @@ uint64_t NodeFit::surplus_cpus(const NodeQuota& quota) const {
     return sub_sat(mul_sat(divide_up(load.cores, unit), unit * shape_->threads()), load.cpus);
 }
 
+uint64_t NodeFit::cores_within_limits() const {
+    const bool by_socket = partition_.max_cpus_per_socket != kUnlimited;
+    return std::min<uint64_t>(partition_cpus_left_ / shape_->threads(),
+                              by_socket ? total_of(room_) : kUnlimited);
+}
+
 uint32_t NodeFit::cores_per_task() const { return divide_up(task_width_, task_threads_); }
 
 uint32_t NodeFit::tasks_per_core() const {

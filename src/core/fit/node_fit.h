@@ -67,6 +67,8 @@ public:
     uint32_t cores_per_task() const;
     uint32_t tasks_per_core() const;
     uint32_t free_cpus() const { return free_cores_ * shape_->threads(); }
+    // The most cores that MaxCPUsPerNode and MaxCPUsPerSocket leave to the job.
+    uint64_t cores_within_limits() const;
     CoreMask free_cores() const { return avail_->cores & usable_; }
 
 private:

@@ -72,7 +72,8 @@ void DisplacedJobs::list_jobs(NodeIndex node) {
         const bool gone = fate == JobFate::kGone;
         jobs_.push_back({(kCostOfJob + cpus * kCostOfCpu) / shared_by, node_job.slot,
                          node_job.cores, gone ? node_job.memory().count : 0,
-                         gone ? allocation.gres(node_job.holding) : std::span<const GresHold>()});
+                         gone ? allocation.gres(node_job.holding) : std::span<const GresHold>(),
+                         node_job.record().partition == evaluator_.request().partition});
     }
 }
 
@@ -154,13 +155,17 @@ DisplacedJobs::Bundle DisplacedJobs::holders_to_end(const Wanted& wanted, uint32
 
 void DisplacedJobs::free_cores_and_memory(NodeIndex node, const Footprint& need) {
     uint64_t cores = need.cores;
+    uint64_t partition_cores = need.cores;
     uint64_t memory = need.memory.count;
     for (const Job& job : staying()) {
         cores += job.cores;
+        partition_cores += job.in_our_partition ? job.cores : 0;
         memory += job.memory;
     }
     const AvailableResources& avail = evaluator_.avail();
     cores = sub_sat(cores, evaluator_.fit(node).free_cpus() / avail.shape->threads());
+    // Idle cores are of no use while the partition's other jobs take up its limit.
+    cores = std::max(cores, sub_sat(partition_cores, evaluator_.fit(node).cores_within_limits()));
     memory = sub_sat(memory, avail.memory.count);
     const auto relief = [&](const Job& job) {
         const auto part = [](uint64_t given, uint64_t missing) {

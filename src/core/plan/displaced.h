@@ -18,6 +18,7 @@ public:
         uint64_t cores;
         uint64_t memory;
         std::span<const GresHold> gres;
+        bool in_our_partition;
     };
 
     explicit DisplacedJobs(NodeEvaluator& evaluator) : evaluator_(evaluator) {}
