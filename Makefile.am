@@ -39,6 +39,7 @@ include src/core/Makefile.inc
 include src/devices/Makefile.inc
 include src/health/Makefile.inc
 include src/replay/Makefile.inc
+include src/request/Makefile.inc
 include src/sledger/Makefile.inc
 include src/slurm/ctld/Makefile.inc
 include src/snapshot/Makefile.inc

@@ -22,6 +22,19 @@ bool is_set(const conf::Partition& partition, std::string_view key) {
     return conf::parse_boolean(setting_of(partition, key)).value_or(false);
 }
 
+request::PartitionSettings settings_of(const conf::ClusterConf& site,
+                                       const conf::Partition& partition) {
+    const std::string_view parameters = site.setting("SelectTypeParameters");
+    request::PartitionSettings settings{
+        .tracks_memory = parameters.empty() || mentions(parameters, "memory"),
+        .least_loaded = mentions(parameters, "cr_lln") || is_set(partition, "LLN")};
+    if (mentions(parameters, "cr_cpu")) settings.cr_type = ConsumableResource::kCpu;
+    if (mentions(parameters, "cr_socket")) settings.cr_type = ConsumableResource::kSocket;
+    if (mentions(setting_of(partition, "OverSubscribe"), "exclusive"))
+        settings.oversubscribe = OverSubscribe::kExclusive;
+    return settings;
+}
+
 // Grows each switch by those below it, a level at a time, so that a loop in the file ends too.
 Topology tree_of(const conf::ClusterConf& site) {
     constexpr uint32_t kMostLevels = 16;
@@ -51,10 +64,6 @@ Topology tree_of(const conf::ClusterConf& site) {
 
 ClusterModel::ClusterModel(const conf::ClusterConf& site) {
     if (site.nodes.empty()) throw BadInput(site.path, 0, "it has no nodes");
-    const std::string_view parameters = site.setting("SelectTypeParameters");
-    if (mentions(parameters, "cr_cpu")) cr_type_ = ConsumableResource::kCpu;
-    if (mentions(parameters, "cr_socket")) cr_type_ = ConsumableResource::kSocket;
-    tracks_memory_ = parameters.empty() || mentions(parameters, "memory");
     for (const conf::Node& node : site.nodes) {
         const Shape shape(hardware_.emplace_back(hardware_of(node)));
         cpus_ += uint64_t{shape.cores() - shape.hardware().specialized.count()} * shape.threads();
@@ -62,7 +71,7 @@ ClusterModel::ClusterModel(const conf::ClusterConf& site) {
         weights_.push_back(node.weight);
         features_.push_back(node.features);
     }
-    read_queues(site, mentions(parameters, "cr_lln"));
+    read_queues(site);
     if (mentions(site.setting("TopologyPlugin"), "tree")) topology_ = tree_of(site);
     topology_optional_ = mentions(site.setting("TopologyParam"), "topooptional");
 }
@@ -92,7 +101,7 @@ Hardware ClusterModel::hardware_of(const conf::Node& node) {
     return hardware;
 }
 
-void ClusterModel::read_queues(const conf::ClusterConf& site, bool least_loaded) {
+void ClusterModel::read_queues(const conf::ClusterConf& site) {
     std::multimap<uint64_t, const conf::Partition*, std::greater<>> by_tier;
     for (const conf::Partition& partition : site.partitions) {
         by_tier.emplace(conf::parse_number(setting_of(partition, "PriorityTier")).value_or(1),
@@ -101,13 +110,11 @@ void ClusterModel::read_queues(const conf::ClusterConf& site, bool least_loaded)
     std::optional<size_t> default_queue;
     for (const auto& [tier, partition] : by_tier) {
         if (is_set(*partition, "Default")) default_queue = queues_.size();
-        queues_.push_back({partition->name, NodeSet(node_count()),
-                           mentions(setting_of(*partition, "OverSubscribe"), "exclusive"),
-                           least_loaded || is_set(*partition, "LLN")});
+        queues_.push_back({partition->name, NodeSet(node_count()), settings_of(site, *partition)});
         for (const size_t node : partition->nodes) queues_.back().nodes.set(node);
     }
     default_queue_ = default_queue.value_or(queues_.size());
-    if (!default_queue) queues_.push_back({"", NodeSet::all(node_count()), false, least_loaded});
+    if (!default_queue) queues_.push_back({"", NodeSet::all(node_count()), settings_of(site, {})});
 }
 
 Cluster ClusterModel::cluster(bool minimize_waste) const {
@@ -122,27 +129,6 @@ Cluster ClusterModel::cluster(bool minimize_waste) const {
 GresType ClusterModel::gpu_type(std::string_view name) const {
     const auto found = std::find(gpu_types_.begin(), gpu_types_.end(), conf::lower(name));
     return static_cast<GresType>(found - gpu_types_.begin());
-}
-
-std::optional<NodeSet> ClusterModel::nodes_with(std::string_view constraint) const {
-    const bool any = constraint.find('|') != std::string_view::npos;
-    if (constraint.find_first_of(any ? "&[(*,!" : "[(*,!") != std::string_view::npos) {
-        return std::nullopt;
-    }
-    const std::vector<std::string> wanted = conf::split(constraint, any ? '|' : '&');
-    NodeSet nodes(node_count());
-    for (NodeIndex node = 0; node < node_count(); ++node) {
-        const auto has = [&](const std::string& feature) {
-            return std::any_of(features_[node].begin(), features_[node].end(), [&](auto& own) {
-                return conf::same_word(own, conf::trim(feature));
-            });
-        };
-        if (any ? std::any_of(wanted.begin(), wanted.end(), has)
-                : std::all_of(wanted.begin(), wanted.end(), has)) {
-            nodes.set(node);
-        }
-    }
-    return nodes;
 }
 
 }  // namespace ledger::replay

@@ -3,6 +3,7 @@
 
 #include "conf/cluster_conf.h"
 #include "core/select/scope.h"
+#include "request/job_options.h"
 
 namespace ledger::replay {
 
@@ -12,8 +13,7 @@ constexpr GresKind kGpu{1};
 struct PartitionModel {
     std::string name;
     NodeSet nodes;
-    bool exclusive = false;
-    bool least_loaded = false;
+    request::PartitionSettings settings;
 };
 
 class ClusterModel : public NodeContext {
@@ -25,8 +25,6 @@ public:
     size_t node_count() const { return hardware_.size(); }
     uint64_t cpus() const { return cpus_; }
     uint64_t gpus() const { return gpus_; }
-    ConsumableResource cr_type() const { return cr_type_; }
-    bool tracks_memory() const { return tracks_memory_; }
     const Topology& topology() const { return topology_; }
     // Highest tier first.
     const std::vector<PartitionModel>& queues() const { return queues_; }
@@ -35,12 +33,11 @@ public:
     Cluster cluster(bool minimize_waste) const;
     // A type that no node has gets a value that no node has.
     GresType gpu_type(std::string_view name) const;
-    // For features joined by | or &, but not both. Nothing for any other constraint.
-    std::optional<NodeSet> nodes_with(std::string_view constraint) const;
+    const std::vector<std::string>& features(NodeIndex node) const { return features_[node]; }
 
 private:
     Hardware hardware_of(const conf::Node& node);
-    void read_queues(const conf::ClusterConf& site, bool least_loaded);
+    void read_queues(const conf::ClusterConf& site);
 
     std::vector<Hardware> hardware_;
     std::vector<uint32_t> weights_;
@@ -50,8 +47,6 @@ private:
     size_t default_queue_ = 0;
     Topology topology_;
     bool topology_optional_ = false;
-    ConsumableResource cr_type_ = ConsumableResource::kCore;
-    bool tracks_memory_ = true;
     uint64_t cpus_ = 0;
     uint64_t gpus_ = 0;
 };

@@ -5,15 +5,12 @@
 
 #include "conf/text.h"
 #include "core/plan/place.h"
+#include "request/constraint.h"
 
 namespace ledger::replay {
 namespace {
 
 uint32_t narrow(int64_t count) { return std::min<int64_t>(count, kUnlimited - 1); }
-
-void keep_only(NodeSet& nodes, const NodeSet& others) {
-    for (size_t w = 0; w < nodes.words().size(); ++w) nodes.words()[w] &= others.word(w);
-}
 
 }  // namespace
 
@@ -65,9 +62,12 @@ const NodeSet& Workload::nodes_for(const Job& job) {
     if (job.constraint.empty()) return of_queue;
     const auto [known, is_new] = node_sets_.try_emplace({job.queue, job.constraint});
     std::optional<NodeSet>& nodes = known->second;
-    if (is_new) {
-        nodes = model_.nodes_with(job.constraint);
-        if (nodes) keep_only(*nodes, of_queue);
+    if (const auto constraint =
+            is_new ? request::Constraint::parse(job.constraint) : std::nullopt) {
+        NodeSet& meeting = nodes.emplace(model_.node_count());
+        of_queue.for_each([&](NodeIndex node) {
+            if (constraint->is_met_by(model_.features(node))) meeting.set(node);
+        });
     }
     if (nodes) return *nodes;
     ++notes_["replayed without their constraint, which is more than a list with & or |"];
@@ -81,20 +81,18 @@ bool Workload::could_run(const Ledger& idle, const Job& job) const {
 }
 
 Request Workload::request_of(const Job& job) const {
-    const PartitionModel& queue = model_.queues()[job.queue];
-    Request request;
-    request.cr_type = model_.cr_type();
-    request.whole_node = queue.exclusive;
-    if (queue.exclusive) request.oversubscribe = OverSubscribe::kExclusive;
-    if (queue.least_loaded) request.order = NodeOrder::kLeastLoaded;
+    request::JobOptions options{
+        .tasks_given = true, .cpus_per_task_given = true, .memory_given = true};
+    Request& request = options.given;
     if (job.nodes > 0) {
         request.min_nodes = request.max_nodes = request.wanted_nodes = narrow(job.nodes);
     }
     request.tasks = job.nodes == 1 ? 1 : narrow(job.cpus);
     request.cpus_per_task = job.nodes == 1 ? narrow(job.cpus) : 1;
-    if (model_.tracks_memory() && job.memory > 0) {
+    if (job.memory > 0) {
         request.memory_basis = job.nodes == 1 ? MemoryBasis::kPerNode : MemoryBasis::kPerCpu;
-        request.memory.count = job.nodes == 1 ? job.memory : job.memory / job.cpus;
+        request.memory.count =
+            job.nodes == 1 ? job.memory : std::max<int64_t>(1, job.memory / job.cpus);
     }
     if (job.gpus > 0) {
         GresWant want{.kind = kGpu, .type = model_.gpu_type(job.gpu_type), .is_gpu = true};
@@ -105,7 +103,7 @@ Request Workload::request_of(const Job& job) const {
         }
         request.gres.push_back(want);
     }
-    return request;
+    return request::resolve(std::move(options), model_.queues()[job.queue].settings);
 }
 
 }  // namespace ledger::replay

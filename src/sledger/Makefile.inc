@@ -36,7 +36,7 @@ UNITY_sledger = \
 	src/sledger/output/terminal.cpp src/sledger/output/terminal.h \
 	src/sledger/rescue_plan.cpp src/sledger/rescue_plan.h
 libsledger_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"'
-SLEDGER_LIBS = libsledger.la libreplay.la libadvice.la libsnapshot.la src/core/libcore.la \
+SLEDGER_LIBS = libsledger.la libreplay.la libadvice.la libsnapshot.la librequest.la src/core/libcore.la \
 	libhealth.la libutil.la libconf.la $(HWLOC_LIBS)
 
 bin_PROGRAMS += sledger

@@ -1,14 +1,19 @@
-// The payload is decimal numbers and LENGTH:TEXT strings, each followed by a space. A list starts
-// with its length. fields() gives the order for reading and writing alike; any change to it is a
-// new format.
+// The payload is a row of numbers, each in groups of seven bits from the lowest up. A string or a
+// list starts with its length, and a struct is its fields in order.
+//
+// A library such as cereal would replace only Writer and Reader. It needs the same lists of fields,
+// and code of ours for sets and allocations. It also sizes a list by what the file claims, so a
+// damaged file could exhaust the reader's memory.
 #include "snapshot/codec.h"
 
-#include <charconv>
 #include <stdexcept>
 
 #include "snapshot/validate.h"
 
 namespace ledger::snapshot {
+
+const util::Format kFormat{"snapshot", 3};
+
 namespace {
 
 template <typename T, typename Plain>
@@ -16,111 +21,90 @@ concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
 template <typename T>
 concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
 
-struct AnyField {
-    template <typename T>
-    operator T() const;
-};
-
-// The most values that a plain struct can be initialized with.
-template <typename T, typename... Counted>
-constexpr size_t field_count() {
-    if constexpr (requires { T{Counted{}..., AnyField{}}; }) {
-        return field_count<T, Counted..., AnyField>();
-    } else {
-        return sizeof...(Counted);
+// A structured binding must name every field, so a list that leaves one out does not compile.
+// Any change to these lists is a new format: raise the version above.
+#define LEDGER_FIELDS(Type, ...)                  \
+    void fields(auto& io, Is<Type> auto& whole) { \
+        auto& [__VA_ARGS__] = whole;              \
+        io(__VA_ARGS__);                          \
     }
-}
 
-template <typename T>
-void all_of(auto& io, T& /*whole*/, auto&... parts) {
-    static_assert(sizeof...(parts) == field_count<std::remove_const_t<T>>(),
-                  "The snapshot leaves out a field. List it, and raise the format's version.");
-    io(parts...);
-}
+LEDGER_FIELDS(Time, seconds)
+LEDGER_FIELDS(Mebibytes, count)
+LEDGER_FIELDS(Unit, type, amount, sockets, restricted_cores)
+LEDGER_FIELDS(GresHold, kind, type, devices, amount)
+LEDGER_FIELDS(Domain, level, size, nodes)
+LEDGER_FIELDS(Running, user, record)
+LEDGER_FIELDS(Pool, kind, style, units, is_gpu, consumable, one_device_at_a_time, parts_of,
+              withheld, links)
+LEDGER_FIELDS(Hardware, sockets, cores_per_socket, threads, memory, specialized, gpu_only, pools,
+              boards)
+LEDGER_FIELDS(Policy, gang, preempt_by_partition, spec_cores_first, least_loaded_shared_device,
+              several_shared_devices, topology_optional, plan_on_busy_nodes, one_task_per_core,
+              minimize_waste)
+LEDGER_FIELDS(Partition, name, tier, jobs_per_core, preempt_mode, max_cpus_per_node,
+              max_cpus_per_socket)
+LEDGER_FIELDS(request::PartitionSettings, cr_type, tracks_memory, oversubscribe, shares_on_request,
+              least_loaded, pack_serial_at_end, block_over_sockets, cpus_per_gpu, memory_per_gpu)
+LEDGER_FIELDS(GresWant, kind, type, is_gpu, per_job, per_node, per_socket, per_task, cpus_per_unit,
+              memory_per_unit)
+LEDGER_FIELDS(Request, partition, oversubscribe, cr_type, whole_node, whole_block, min_nodes,
+              max_nodes, wanted_nodes, node_counts, required, contiguous, order, max_switches,
+              switch_wait_ends, segment_size, tasks, min_tasks, tasks_per_node, tasks_per_socket,
+              tasks_per_core, tasks_per_gpu, tasks_by_node, overcommit, node_spread, plane_size,
+              socket_spread, socket_spread_chosen, cpus_per_task, min_cpus_per_node, max_cpus,
+              min_sockets, min_cores_per_socket, threads_per_core, specialized_cores,
+              specialized_threads, memory_basis, memory, gres, enforce_binding, one_task_per_device)
+LEDGER_FIELDS(Record, id, partition, oversubscribe, whole_node, whole_block, suspended,
+              names_hardware, end, allocation)
+LEDGER_FIELDS(Node, name, state, features, available, hardware, weight, suspicion)
+LEDGER_FIELDS(PartitionInfo, partition, nodes, is_default, defaults, settings)
+LEDGER_FIELDS(PendingJob, id, user, request, nodes, meets_reservations)
+LEDGER_FIELDS(Statistics::Mode, placed, refused, nanoseconds, latency)
+LEDGER_FIELDS(Statistics, modes, refusals, guard_hits, failed_audits, snapshot_nanoseconds,
+              controller_nanoseconds)
+LEDGER_FIELDS(Snapshot, taken, interval, anonymous, policy, hardware, nodes, partitions, network,
+              domains, gres_names, type_names, running, waiting, statistics)
 
-void fields(auto& io, Is<Time> auto& x) { all_of(io, x, x.seconds); }
-void fields(auto& io, Is<Mebibytes> auto& x) { all_of(io, x, x.count); }
-void fields(auto& io, Is<Unit> auto& x) {
-    all_of(io, x, x.type, x.amount, x.sockets, x.restricted_cores);
-}
-void fields(auto& io, Is<GresHold> auto& x) { all_of(io, x, x.kind, x.type, x.devices, x.amount); }
-void fields(auto& io, Is<Domain> auto& x) { all_of(io, x, x.level, x.size, x.nodes); }
-void fields(auto& io, Is<Running> auto& x) { all_of(io, x, x.user, x.record); }
-void fields(auto& io, Is<Pool> auto& x) {
-    all_of(io, x, x.kind, x.style, x.units, x.is_gpu, x.consumable, x.one_device_at_a_time,
-           x.parts_of, x.withheld, x.links);
-}
-void fields(auto& io, Is<Hardware> auto& x) {
-    all_of(io, x, x.sockets, x.cores_per_socket, x.threads, x.memory, x.specialized, x.gpu_only,
-           x.pools, x.boards);
-}
-void fields(auto& io, Is<Policy> auto& x) {
-    all_of(io, x, x.gang, x.preempt_by_partition, x.spec_cores_first, x.least_loaded_shared_device,
-           x.several_shared_devices, x.topology_optional, x.plan_on_busy_nodes, x.one_task_per_core,
-           x.minimize_waste);
-}
-void fields(auto& io, Is<Partition> auto& x) {
-    all_of(io, x, x.name, x.tier, x.jobs_per_core, x.preempt_mode, x.max_cpus_per_node,
-           x.max_cpus_per_socket);
-}
-void fields(auto& io, Is<GresWant> auto& x) {
-    all_of(io, x, x.kind, x.type, x.is_gpu, x.per_job, x.per_node, x.per_socket, x.per_task,
-           x.cpus_per_unit, x.memory_per_unit);
-}
-void fields(auto& io, Is<Request> auto& x) {
-    all_of(io, x, x.partition, x.oversubscribe, x.cr_type, x.whole_node, x.whole_block, x.min_nodes,
-           x.max_nodes, x.wanted_nodes, x.node_counts, x.required, x.contiguous, x.order,
-           x.max_switches, x.switch_wait_ends, x.segment_size, x.tasks, x.min_tasks,
-           x.tasks_per_node, x.tasks_per_socket, x.tasks_per_core, x.tasks_per_gpu, x.tasks_by_node,
-           x.overcommit, x.node_spread, x.plane_size, x.socket_spread, x.socket_spread_chosen,
-           x.cpus_per_task, x.min_cpus_per_node, x.max_cpus, x.min_sockets, x.min_cores_per_socket,
-           x.threads_per_core, x.specialized_cores, x.specialized_threads, x.memory_basis, x.memory,
-           x.gres, x.enforce_binding, x.one_task_per_device);
-}
-void fields(auto& io, Is<Record> auto& x) {
-    all_of(io, x, x.id, x.partition, x.oversubscribe, x.whole_node, x.whole_block, x.suspended,
-           x.names_hardware, x.end, x.allocation);
-}
-void fields(auto& io, Is<Node> auto& x) {
-    all_of(io, x, x.name, x.state, x.features, x.available, x.hardware, x.weight, x.suspicion);
-}
-void fields(auto& io, Is<PartitionInfo> auto& x) {
-    all_of(io, x, x.partition, x.nodes, x.is_default, x.defaults, x.cpus_per_gpu, x.memory_per_gpu);
-}
-void fields(auto& io, Is<PendingJob> auto& x) {
-    all_of(io, x, x.id, x.user, x.request, x.nodes, x.meets_reservations);
-}
-void fields(auto& io, Is<Statistics::Mode> auto& x) {
-    static_assert(field_count<Statistics::Mode>() == 4);
-    io(x.placed, x.refused, x.nanoseconds);
-    for (auto& count : x.latency) io(count);
-}
-void fields(auto& io, Is<Statistics> auto& x) {
-    static_assert(field_count<Statistics>() == 6);
-    for (auto& mode : x.modes) io(mode);
-    io(x.refusals, x.guard_hits, x.failed_audits, x.snapshot_nanoseconds, x.controller_nanoseconds);
-}
-void fields(auto& io, Is<Snapshot> auto& x) {
-    all_of(io, x, x.taken, x.interval, x.anonymous, x.policy, x.hardware, x.nodes, x.partitions,
-           x.network, x.domains, x.gres_names, x.type_names, x.running, x.waiting, x.statistics);
-}
+void fields(auto& io, auto& pair) requires requires { pair.second; }
+{ io(pair.first, pair.second); }
+
+constexpr uint8_t kMoreFollows = 0x80;
 
 class Writer {
 public:
-    explicit Writer(size_t likely_bytes) { text_.reserve(likely_bytes); }
+    explicit Writer(size_t likely_bytes) { bytes_.reserve(likely_bytes); }
     void operator()(const auto&... values) { (put(values), ...); }
-    std::string take() { return std::move(text_); }
+    std::string take() { return std::move(bytes_); }
 
 private:
-    void number(uint64_t value, char end) {
-        std::array<char, 21> digits{};
-        char* last = std::to_chars(digits.data(), &digits.back(), value).ptr;
-        *last++ = end;
-        text_.append(digits.data(), last);
+    template <typename T>
+    void put(const T& value) {
+        if constexpr (Scalar<T>) {
+            auto number = static_cast<uint64_t>(value);
+            for (; number >= kMoreFollows; number >>= 7)
+                bytes_.push_back(static_cast<char>(number | kMoreFollows));
+            bytes_.push_back(static_cast<char>(number));
+        } else if constexpr (std::ranges::range<T>) {
+            put(value.size());
+            for (const auto& item : value) put(item);
+        } else {
+            fields(*this, value);
+        }
     }
-    void list(const auto& items) {
-        put(items.size());
-        for (const auto& item : items) put(item);
+    void put(const std::string& text) {
+        put(text.size());
+        bytes_.append(text);
+    }
+    void put(const CoreMask& cores) { runs(cores.words()); }
+    void put(const NodeSet& nodes) { runs(nodes.words()); }
+    void put(const Allocation& allocation) {
+        put(allocation.size());
+        for (size_t i = 0; i < allocation.size(); ++i) {
+            (*this)(allocation[i].node, allocation[i].cpus, allocation[i].memory);
+            runs(allocation.core_words(i));
+            put(allocation.gres(i));
+        }
     }
     // Sets of nodes are mostly long runs of one word.
     void runs(std::span<const uint64_t> words) {
@@ -132,42 +116,7 @@ private:
         }
     }
 
-    template <typename T>
-    void put(const T& value) {
-        if constexpr (Scalar<T>) {
-            number(static_cast<uint64_t>(value), ' ');
-        } else {
-            fields(*this, value);
-        }
-    }
-    void put(const std::string& text) {
-        number(text.size(), ':');
-        text_.append(text).push_back(' ');
-    }
-    template <typename T>
-    void put(const std::vector<T>& items) {
-        list(items);
-    }
-    template <typename Key, typename Value>
-    void put(const std::map<Key, Value>& items) {
-        list(items);
-    }
-    template <typename First, typename Second>
-    void put(const std::pair<First, Second>& pair) {
-        (*this)(pair.first, pair.second);
-    }
-    void put(const CoreMask& cores) { runs(cores.words()); }
-    void put(const NodeSet& nodes) { runs(nodes.words()); }
-    void put(const Allocation& allocation) {
-        put(allocation.size());
-        for (size_t i = 0; i < allocation.size(); ++i) {
-            (*this)(allocation[i].node, allocation[i].cpus, allocation[i].memory);
-            runs(allocation.core_words(i));
-            list(allocation.gres(i));
-        }
-    }
-
-    std::string text_;
+    std::string bytes_;
 };
 
 void require(bool condition, const char* otherwise) {
@@ -176,21 +125,23 @@ void require(bool condition, const char* otherwise) {
 
 class Reader {
 public:
-    explicit Reader(std::string_view text) : rest_(text) {}
+    explicit Reader(std::string_view bytes) : rest_(bytes) {}
     void operator()(auto&... values) { (get(values), ...); }
     bool done() const { return rest_.empty(); }
 
 private:
-    uint64_t number(char end = ' ') {
-        uint64_t value = 0;
-        const auto [last, error] = std::from_chars(rest_.begin(), rest_.end(), value);
-        require(error == std::errc{} && last != rest_.end() && *last == end, "a number is missing");
-        rest_.remove_prefix(last - rest_.begin() + 1);
-        return value;
+    uint64_t number() {
+        for (uint64_t value = 0, shift = 0;; shift += 7) {
+            require(!rest_.empty() && shift < kWordBits, "a number does not end");
+            const auto byte = static_cast<uint8_t>(rest_.front());
+            rest_.remove_prefix(1);
+            value |= uint64_t{byte} % kMoreFollows << shift;
+            if (byte < kMoreFollows) return value;
+        }
     }
-    size_t length(char end = ' ') {
-        const uint64_t value = number(end);
-        require(value < rest_.size() || value == 0, "a list is longer than the file");
+    size_t length() {
+        const uint64_t value = number();
+        require(value <= rest_.size(), "a list is longer than the file");
         return value;
     }
     std::vector<uint64_t> runs(size_t most) {
@@ -216,10 +167,14 @@ private:
         }
     }
     void get(std::string& text) {
-        const size_t size = length(':');
-        require(rest_.substr(size).starts_with(' '), "a text is longer than it says");
+        const size_t size = length();
         text = rest_.substr(0, size);
-        rest_.remove_prefix(size + 1);
+        rest_.remove_prefix(size);
+    }
+    template <typename T, size_t kSize>
+    void get(std::array<T, kSize>& items) {
+        require(length() == kSize, "a list has the wrong length");
+        for (T& item : items) get(item);
     }
     template <typename T>
     void get(std::vector<T>& items) {
@@ -232,10 +187,6 @@ private:
             get(key);
             get(items[key]);
         }
-    }
-    template <typename First, typename Second>
-    void get(std::pair<First, Second>& pair) {
-        (*this)(pair.first, pair.second);
     }
     void get(CoreMask& cores) { cores = CoreMask(runs(CoreMask::kWords)); }
     void get(NodeSet& nodes) {
@@ -262,8 +213,8 @@ private:
 }  // namespace
 
 std::string encode(const Snapshot& snapshot) {
-    // Each time that the text outgrows its buffer, the old one stays resident.
-    constexpr size_t kBytesPerEntry = 160;
+    // Each time that the payload outgrows its buffer, the old one stays resident.
+    constexpr size_t kBytesPerEntry = 80;
     Writer writer(kBytesPerEntry * (snapshot.nodes.size() + snapshot.running.size()));
     writer(snapshot);
     return writer.take();

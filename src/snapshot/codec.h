@@ -6,7 +6,7 @@
 
 namespace ledger::snapshot {
 
-inline constexpr util::Format kFormat{"snapshot", 2};
+extern const util::Format kFormat;
 
 std::string encode(const Snapshot& snapshot);
 // Throws std::runtime_error for a payload that is not a snapshot.

@@ -7,6 +7,7 @@
 #include "core/ledger/ledger.h"
 #include "core/model/reasons.h"
 #include "core/model/topology.h"
+#include "request/job_options.h"
 
 namespace ledger::snapshot {
 
@@ -27,9 +28,8 @@ struct PartitionInfo {
     Partition partition{};
     NodeSet nodes{};
     bool is_default = false;
-    Request defaults{};
-    uint32_t cpus_per_gpu = 0;
-    Mebibytes memory_per_gpu{};
+    Request defaults{};  // the options that slurmctld fills in
+    request::PartitionSettings settings{};
 };
 
 struct Running {

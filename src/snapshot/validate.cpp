@@ -71,6 +71,9 @@ void validate(const Snapshot& snapshot) {
     for (const PartitionInfo& part : snapshot.partitions) {
         refuse_unless(part.partition.preempt_mode <= PreemptMode::kCancel,
                       "a partition has an unknown mode");
+        refuse_unless(part.settings.cr_type <= ConsumableResource::kSocket &&
+                          part.settings.oversubscribe <= OverSubscribe::kExclusive,
+                      "a partition has an unknown setting");
         validate_request(part.defaults);
     }
     for (const Running& job : snapshot.running) validate_record(job.record, snapshot.nodes.size());

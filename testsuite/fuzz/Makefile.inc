@@ -5,7 +5,7 @@ FUZZ_SECONDS = 600
 EXTRA_DIST += $(FUZZERS:fuzz_%=testsuite/fuzz/%.cpp) testsuite/fuzz/entry.cpp testsuite/fuzz/target.h
 CLEANFILES += $(FUZZERS)
 
-FUZZ_CPPFLAGS = -DSNAPSHOT_SAMPLE='"$(abs_srcdir)/testsuite/unit/snapshot/samples/2/snapshot"'
+FUZZ_CPPFLAGS = -DSNAPSHOT_SAMPLE='"$(abs_srcdir)/testsuite/unit/snapshot/samples/current/snapshot"'
 
 $(FUZZERS): fuzz_%: testsuite/fuzz/%.cpp testsuite/fuzz/entry.cpp $(filter %.la,$(SLEDGER_LIBS))
 	$(AM_V_CXXLD)$(LIBTOOL) --silent --tag=CXX --mode=link $(CXX) $(UNIT_CPPFLAGS) $(FUZZ_CPPFLAGS) \

@@ -1,9 +1,13 @@
 #include "sledger/commands/sbatch_options.h"
 
+#include <getopt.h>
+
+#include <climits>
 #include <map>
 
+#include "conf/cluster_conf.h"
 #include "conf/hostlist.h"
-#include "conf/text.h"
+#include "request/constraint.h"
 
 namespace ledger::sledger {
 namespace {
@@ -11,74 +15,104 @@ namespace {
 using conf::quote;
 using snapshot::PartitionInfo;
 
-struct Option {
-    std::string_view name;
+// What an option fills in. For the first two, the functions below read it by its name.
+struct WithValue {};
+struct WithoutValue {};
+using FlagField = bool Request::*;
+using CountField = uint32_t Request::*;
+using GresField = uint64_t GresWant::*;
+
+struct SbatchOption {
+    const char* name;
     char letter = 0;
-    bool takes_value = true;
+    std::variant<WithValue, WithoutValue, FlagField, CountField, GresField> target{};
 };
 
-constexpr Option kOptions[] = {{"constraint", 'C'},
-                               {"contiguous", 0, false},
-                               {"cpus-per-gpu"},
-                               {"cpus-per-task", 'c'},
-                               {"exclude", 'x'},
-                               {"exclusive", 0, false},
-                               {"gpus", 'G'},
-                               {"gpus-per-node"},
-                               {"gpus-per-socket"},
-                               {"gpus-per-task"},
-                               {"gres"},
-                               {"gres-flags"},
-                               {"mem"},
-                               {"mem-per-cpu"},
-                               {"mem-per-gpu"},
-                               {"mincpus"},
-                               {"nodelist", 'w'},
-                               {"nodes", 'N'},
-                               {"ntasks", 'n'},
-                               {"ntasks-per-core"},
-                               {"ntasks-per-gpu"},
-                               {"ntasks-per-node"},
-                               {"ntasks-per-socket"},
-                               {"oversubscribe", 's', false},
-                               {"partition", 'p'},
-                               {"sockets-per-node"},
-                               {"spread-job", 0, false},
-                               {"threads-per-core"},
-                               // These have no bearing on where there is room.
-                               {"account", 'A'},
-                               {"chdir", 'D'},
-                               {"comment"},
-                               {"error", 'e'},
-                               {"export"},
-                               {"job-name", 'J'},
-                               {"mail-type"},
-                               {"mail-user"},
-                               {"output", 'o'},
-                               {"qos", 'q'},
-                               {"time", 't'},
-                               {"wrap"}};
+constexpr SbatchOption kSbatchOptions[] = {{"contiguous", 0, &Request::contiguous},
+                                           {"exclusive", 0, &Request::whole_node},
+                                           {"cpus-per-task", 'c', &Request::cpus_per_task},
+                                           {"mincpus", 0, &Request::min_cpus_per_node},
+                                           {"ntasks", 'n', &Request::tasks},
+                                           {"ntasks-per-core", 0, &Request::tasks_per_core},
+                                           {"ntasks-per-gpu", 0, &Request::tasks_per_gpu},
+                                           {"ntasks-per-node", 0, &Request::tasks_per_node},
+                                           {"ntasks-per-socket", 0, &Request::tasks_per_socket},
+                                           {"sockets-per-node", 0, &Request::min_sockets},
+                                           {"threads-per-core", 0, &Request::threads_per_core},
+                                           {"gres", 0, &GresWant::per_node},
+                                           {"gpus", 'G', &GresWant::per_job},
+                                           {"gpus-per-node", 0, &GresWant::per_node},
+                                           {"gpus-per-socket", 0, &GresWant::per_socket},
+                                           {"gpus-per-task", 0, &GresWant::per_task},
+                                           {"oversubscribe", 's', WithoutValue{}},
+                                           {"spread-job", 0, WithoutValue{}},
+                                           {"constraint", 'C'},
+                                           {"cpus-per-gpu"},
+                                           {"exclude", 'x'},
+                                           {"gres-flags"},
+                                           {"mem"},
+                                           {"mem-per-cpu"},
+                                           {"mem-per-gpu"},
+                                           {"nodelist", 'w'},
+                                           {"nodes", 'N'},
+                                           {"partition", 'p'},
+                                           // These have no bearing on where there is room.
+                                           {"account", 'A'},
+                                           {"chdir", 'D'},
+                                           {"comment"},
+                                           {"error", 'e'},
+                                           {"export"},
+                                           {"job-name", 'J'},
+                                           {"mail-type"},
+                                           {"mail-user"},
+                                           {"output", 'o'},
+                                           {"qos", 'q'},
+                                           {"time", 't'},
+                                           {"wrap"}};
 
+// kSbatchOptions in the two forms that getopt_long takes.
+struct GetoptTables {
+    std::string letters = "+:";  // It is to stop at a script, and to report a missing value.
+    std::vector<option> names;
+
+    GetoptTables() {
+        for (const auto& [name, letter, target] : kSbatchOptions) {
+            const bool has_value = !std::holds_alternative<FlagField>(target) &&
+                                   !std::holds_alternative<WithoutValue>(target);
+            const int code = letter != 0 ? letter : UCHAR_MAX + 1 + static_cast<int>(names.size());
+            names.push_back({name, has_value ? required_argument : no_argument, nullptr, code});
+            if (letter != 0) letters += letter + std::string(has_value ? ":" : "");
+        }
+        names.emplace_back();
+    }
+
+    // Null if no option has this code.
+    const char* name_of(int code) const {
+        const auto found = std::ranges::find(names, code, &option::val);
+        return found != names.end() ? found->name : nullptr;
+    }
+};
+
+// The last value of each option on the command line.
 class Given {
 public:
-    explicit Given(const std::vector<std::string>& words) {
-        for (size_t i = 0; i < words.size(); ++i) {
-            const std::string& word = words[i];
-            if (!word.starts_with('-')) {
-                throw Misuse(quote(word) +
-                             " is not an option; sledger try reads no script, so give its #SBATCH "
-                             "options here");
-            }
-            const bool is_long = word.starts_with("--");
-            const size_t end = std::min(is_long ? word.find('=') : 2, word.size());
-            const Option option = find(word.substr(0, end));
-            std::string& value = values_[option.name];
-            value = word.substr(std::min(word.size(), end + (is_long ? 1 : 0)));
-            if (!option.takes_value && !value.empty()) reject(option.name, "no value");
-            if (!option.takes_value || end < word.size()) continue;
-            if (++i == words.size()) throw Misuse(word + " needs a value");
-            value = words[i];
+    explicit Given(std::vector<std::string> words) {
+        const GetoptTables tables;
+        words.insert(words.begin(), "sbatch");
+        const int count = static_cast<int>(words.size());
+        std::vector<char*> argv(count + 1);
+        std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+        optind = 0;
+        for (int code = 0; (code = getopt_long(count, argv.data(), tables.letters.c_str(),
+                                               tables.names.data(), nullptr)) != -1;) {
+            if (code == ':') throw Misuse(words[optind - 1] + " needs a value");
+            if (code == '?') refuse(tables.name_of(optopt), words[optind - 1]);
+            values_[tables.name_of(code)] = optarg != nullptr ? optarg : "";
         }
+        if (optind == count) return;
+        throw Misuse(quote(words[optind]) +
+                     " is not an option; sledger try reads no script, so give its #SBATCH "
+                     "options here");
     }
 
     bool has(std::string_view name) const { return values_.contains(name); }
@@ -109,15 +143,11 @@ public:
     }
 
 private:
-    static Option find(const std::string& spelled) {
-        for (const Option& option : kOptions) {
-            if (spelled == "--" + std::string(option.name) ||
-                (option.letter != 0 && spelled == std::string{'-', option.letter})) {
-                return option;
-            }
-        }
+    [[noreturn]] static void refuse(const char* known_name, const std::string& word) {
+        if (known_name != nullptr) throw Misuse(std::string("--") + known_name + " takes no value");
         throw Misuse(
-            quote(spelled) +
+            quote(optopt != 0 ? std::string{'-', static_cast<char>(optopt)}
+                              : word.substr(0, word.find('='))) +
             " is not an option that sledger try models; sbatch --test-only takes them all");
     }
 
@@ -132,94 +162,47 @@ Id id_of(const std::map<Id, std::string>& names, const std::string& name, const 
     throw Misuse(std::string("no node has the ") + what + ' ' + quote(name));
 }
 
-uint64_t take_count(std::vector<std::string>& parts) {
-    if (parts.size() < 2) return 1;
-    const auto count = conf::parse_scaled_number(parts.back());
-    if (count) parts.pop_back();
-    return count.value_or(1);
-}
-
-// Each item is NAME[:TYPE][:COUNT], where `prefix` may supply the name.
 void add_gres(const LoadedSnapshot& loaded, const Given& given, std::string_view option,
-              const std::string& prefix, uint64_t GresWant::*field, Request& request) {
+              GresField field, Request& request) {
     for (const std::string& item : conf::split(given.text(option))) {
-        std::vector<std::string> parts = conf::split(prefix + item, ':');
-        const uint64_t count = take_count(parts);
-        if (parts.empty() || parts.size() > 2) given.reject(option, "a model and a count");
-        if (count == 0) continue;
-        GresWant want{.kind = id_of(loaded.snapshot().gres_names, parts[0], "GRES"),
-                      .is_gpu = conf::same_word(parts[0], "gpu")};
-        if (parts.size() == 2) want.type = id_of(loaded.snapshot().type_names, parts[1], "model");
+        const auto counts = conf::parse_gres_counts(option == "gres" ? item : "gpu:" + item);
+        if (!counts || counts->size() != 1) given.reject(option, "a model and a count");
+        const conf::GresCount& gres = counts->front();
+        if (gres.count == 0) continue;
+        GresWant want{.kind = id_of(loaded.snapshot().gres_names, gres.name, "GRES"),
+                      .is_gpu = conf::same_word(gres.name, "gpu")};
+        if (!gres.type.empty()) want.type = id_of(loaded.snapshot().type_names, gres.type, "model");
+        if (want.is_gpu) want.cpus_per_unit = given.count("cpus-per-gpu");
+        if (want.is_gpu && given.has("mem-per-gpu"))
+            want.memory_per_unit = given.size("mem-per-gpu");
         auto same = std::ranges::find_if(request.gres, [&](const GresWant& known) {
             return known.kind == want.kind && known.type == want.type;
         });
         if (same == request.gres.end()) same = request.gres.insert(same, want);
-        (*same).*field = count;
+        (*same).*field = gres.count;
     }
 }
 
-void read_gres(const LoadedSnapshot& loaded, const Given& given, const PartitionInfo& part,
-               Request& request) {
-    add_gres(loaded, given, "gres", "", &GresWant::per_node, request);
-    add_gres(loaded, given, "gpus", "gpu:", &GresWant::per_job, request);
-    add_gres(loaded, given, "gpus-per-node", "gpu:", &GresWant::per_node, request);
-    add_gres(loaded, given, "gpus-per-socket", "gpu:", &GresWant::per_socket, request);
-    add_gres(loaded, given, "gpus-per-task", "gpu:", &GresWant::per_task, request);
-    if (given.has("cpus-per-gpu") && given.has("cpus-per-task")) {
+void fill_targets(const LoadedSnapshot& loaded, const Given& given, Request& request) {
+    for (const auto& [name, letter, target] : kSbatchOptions) {
+        if (!given.has(name)) continue;
+        if (const auto* flag = std::get_if<FlagField>(&target)) request.*(*flag) = true;
+        if (const auto* count = std::get_if<CountField>(&target))
+            request.*(*count) = given.count(name);
+        if (const auto* field = std::get_if<GresField>(&target))
+            add_gres(loaded, given, name, *field, request);
+    }
+}
+
+void check_combination(const Given& given, const Request& request) {
+    if (given.has("cpus-per-gpu") && given.has("cpus-per-task"))
         throw Misuse("--cpus-per-gpu and --cpus-per-task exclude each other");
-    }
-    for (GresWant& want : request.gres) {
-        if (!want.is_gpu) continue;
-        if (!given.has("cpus-per-task") && !given.has("ntasks-per-gpu"))
-            want.cpus_per_unit = part.cpus_per_gpu;
-        if (given.has("cpus-per-gpu")) want.cpus_per_unit = given.count("cpus-per-gpu");
-        want.memory_per_unit =
-            given.has("mem-per-gpu") ? given.size("mem-per-gpu") : part.memory_per_gpu;
-    }
-    request.enforce_binding = given.text("gres-flags") == "enforce-binding";
-    if (given.has("gres-flags") && !request.enforce_binding) {
-        given.reject("gres-flags", "only enforce-binding here");
-    }
-}
-
-void read_memory(const Given& given, Request& request) {
-    constexpr std::array kWays{"mem", "mem-per-cpu", "mem-per-gpu"};
-    if (std::ranges::count_if(kWays, [&](const char* way) { return given.has(way); }) > 1) {
+    if (given.has("mem") + given.has("mem-per-cpu") + given.has("mem-per-gpu") > 1)
         throw Misuse("--mem, --mem-per-cpu and --mem-per-gpu exclude each other");
-    }
-    if (request.memory_basis == MemoryBasis::kNone) return;
-    if (given.has("mem") || given.has("mem-per-cpu")) {
-        request.memory = given.size(given.has("mem") ? "mem" : "mem-per-cpu");
-        request.memory_basis = given.has("mem") ? MemoryBasis::kPerNode : MemoryBasis::kPerCpu;
-        if (request.memory.count == 0) request.memory_basis = MemoryBasis::kWholeNode;
-    } else if (std::ranges::any_of(request.gres,
-                                   [](auto& want) { return want.memory_per_unit.count != 0; })) {
-        request.memory_basis = MemoryBasis::kPerGres;
-    }
-}
-
-void read_tasks(const Given& given, Request& request) {
-    request.tasks = given.count("ntasks");
-    request.cpus_per_task = std::max(1U, given.count("cpus-per-task"));
-    request.tasks_per_node = given.count("ntasks-per-node");
-    request.tasks_per_socket = given.count("ntasks-per-socket");
-    if (given.has("ntasks-per-core")) request.tasks_per_core = given.count("ntasks-per-core");
-    request.tasks_per_gpu = given.count("ntasks-per-gpu");
-    request.min_cpus_per_node = given.count("mincpus");
-    // slurmctld asks each node for the CPUs of that many tasks, even if it is to have fewer.
-    if (request.tasks > 1) {
-        const uint64_t cpus = mul_sat(request.tasks_per_node, request.cpus_per_task);
-        request.min_cpus_per_node =
-            std::clamp<uint64_t>(cpus, request.min_cpus_per_node, kUnlimited);
-    }
-    request.min_sockets = given.count("sockets-per-node");
-    request.threads_per_core = given.count("threads-per-core");
-    if (request.tasks_per_gpu != 0 && !request.wants_gpus()) {
+    if (request.tasks_per_gpu != 0 && !request.wants_gpus())
         throw Misuse("--ntasks-per-gpu needs a number of GPUs here");
-    }
-    for (const GresWant& want : request.gres) {
-        if (request.tasks == 0 && want.per_task != 0) request.tasks = want.per_job / want.per_task;
-    }
+    if (given.has("gres-flags") && given.text("gres-flags") != "enforce-binding")
+        given.reject("gres-flags", "only enforce-binding here");
 }
 
 NodeSet nodes_named(const LoadedSnapshot& loaded, const Given& given, std::string_view option) {
@@ -238,62 +221,61 @@ NodeSet nodes_named(const LoadedSnapshot& loaded, const Given& given, std::strin
     return nodes;
 }
 
-void read_nodes(const LoadedSnapshot& loaded, const Given& given, Request& request) {
-    request.required = nodes_named(loaded, given, "nodelist");
+// Works out the counts that sbatch and slurmctld would, before the plugin sees the job.
+void derive_counts(const Given& given, Request& request) {
+    // slurmctld asks each node for the CPUs of that many tasks, even if it is to have fewer.
+    if (request.tasks > 1) {
+        const uint64_t cpus = mul_sat(request.tasks_per_node, request.cpus_per_task);
+        request.min_cpus_per_node =
+            std::clamp<uint64_t>(cpus, request.min_cpus_per_node, kUnlimited);
+    }
+    for (const GresWant& want : request.gres) {
+        if (request.tasks == 0 && want.per_task != 0) request.tasks = want.per_job / want.per_task;
+    }
     request.min_nodes = request.wanted_nodes = std::max(1U, request.required.count());
-    request.contiguous = given.has("contiguous");
-    if (given.has("nodes")) {
-        const std::string range = given.text("nodes");
-        const size_t dash = range.find('-');
-        request.min_nodes = given.count_in("nodes", range.substr(0, dash));
-        request.max_nodes = given.count_in("nodes", range.substr(dash + 1));
-        if (request.min_nodes > request.max_nodes) given.reject("nodes", "the smaller count first");
-        if (request.tasks != 0) request.min_nodes = std::min(request.min_nodes, request.tasks);
-        // As the plugin has it: for a total of GPUs, a range of nodes is only a limit.
-        request.wanted_nodes = given.has("gpus") ? request.min_nodes : request.max_nodes;
-    }
-    if (given.has("spread-job")) {
-        request.order = NodeOrder::kSpread;
-        request.node_spread = NodeSpread::kCyclic;
-        if (request.tasks != 0) request.wanted_nodes = request.max_nodes;
-    }
-    request.whole_node |= given.has("exclusive");
+    if (!given.has("nodes")) return;
+    const std::string range = given.text("nodes");
+    const size_t dash = range.find('-');
+    request.min_nodes = given.count_in("nodes", range.substr(0, dash));
+    request.max_nodes = request.wanted_nodes = given.count_in("nodes", range.substr(dash + 1));
+    if (request.min_nodes > request.max_nodes) given.reject("nodes", "the smaller count first");
+    if (request.tasks != 0) request.min_nodes = std::min(request.min_nodes, request.tasks);
 }
 
-bool meets_constraint(const Given& given, const snapshot::Node& node) {
-    const std::string constraint = given.text("constraint");
-    const bool any = constraint.find('|') != std::string::npos;
-    if (constraint.find_first_of(any ? "&,*[(" : "*[(") != std::string::npos) {
-        given.reject("constraint", "features joined by either & or | here");
+request::JobOptions options_of(const LoadedSnapshot& loaded, const Given& given,
+                               const PartitionInfo& part) {
+    request::JobOptions options{.given = part.defaults,
+                                .tasks_given = given.has("ntasks"),
+                                .cpus_per_task_given = given.has("cpus-per-task"),
+                                .memory_given = given.has("mem") || given.has("mem-per-cpu")};
+    Request& request = options.given;
+    fill_targets(loaded, given, request);
+    check_combination(given, request);
+    request.enforce_binding = given.has("gres-flags");
+    request.required = nodes_named(loaded, given, "nodelist");
+    if (given.has("spread-job")) request.order = NodeOrder::kSpread;
+    if (given.has("oversubscribe")) request.oversubscribe = OverSubscribe::kYes;
+    if (options.memory_given) {
+        request.memory = given.size(given.has("mem") ? "mem" : "mem-per-cpu");
+        request.memory_basis = given.has("mem") ? MemoryBasis::kPerNode : MemoryBasis::kPerCpu;
     }
-    std::vector<std::string> features;
-    for (const std::string& part : conf::split(constraint, any ? '|' : '&')) {
-        for (std::string& feature : conf::split(part)) features.push_back(std::move(feature));
-    }
-    const auto is_there = [&](const std::string& name) {
-        return conf::list_has(node.features, name);
-    };
-    return any ? std::ranges::any_of(features, is_there) : std::ranges::all_of(features, is_there);
+    derive_counts(given, request);
+    options.is_serial = std::max({request.tasks, request.tasks_per_node, request.cpus_per_task,
+                                  request.min_cpus_per_node, request.wanted_nodes}) == 1;
+    return options;
 }
 
-snapshot::PendingJob imagine_in(const LoadedSnapshot& loaded, const Given& given,
-                                const PartitionInfo& part) {
-    snapshot::PendingJob job{.request = part.defaults,
-                             .nodes = NodeSet(loaded.snapshot().nodes.size())};
-    read_gres(loaded, given, part, job.request);
-    read_memory(given, job.request);
-    read_tasks(given, job.request);
-    read_nodes(loaded, given, job.request);
-    if (given.has("oversubscribe") && part.partition.jobs_per_core > 1) {
-        job.request.oversubscribe = OverSubscribe::kYes;
-    }
+// The nodes that slurmctld would offer to the plugin.
+NodeSet nodes_offered(const LoadedSnapshot& loaded, const Given& given, const PartitionInfo& part) {
+    const auto constraint = request::Constraint::parse(given.text("constraint"));
+    if (!constraint) given.reject("constraint", "features joined by either & or | here");
     const NodeSet excluded = nodes_named(loaded, given, "exclude");
+    NodeSet nodes(loaded.snapshot().nodes.size());
     nodes_of_partition(loaded, part.partition.name).for_each([&](NodeIndex node) {
-        if (!excluded.test(node) && meets_constraint(given, loaded.snapshot().nodes[node])) {
-            job.nodes.set(node);
-        }
+        const auto features = conf::split(loaded.snapshot().nodes[node].features);
+        if (!excluded.test(node) && constraint->is_met_by(features)) nodes.set(node);
     });
-    return job;
+    return nodes;
 }
 
 }  // namespace
@@ -310,7 +292,9 @@ std::vector<snapshot::PendingJob> imagine_job(const LoadedSnapshot& loaded,
     for (const std::string& name : names) {
         const PartitionInfo* part = loaded.find_partition(name);
         if (part == nullptr) throw Misuse("there is no partition " + quote(name));
-        jobs.push_back(imagine_in(loaded, given, *part));
+        jobs.push_back(
+            {.request = request::resolve(options_of(loaded, given, *part), part->settings),
+             .nodes = nodes_offered(loaded, given, *part)});
     }
     return jobs;
 }

@@ -111,11 +111,6 @@ bool holds_whole_blocks([[maybe_unused]] const job_record_t& job) {
 #endif
 }
 
-bool has_explicit_task_count(const job_record_t& job) {
-    const uint32_t tasks = job.details->num_tasks;
-    return tasks != 0 && tasks != NO_VAL && (job.bit_flags & JOB_NTASKS_SET) != 0;
-}
-
 bool wants_one_task_per_device([[maybe_unused]] const job_record_t& job) {
 #ifdef GRES_ONE_TASK_PER_SHARING
     return (job.bit_flags & GRES_ONE_TASK_PER_SHARING) != 0;

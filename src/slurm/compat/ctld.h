@@ -163,7 +163,6 @@ constexpr bool kCommandsDeriveTaskCounts = SLURM_HAS_TASK_COUNT_IN_CONTROLLER ==
 // Whether a job in a reservation of GRES is kept from the GRES that the reservation does not name.
 constexpr bool kReservationsConfineAllGres = SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 1);
 uint16_t cr_type_for_steps(uint16_t flags);
-bool has_explicit_task_count(const job_record_t& job);
 bool wants_one_task_per_device(const job_record_t& job);
 uint32_t segment_size(const JobDetails& details, uint32_t min_nodes);
 bitstr_t* allowed_node_counts(const JobDetails& details);

@@ -42,4 +42,5 @@ UNITY_select = \
 	src/slurm/ctld/victims.cpp src/slurm/ctld/victims.h \
 	src/slurm/ctld/write_resources.cpp src/slurm/ctld/write_resources.h
 libselect_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
-libselect_la_LIBADD = libsnapshot.la src/core/libcore.la libhealth.la libutil.la libconf.la libversion.la
+libselect_la_LIBADD = libsnapshot.la librequest.la src/core/libcore.la libhealth.la libutil.la \
+	libconf.la libversion.la

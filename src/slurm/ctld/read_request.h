@@ -1,7 +1,7 @@
-// Resolves a job's options, its partition's defaults and the CR_* modes into one Request.
+// Reads a job's options and its partition's settings from slurmctld's records.
 #pragma once
 
-#include "core/model/request.h"
+#include "request/job_options.h"
 #include "slurm/compat/wrappers.h"
 
 namespace ledger::ctld {
@@ -11,11 +11,10 @@ void apply_defaults(job_record_t& job, bool is_test_only);
 
 Request read_request(const compat::JobTest& test);
 
-// What a job with no options would ask of the partition.
+// Without a partition, the cluster's.
+request::PartitionSettings settings_of(const part_record_t* partition);
+// The options that slurmctld fills in for a job that gives none.
 Request defaults_of(const part_record_t& partition);
-
-// A JOB_DEF_* default of a partition, or else of the cluster; 0 if neither has one.
-uint64_t default_of(uint16_t type, const part_record_t* partition);
 
 // The CR_* flags that hold for a partition.
 uint16_t consumable_flags(const part_record_t* partition);

@@ -55,9 +55,7 @@ void read_queues(const Cluster& cluster, Snapshot& snapshot) {
         snapshot.partitions.push_back(
             {known != nullptr ? *known : Partition{.name = partition.name},
              nodes_in(partition.node_bitmap), &partition == default_part_loc,
-             defaults_of(partition),
-             static_cast<uint32_t>(default_of(JOB_DEF_CPU_PER_GPU, &partition)),
-             Mebibytes{default_of(JOB_DEF_MEM_PER_GPU, &partition)}});
+             defaults_of(partition), settings_of(&partition)});
     });
 }
 

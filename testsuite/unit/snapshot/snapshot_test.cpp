@@ -150,19 +150,25 @@ Snapshot sample() {
 }
 
 TEST(Format, NamesAnOlderVersion) {
-    try {
-        load(SAMPLES "/1");
-        ADD_FAILURE() << "it was read";
-    } catch (const std::runtime_error& error) {
-        EXPECT_NE(std::string_view(error.what()).find("has format 1, from an older"),
-                  std::string::npos)
-            << error.what();
+    for (const std::string version : {"1", "2"}) {
+        try {
+            load(SAMPLES "/" + version);
+            ADD_FAILURE() << "it was read";
+        } catch (const std::runtime_error& error) {
+            const std::string_view message = error.what();
+            EXPECT_NE(message.find("has format " + version + ", from an older"), std::string::npos)
+                << message;
+        }
     }
 }
 
-// If this fails, the format has changed and needs a new number.
+// If this fails, the format has changed. Raise its version, and run the test once with
+// WRITE_SAMPLE set.
 TEST(Format, ReadsThisVersion) {
-    const LoadedSnapshot loaded(load(SAMPLES "/2"));
+    if (std::getenv("WRITE_SAMPLE") != nullptr) {
+        ASSERT_EQ(util::write_file(SAMPLES "/current/snapshot", kFormat, encode(sample())), "");
+    }
+    const LoadedSnapshot loaded(load(SAMPLES "/current"));
     EXPECT_EQ(encode(loaded.snapshot()), encode(sample()));
     const PendingJob& job = loaded.snapshot().waiting.at(0);
     EXPECT_EQ(one_line(reasons_of(loaded.snapshot(), job.request, loaded.judge(job))), kBoundTally);
@@ -190,6 +196,7 @@ TEST(Format, RefusesWhatNoControllerHas) {
         [](Snapshot& s) { s.hardware[0].pools[0].units.resize(65); },
         [](Snapshot& s) { s.nodes[1].hardware = 1; },
         [](Snapshot& s) { s.nodes.resize(3); },
+        [](Snapshot& s) { s.partitions[0].settings.cr_type = ConsumableResource{3}; },
         [](Snapshot& s) { s.running[0].record.end = kAlways; },
         [](Snapshot& s) { s.waiting[0].request.cr_type = ConsumableResource{3}; }};
     for (size_t i = 0; i < damages.size(); ++i) {
@@ -329,6 +336,36 @@ TEST(Options, FollowConstraintsAndRefuseWhatIsNotModelled) {
                                                  {"--gres=:"}}) {
         EXPECT_THROW(job_of(loaded, wrong), sledger::Misuse) << wrong[0];
     }
+}
+
+TEST(Options, HaveTheSyntaxOfSbatch) {
+    const LoadedSnapshot loaded(idle_cluster(3));
+    const Request request =
+        job_of(loaded, {"-sn", "3", "--cpus-per-t=2", "--contig", "-N1", "--nodes", "2"}).request;
+    EXPECT_EQ(
+        std::tuple(request.tasks, request.cpus_per_task, request.contiguous, request.min_nodes),
+        std::tuple(3U, 2U, true, 2U));
+    for (const auto& [word, message] :
+         std::map<std::string, std::string>{{"--ntasks-per=1", "'--ntasks-per' is not an option"},
+                                            {"-sZ", "'-Z' is not an option"},
+                                            {"--contiguous=1", "--contiguous takes no value"},
+                                            {"-n", "-n needs a value"}}) {
+        try {
+            job_of(loaded, {word});
+            ADD_FAILURE() << word;
+        } catch (const sledger::Misuse& misuse) {
+            EXPECT_TRUE(std::string_view(misuse.what()).starts_with(message)) << misuse.what();
+        }
+    }
+}
+
+TEST(Options, AreResolvedAsInThePlugin) {
+    Snapshot snapshot = idle_cluster(3);
+    snapshot.partitions[0].settings = {.pack_serial_at_end = true, .cpus_per_gpu = 2};
+    const LoadedSnapshot loaded(snapshot);
+    EXPECT_EQ(job_of(loaded, {}).request.order, NodeOrder::kFromEnd);
+    EXPECT_EQ(job_of(loaded, {"-n2"}).request.order, NodeOrder::kBestFit);
+    EXPECT_EQ(job_of(loaded, {"-n1", "--gpus-per-task=2"}).request.cpus_per_task, 4U);
 }
 
 TEST(Map, HasControlCodesOnlyForColourAndKeepsNamesAsText) {
