@@ -25,6 +25,7 @@ License:        GPL-2.0-or-later
 Source:         %{name}-%{version}.tar.gz
 
 BuildRequires:  cli11-devel
+BuildRequires:  elfutils-libelf-devel
 BuildRequires:  fmt-devel
 BuildRequires:  gcc-c++ >= 11
 BuildRequires:  hwloc-devel
@@ -56,6 +57,7 @@ on compute nodes. They are not used until Slurm's configuration names them.
 %package sledger
 Summary:        Command that explains and checks a Slurm cluster
 Group:          System Environment/Base
+Requires:       slurm%{?_isa} = %{slurm_version}
 
 %description sledger
 This command says why a job waits, draws a map of the cluster, checks a node's

@@ -15,6 +15,8 @@ AC_DEFUN([X_AC_LIBRARIES], [
   X_AC_HEADER([CLI/CLI.hpp], [libcli11-dev])
   PKG_CHECK_MODULES([LIBBPF], [libbpf >= 0.7], [],
     [AC_MSG_ERROR([libbpf 0.7 or later is missing: apt-get install libbpf-dev])])
+  PKG_CHECK_MODULES([LIBELF], [libelf], [],
+    [AC_MSG_ERROR([libelf is missing: apt-get install libelf-dev])])
   PKG_CHECK_MODULES([HWLOC], [hwloc], [],
     [AC_MSG_ERROR([hwloc is missing: apt-get install libhwloc-dev])])
 ])

@@ -1,7 +1,9 @@
 dnl Finds the installed Slurm and the source tree that it was built from.
-dnl Sets SLURM_PREFIX, SLURM_SOURCE, SLURM_VERSION, SLURM_CPPFLAGS, SLURM_LIBDIR and plugindir.
+dnl Sets SLURM_PREFIX, SLURM_SOURCE, SLURM_VERSION, SLURM_CPPFLAGS, SLURM_LIBDIR, LIBSLURM_CFLAGS,
+dnl LIBSLURM_LIBS and plugindir.
 AC_DEFUN([X_AC_SLURM], [
   _X_AC_SLURM_INSTALLED
+  _X_AC_SLURM_LIBRARY
   _X_AC_SLURM_SOURCE
   _X_AC_SLURM_CONFIG_H
   SLURM_CPPFLAGS="-isystem $slurm_build -isystem $SLURM_SOURCE"
@@ -39,6 +41,24 @@ Run 'apt-get install slurm-wlm-basic-plugins', or name your Slurm with --with-sl
   AC_SUBST([SLURM_VERSION])
   AC_SUBST([SLURM_LIBDIR])
   AC_DEFINE_UNQUOTED([LEDGER_SLURM_VERSION], ["$SLURM_VERSION"], [The Slurm that this build is for.])
+])
+
+dnl libslurm lies beside Slurm's directory of plugins. Outside /usr, sledger records that path,
+dnl so that it runs with no LD_LIBRARY_PATH.
+AC_DEFUN([_X_AC_SLURM_LIBRARY], [
+  AC_MSG_CHECKING([for libslurm])
+  slurm_library_dir=${SLURM_LIBDIR%/*}
+  AS_IF([test ! -f "$slurm_library_dir/libslurm.so"], [
+    AC_MSG_RESULT([no])
+    AC_MSG_ERROR([$slurm_library_dir/libslurm.so is missing: apt-get install libslurm-dev])])
+  AC_MSG_RESULT([$slurm_library_dir])
+  dnl By file name, or libtool would read libslurm.la and link all that Slurm's own programs need.
+  LIBSLURM_LIBS="-L$slurm_library_dir -l:libslurm.so"
+  AS_IF([test "${SLURM_PREFIX%/}" != /usr], [
+    LIBSLURM_CFLAGS="-I$SLURM_PREFIX/include"
+    LIBSLURM_LIBS="$LIBSLURM_LIBS -Wl,-rpath,$slurm_library_dir"])
+  AC_SUBST([LIBSLURM_CFLAGS])
+  AC_SUBST([LIBSLURM_LIBS])
 ])
 
 AC_DEFUN([_X_AC_SLURM_SOURCE], [

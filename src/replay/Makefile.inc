@@ -21,5 +21,6 @@ check_PROGRAMS += replay_test
 TESTS += replay_test
 replay_test_SOURCES = testsuite/unit/replay/replay_test.cpp
 replay_test_CPPFLAGS = $(UNIT_CPPFLAGS)
-replay_test_LDADD = libreplay.la librequest.la src/core/libcore.la libconf.la $(GTEST_LIBS)
+replay_test_LDADD = libreplay.la librequest.la src/core/libcore.la libclusterconf.la libconf.la \
+	$(LIBSLURM_LIBS) $(GTEST_LIBS)
 endif

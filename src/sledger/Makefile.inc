@@ -10,9 +10,8 @@ UNITY_sledger = \
 	src/sledger/check/plugin_version.cpp src/sledger/check/plugin_version.h \
 	src/sledger/check/plugins.cpp \
 	src/sledger/check/shape.cpp \
-	src/sledger/client/rescue_view.cpp src/sledger/client/rescue_view.h \
 	src/sledger/client/setup.cpp src/sledger/client/setup.h \
-	src/sledger/client/slurm_commands.cpp src/sledger/client/slurm_commands.h \
+	src/sledger/client/slurm.cpp src/sledger/client/slurm.h \
 	src/sledger/client/snapshot.cpp src/sledger/client/snapshot.h \
 	src/sledger/command.h \
 	src/sledger/commands/audit.cpp \
@@ -27,17 +26,21 @@ UNITY_sledger = \
 	src/sledger/commands/sbatch_options.cpp src/sledger/commands/sbatch_options.h \
 	src/sledger/commands/stranded.cpp \
 	src/sledger/commands/try.cpp \
+	src/sledger/commands/wait_cause.cpp src/sledger/commands/wait_cause.h \
 	src/sledger/commands/wait_report.cpp src/sledger/commands/wait_report.h \
 	src/sledger/commands/why.cpp \
 	src/sledger/map/page.cpp \
 	src/sledger/map/terminal.cpp \
 	src/sledger/map/tile.cpp src/sledger/map/tile.h \
-	src/sledger/output/json.cpp src/sledger/output/json.h \
+	src/sledger/output/json.h \
 	src/sledger/output/terminal.cpp src/sledger/output/terminal.h \
-	src/sledger/rescue_plan.cpp src/sledger/rescue_plan.h
-libsledger_la_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"'
-SLEDGER_LIBS = libsledger.la libreplay.la libadvice.la libsnapshot.la librequest.la src/core/libcore.la \
-	libhealth.la libutil.la libconf.la $(HWLOC_LIBS)
+	src/sledger/rescue/plan.cpp src/sledger/rescue/plan.h \
+	src/sledger/rescue/read.cpp
+libsledger_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBSLURM_CFLAGS) $(HWLOC_CFLAGS) $(LIBELF_CFLAGS) \
+	-DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"'
+SLEDGER_LIBS = libsledger.la libreplay.la libadvice.la libsnapshot.la librequest.la \
+	src/core/libcore.la libdevices.la libhealth.la libutil.la libclusterconf.la libconf.la \
+	$(LIBSLURM_LIBS) $(HWLOC_LIBS) $(LIBELF_LIBS)
 
 bin_PROGRAMS += sledger
 sledger_SOURCES = src/sledger/main.cpp
@@ -50,7 +53,7 @@ if HAVE_TEST_LIBRARIES
 check_PROGRAMS += sledger_test
 TESTS += sledger_test
 sledger_test_SOURCES = testsuite/unit/sledger/sledger_test.cpp
-sledger_test_CPPFLAGS = $(UNIT_CPPFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"' \
+sledger_test_CPPFLAGS = $(UNIT_CPPFLAGS) $(LIBSLURM_CFLAGS) -DLEDGER_SLURM_LIBDIR='"$(SLURM_LIBDIR)"' \
 	-DSLURM_VERSION_TEXT='"$(SLURM_VERSION)"'
 sledger_test_LDADD = $(SLEDGER_LIBS) $(GTEST_LIBS)
 endif

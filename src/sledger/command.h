@@ -1,15 +1,15 @@
-// What a subcommand is. To add one: write its file, declare its maker below, list it in main.cpp
-// and Makefile.inc, and describe it in sledger.1.
+// The subcommands. To add one: write its file in commands/, declare it here, give it its options
+// in main.cpp, list it in Makefile.inc, and describe it in sledger.1.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <stdexcept>
 #include <string>
-#include <variant>
 #include <vector>
 
 namespace ledger::sledger {
+
+using Names = std::vector<std::string>;
 
 enum class Exit {
     kOk = 0,
@@ -28,45 +28,48 @@ struct Misuse : CommandError {
     using CommandError::CommandError;
 };
 
-struct Argument {
-    const char* name;  // "--name" for an option, "NAME" for a positional argument.
-    const char* help;
-    std::variant<bool*, uint32_t*, std::string*, std::vector<std::string>*> value;
-    bool required = false;
-};
-
-struct Usage {
-    const char* name;
-    const char* summary;
-    std::vector<Argument> arguments;
-    std::vector<std::string>* rest = nullptr;  // If set, it takes all other words, in order.
-};
-
 // The options that every subcommand has.
 struct Context {
     bool json = false;
     std::string slurm_conf;
 };
 
-class Command {
-public:
-    virtual ~Command() = default;
-    // The arguments point at members, which are filled in before run().
-    virtual Usage usage() = 0;
-    virtual Exit run(const Context& context) = 0;
+struct CheckOptions {
+    std::string node;
+    std::string root;
+    bool strict = false;
 };
 
-std::unique_ptr<Command> make_audit();
-std::unique_ptr<Command> make_check();
-std::unique_ptr<Command> make_health();
-std::unique_ptr<Command> make_lost();
-std::unique_ptr<Command> make_map();
-std::unique_ptr<Command> make_metrics();
-std::unique_ptr<Command> make_power();
-std::unique_ptr<Command> make_replay();
-std::unique_ptr<Command> make_rescue();
-std::unique_ptr<Command> make_stranded();
-std::unique_ptr<Command> make_try();
-std::unique_ptr<Command> make_why();
+struct ReplayOptions {
+    std::string history;
+    std::string nodes;
+    std::string policies = "ledger,stock";
+    std::string speed = "1";
+    std::string svg;
+    bool fill = false;
+};
+
+// The numbers are seconds.
+struct RescueOptions {
+    bool dry_run = false;
+    bool watch = false;
+    uint32_t interval = 10;
+    uint32_t after = 0;
+    uint32_t wait = 60;
+};
+
+Exit run_audit(const Context& context);
+Exit run_check(const Context& context, const CheckOptions& options);
+Exit run_health(const Context& context, const Names& ranges);
+Exit run_health_clear(const Context& context, const Names& ranges);
+Exit run_lost(const Context& context);
+Exit run_map(const Context& context, const std::string& partition, bool html);
+Exit run_metrics(const Context& context);
+Exit run_power(const Context& context, const Names& ranges);
+Exit run_replay(const Context& context, const ReplayOptions& options);
+Exit run_rescue(const Context& context, const RescueOptions& options);
+Exit run_stranded(const Context& context, const std::string& partition);
+Exit run_try(const Context& context, const Names& words);
+Exit run_why(const Context& context, const std::string& id, bool brief);
 
 }  // namespace ledger::sledger

@@ -9,85 +9,174 @@
 namespace ledger::sledger {
 namespace {
 
-constexpr std::array kMakers{
-    make_why,   make_try,    make_map,  make_stranded, make_audit,  make_metrics,
-    make_check, make_health, make_lost, make_power,    make_rescue, make_replay,
-};
-
 constexpr const char* kFooter =
     "Exit status: 0 all is well, 1 something needs attention, 2 wrong usage, 3 could not run.\n"
     "See sledger(1).";
 
-CLI::Option* bind(CLI::App& app, const Argument& argument, bool* value) {
-    return app.add_flag(argument.name, *value, argument.help);
-}
-
-template <typename Value>
-CLI::Option* bind(CLI::App& app, const Argument& argument, Value* value) {
-    return app.add_option(argument.name, *value, argument.help);
-}
-
-void add_arguments(CLI::App& app, const std::vector<Argument>& arguments) {
-    for (const auto& argument : arguments) {
-        std::visit([&](auto* value) { bind(app, argument, value)->required(argument.required); },
-                   argument.value);
+class CommandLine {
+public:
+    CommandLine() {
+        app_.footer(kFooter);
+        app_.set_version_flag("--version", "sledger " PACKAGE_VERSION);
+        app_.require_subcommand(0, 1);
+        add_snapshot_commands();
+        add_node_commands();
+        add_rescue();
+        add_replay();
+        add_common_options(app_);
+        for (const auto& command : commands_) add_common_options(*command.first);
     }
+
+    Exit run(int argc, char** argv);
+
+private:
+    CLI::App& add(const char* name, const char* summary, std::function<Exit()> action) {
+        return *commands_.emplace_back(app_.add_subcommand(name, summary), std::move(action)).first;
+    }
+
+    void add_common_options(CLI::App& app) {
+        app.add_flag("--json", context_.json, "Print JSON");
+        app.add_option("--conf", context_.slurm_conf,
+                       "The path of slurm.conf (default: $SLURM_CONF)");
+    }
+
+    void add_snapshot_commands() {
+        auto& why = add("why", "Explain why a job waits",
+                        [this] { return run_why(context_, job_, brief_); });
+        why.add_option("JOB", job_, "The job's ID")->required();
+        why.add_flag("--brief", brief_, "Print one line");
+        add("try", "Say where and when a job with these sbatch options would run", [this] {
+            return run_try(context_, app_.get_subcommand("try")->remaining());
+        }).allow_extras();
+        auto& map = add("map", "Draw the use of cores, memory and GPUs by node",
+                        [this] { return run_map(context_, partition_, html_); });
+        map.add_option("-p,--partition", partition_, "Only this partition's nodes");
+        map.add_flag("--html", html_, "Print one self-contained web page");
+        add("stranded", "List the idle GPUs that jobs cannot use, and the jobs that cause it",
+            [this] { return run_stranded(context_, partition_); })
+            .add_option("-p,--partition", partition_, "Only this partition's nodes");
+        add("audit", "Compare the ledger with what slurmctld reports",
+            [this] { return run_audit(context_); });
+        add("metrics", "Print metrics for Prometheus", [this] { return run_metrics(context_); });
+    }
+
+    void add_node_commands() {
+        auto& check =
+            add("check", "Compare this node's hardware and plugins with the configuration",
+                [this] { return run_check(context_, check_); });
+        check.add_option("--node", check_.node,
+                         "This node's name (default: $SLURMD_NODENAME, or by host name)");
+        check.add_option("--root", check_.root,
+                         "Look for devices, plugins, /proc and /sys under this directory");
+        check.add_flag("--strict", check_.strict, "Exit with 1 for warnings too");
+        auto& health = add("health", "Show or clear what is recorded about nodes", [this] {
+            if (cleared_.empty()) return run_health(context_, nodes_);
+            cleared_.insert(cleared_.end(), nodes_.begin(), nodes_.end());
+            return run_health_clear(context_, cleared_);
+        });
+        health.add_option("NODES", nodes_, "Show every event of these nodes");
+        health.add_option("--clear", cleared_, "Forget what has happened to these nodes");
+        add("lost", "List jobs whose batch step vanished, and how to settle each",
+            [this] { return run_lost(context_); });
+        add("power", "Show boot times, failed resumes and the ResumeTimeout that covers them",
+            [this] { return run_power(context_, nodes_); })
+            .add_option("NODES", nodes_, "Only these nodes");
+    }
+
+    void add_rescue() {
+        auto& app =
+            add("rescue", "Move batch jobs that wait for a node to boot to nodes that are free now",
+                [this] { return run_rescue(context_, rescue_); });
+        app.add_flag("--dry-run", rescue_.dry_run, "Say what would be done, and do nothing");
+        app.add_flag("--watch", rescue_.watch, "Keep looking until interrupted");
+        app.add_option("--interval", rescue_.interval,
+                       "Seconds between looks with --watch (default: 10)");
+        app.add_option("--after", rescue_.after,
+                       "Only jobs that have waited this many seconds (default: 0)");
+        app.add_option("--wait", rescue_.wait,
+                       "Seconds to wait for a moved job to start (default: 60)");
+    }
+
+    void add_replay() {
+        auto& app = add("replay", "Compare placement policies on a history of jobs, with no daemon",
+                        [this] { return run_replay(context_, replay_); });
+        app.add_option("HISTORY", replay_.history,
+                       "The output of sacct -P, an SWF log or an openb pod list")
+            ->required();
+        app.add_option("--nodes", replay_.nodes, "An openb node list, in place of slurm.conf");
+        app.add_option("--policy", replay_.policies,
+                       "Some of ledger,stock,lln (default: ledger,stock)");
+        app.add_option("--speed", replay_.speed,
+                       "Let jobs arrive this many times as fast (default: 1)");
+        app.add_flag("--fill", replay_.fill,
+                     "End no job, and stop when all GPUs have been asked for");
+        app.add_option("--svg", replay_.svg, "Write a plot to this file");
+    }
+
+    CLI::App app_{"Explains and checks a Slurm cluster.", "sledger"};
+    std::vector<std::pair<CLI::App*, std::function<Exit()>>> commands_;
+    Context context_;
+    std::string job_;
+    std::string partition_;
+    Names nodes_;
+    Names cleared_;
+    bool brief_ = false;
+    bool html_ = false;
+    CheckOptions check_;
+    RescueOptions rescue_;
+    ReplayOptions replay_;
+};
+
+void report_failure(const Context& context, const char* message) {
+    warn(message);
+    if (context.json) print({{"error", message}});
 }
 
-Exit run_command(Command& command, Context& context) {
+// libslurm calls exit(1) when it cannot read slurm.conf or load a plugin, and 1 would say that the
+// command worked. Nothing else exits while a command runs.
+const Context* running = nullptr;
+
+void fail_if_running() {
+    if (running == nullptr) return;
+    report_failure(*running, "libslurm cannot go on; its own message is on standard error");
+    std::fflush(stdout);
+    _exit(static_cast<int>(Exit::kFailed));
+}
+
+Exit run_command(const std::function<Exit()>& action, const Context& context) {
+    std::atexit(fail_if_running);
+    running = &context;
+    Exit exit = Exit::kFailed;
     try {
-        if (context.slurm_conf.empty()) {
-            context.slurm_conf = find_slurm_conf();
-        } else {
-            setenv("SLURM_CONF", context.slurm_conf.c_str(), 1);  // For Slurm's own commands.
-        }
-        const Exit exit = command.run(context);
+        const Exit result = action();
         if (std::fflush(stdout) != 0 || std::ferror(stdout))
             throw CommandError("cannot write the output");
-        return exit;
+        exit = result;
     } catch (const std::exception& error) {
-        warn(error.what());
-        if (context.json) print(Json::object({{"error", error.what()}}));
-        return dynamic_cast<const Misuse*>(&error) != nullptr ? Exit::kUsage : Exit::kFailed;
+        report_failure(context, error.what());
+        if (dynamic_cast<const Misuse*>(&error) != nullptr) exit = Exit::kUsage;
     }
+    running = nullptr;
+    return exit;
 }
 
-Exit run(int argc, char** argv) {
-    Context context;
-    const std::vector<Argument> common{
-        {"--json", "Print JSON", &context.json},
-        {"--conf", "The path of slurm.conf (default: $SLURM_CONF)", &context.slurm_conf}};
-    CLI::App app("Explains and checks a Slurm cluster.", "sledger");
-    app.footer(kFooter);
-    app.set_version_flag("--version", "sledger " PACKAGE_VERSION);
-    app.require_subcommand(0, 1);
-    add_arguments(app, common);
-
-    std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
-    for (const auto make : kMakers) {
-        auto command = make();
-        const Usage usage = command->usage();
-        CLI::App* subcommand = app.add_subcommand(usage.name, usage.summary);
-        add_arguments(*subcommand, usage.arguments);
-        add_arguments(*subcommand, common);
-        subcommand->allow_extras(usage.rest != nullptr);
-        commands.emplace_back(subcommand, std::move(command));
-    }
+Exit CommandLine::run(int argc, char** argv) {
     try {
-        app.parse(argc, argv);
+        app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
-        app.exit(request);
+        app_.exit(request);
         return Exit::kOk;
     } catch (const CLI::ParseError& error) {
         warn(std::string(error.what()) + "; try sledger --help");
         return Exit::kUsage;
     }
-    for (const auto& [subcommand, command] : commands) {
-        if (!subcommand->parsed()) continue;
-        if (auto* rest = command->usage().rest) *rest = subcommand->remaining();
-        return run_command(*command, context);
+    // libslurm reads the variable too.
+    if (!context_.slurm_conf.empty()) setenv("SLURM_CONF", context_.slurm_conf.c_str(), 1);
+    context_.slurm_conf = find_slurm_conf();
+    for (const auto& [subcommand, action] : commands_) {
+        if (subcommand->parsed()) return run_command(action, context_);
     }
-    std::fputs(app.help().c_str(), stderr);
+    std::fputs(app_.help().c_str(), stderr);
     return Exit::kUsage;
 }
 
@@ -96,7 +185,7 @@ Exit run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     try {
-        return static_cast<int>(ledger::sledger::run(argc, argv));
+        return static_cast<int>(ledger::sledger::CommandLine().run(argc, argv));
     } catch (const std::exception& error) {
         std::fprintf(stderr, "sledger: %s\n", error.what());
         return static_cast<int>(ledger::sledger::Exit::kFailed);

@@ -87,6 +87,34 @@ def test_why_names_causes_that_are_not_resources(shared_cluster):
     assert cluster.run("sledger why 1,2", check=False).returncode == 2
 
 
+def test_why_finds_the_task_of_an_array_and_the_component_of_a_job(shared_cluster):
+    cluster = shared_cluster(SPEC)
+    array = cluster.submit("--array=1-3%1")
+    wait_for(lambda: sledger(cluster, f"why {array}_1")["state"] == "RUNNING", "the first task")
+    wait_for(lambda: sledger(cluster, f"why {array}_3")["cause"] == "limit", "the array's limit")
+    assert sledger(cluster, f"why {array}")["state"] == "PENDING"
+    assert cluster.run(f"sledger why {array}_4", check=False).returncode == 3
+    leader = cluster.submit("--hold -n1 : -n1")
+    assert sledger(cluster, f"why {leader}+1")["job_id"] == leader + 1
+    assert cluster.run(f"sledger why {leader}+2", check=False).returncode == 3
+
+
+def test_a_controller_out_of_reach_is_a_clear_failure(make_cluster):
+    cluster = make_cluster(dataclasses.replace(SPEC, settings={"MessageTimeout": "2"}))
+    catch_up(cluster)
+    cluster.stop()
+    (cluster.directory / "broken.conf").write_text("NoSuchKey=1\n")
+    for words, message in {"why 1": "Unable to contact", "lost": "Unable to contact",
+                           f"why 1 --conf {cluster.directory}/none": "No such file",
+                           f"lost --conf {cluster.directory}/broken.conf": "libslurm"}.items():
+        began = time.monotonic()
+        result = cluster.run(f"sledger --json {words}", check=False)
+        assert result.returncode == 3 and message in json.loads(result.stdout)["error"], words
+        assert time.monotonic() - began < 30
+    assert len(sledger(cluster, "map")["nodes"]) == 3
+    cluster.resume()
+
+
 def test_the_comment_is_there_until_the_job_starts(shared_cluster):
     cluster = shared_cluster(SPEC)
     holder = cluster.start("-N3 --exclusive")

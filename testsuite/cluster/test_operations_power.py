@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from harness import ClusterSpec, Nodes, Select, wait_for
+from harness.preload import build_preload
 
 # The test plays the part of the power switch: it starts a node's slurmd, or never does.
 NEVER = "60000"
@@ -109,14 +110,12 @@ def test_rescue_moves_a_waiting_job_and_keeps_its_priority(make_cluster, weight)
     assert (cluster.job(job).state, cluster.job(job)["Restarts"]) == ("RUNNING", "1")
 
 
-def rescue_with_scontrol(cluster, script):
-    """The script stands in for scontrol, and has the real one in $real."""
-    path = cluster.directory / "wrappers/scontrol"
-    path.parent.mkdir()
-    path.write_text(f'#!/bin/sh\nreal=$(PATH=${{PATH#*:}} command -v scontrol)\n{script}\n')
-    path.chmod(0o755)
-    result = cluster.run("sledger --json rescue", check=False,
-                         environment={"PATH": f"{path.parent}:{cluster.environment['PATH']}"})
+def rescue_with_fault(cluster, fault):
+    """`fault` is one of the macros of disturb_updates.c."""
+    library = build_preload("disturb_updates.c", cluster.directory, f"-D{fault}",
+                            f"-I{cluster.installation.slurm_prefix}/include")
+    preloads = f"{cluster.environment.get('LD_PRELOAD', '')} {library}"
+    result = cluster.run("sledger --json rescue", check=False, environment={"LD_PRELOAD": preloads})
     [attempt] = json.loads(result.stdout)["jobs"]
     return attempt
 
@@ -126,7 +125,9 @@ def test_rescue_is_not_overtaken_by_the_scheduler(make_cluster):
     cluster = make_cluster(cloud_spec(NEVER, weight=0))
     job = strand(cluster)
     priority = cluster.job(job)["Priority"]
-    done = rescue_with_scontrol(cluster, '$real "$@" && { [ "$1" = show ] || sleep 3; }')
+    began = time.monotonic()
+    done = rescue_with_fault(cluster, "SLOW")
+    assert time.monotonic() - began > 12, "the four changes were not slowed"
     assert (done["outcome"], done["nodes"]) == ("moved", ["n1"])
     assert cluster.job(job)["Priority"] == priority
 
@@ -135,7 +136,7 @@ def test_rescue_is_not_overtaken_by_the_scheduler(make_cluster):
 def test_a_rescue_that_fails_leaves_no_job_held(make_cluster):
     cluster = make_cluster(cloud_spec(NEVER))
     job = strand(cluster)
-    failed = rescue_with_scontrol(cluster, '[ "$1" != update ] && exec $real "$@"')
+    failed = rescue_with_fault(cluster, "ONLY_RELEASE")
     assert failed["outcome"] == "failed"
     assert cluster.job(job)["Restarts"] == "1"
     assert cluster.job(job)["Priority"] != "0"

@@ -64,8 +64,7 @@ def test_rpm_refuses_another_slurm(chroot, packages):
     method.install()
     with pytest.raises(CommandFailed) as refusal:
         chroot.shell("rpm --upgrade /srv/newer-slurm/*.rpm")
-    assert set(re.findall(r"needed by \(installed\) (\S+?)-\d", str(refusal.value))) == {
-        "slurm-ledger", "slurm-ledger-node-plugins"}
+    assert set(re.findall(r"needed by \(installed\) (\S+?)-\d", str(refusal.value))) == set(RPMS)
 
 
 def test_no_deb_has_a_script_or_a_configuration_file(packages, tmp_path):

@@ -1,16 +1,13 @@
 // Checks the settings and the kernel features that keep a job to its own devices.
-#include <linux/bpf.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <cstring>
 
 #include "conf/text.h"
+#include "devices/failure.h"
+#include "devices/loader.h"
 #include "sledger/check/finding.h"
-#include "util/descriptor.h"
 
 namespace ledger::sledger {
 namespace {
@@ -20,20 +17,6 @@ std::vector<std::string> plugin_names(std::string_view list) {
     auto names = conf::split(conf::lower(list));
     for (auto& name : names) name.erase(0, name.find('/') + 1);
     return names;
-}
-
-// Loads a device program that is attached to nothing. Returns 0 or an errno value.
-int try_device_program() {
-    const std::array<bpf_insn, 2> program{
-        {{BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 1}, {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};
-    bpf_attr request;
-    std::memset(&request, 0, sizeof request);
-    request.prog_type = BPF_PROG_TYPE_CGROUP_DEVICE;
-    request.insn_cnt = program.size();
-    request.insns = reinterpret_cast<uintptr_t>(program.data());
-    request.license = reinterpret_cast<uintptr_t>("GPL");
-    const util::Descriptor loaded(syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request));
-    return loaded ? 0 : errno;
 }
 
 conf::Line cgroup_settings(const std::string& path, Findings& findings) {
@@ -90,10 +73,14 @@ void check_kernel(const Subject& subject, const conf::Line& cgroup, Findings& fi
     if (geteuid() != 0) {
         findings.push_back({Severity::kWarning, "bpf", where,
                             "only root can try whether the kernel loads device programs"});
-    } else if (const int error = try_device_program()) {
-        findings.push_back(
-            {Severity::kError, "bpf", where,
-             std::string("the kernel does not load device programs: ") + std::strerror(error)});
+        return;
+    }
+    try {
+        devices::load(devices::compile({}));  // It is attached to nothing.
+    } catch (const devices::DeviceError& error) {
+        findings.push_back({Severity::kError, "bpf", where,
+                            std::string("the kernel does not load device programs: ") +
+                                std::strerror(error.code())});
     }
 }
 

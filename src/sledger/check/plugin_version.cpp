@@ -1,56 +1,41 @@
 #include "sledger/check/plugin_version.h"
 
 #include <fcntl.h>
-#include <link.h>
+#include <gelf.h>
 
-#include <array>
 #include <cstring>
+#include <memory>
 
 #include "util/descriptor.h"
 
 namespace ledger::sledger {
 namespace {
 
-using Header = ElfW(Ehdr);
-using Section = ElfW(Shdr);
-using Symbol = ElfW(Sym);
-
-constexpr auto kWanted = std::to_array("plugin_version");
-
-template <typename Value>
-std::optional<Value> read_at(int fd, uint64_t offset) {
-    Value value;
-    if (pread(fd, &value, sizeof value, static_cast<off_t>(offset)) != sizeof value) return {};
-    return value;
-}
-
-std::optional<Section> section(int fd, const Header& header, uint64_t index) {
-    if (index >= header.e_shnum) return std::nullopt;
-    return read_at<Section>(fd, header.e_shoff + index * sizeof(Section));
-}
-
-std::optional<uint32_t> look_up(int fd, const Header& header, const Section& symbols) {
-    const auto names = section(fd, header, symbols.sh_link);
-    for (uint64_t at = 0; names && at < symbols.sh_size; at += sizeof(Symbol)) {
-        const auto symbol = read_at<Symbol>(fd, symbols.sh_offset + at);
-        if (!symbol) break;
-        using Name = std::array<char, kWanted.size()>;
-        if (read_at<Name>(fd, names->sh_offset + symbol->st_name) != kWanted) continue;
-        const auto home = section(fd, header, symbol->st_shndx);
-        if (!home || symbol->st_shndx == SHN_UNDEF) break;
-        return read_at<uint32_t>(fd, home->sh_offset + symbol->st_value - home->sh_addr);
-    }
-    return std::nullopt;
+std::optional<uint32_t> value_of_symbol(Elf* elf, const GElf_Sym& symbol) {
+    GElf_Shdr home;
+    if (symbol.st_shndx == SHN_UNDEF || !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home))
+        return std::nullopt;
+    const auto offset = static_cast<int64_t>(home.sh_offset + symbol.st_value - home.sh_addr);
+    const Elf_Data* word = elf_getdata_rawchunk(elf, offset, sizeof(uint32_t), ELF_T_WORD);
+    return word ? std::optional(*static_cast<const uint32_t*>(word->d_buf)) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<uint32_t> read_plugin_version(const std::string& path) {
     const util::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    const auto header = read_at<Header>(file.get(), 0);
-    if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
-    for (uint64_t index = 0; const auto next = section(file.get(), *header, index); ++index) {
-        if (next->sh_type == SHT_DYNSYM) return look_up(file.get(), *header, *next);
+    elf_version(EV_CURRENT);
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.get(), ELF_C_READ, nullptr),
+                                                  elf_end);
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM) continue;
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(elf_getdata(section, nullptr), i, &symbol); ++i) {
+            const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
+            if (name && std::strcmp(name, "plugin_version") == 0)
+                return value_of_symbol(elf.get(), symbol);
+        }
     }
     return std::nullopt;
 }

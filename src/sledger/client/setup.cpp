@@ -16,11 +16,14 @@ Options load_ledger_conf(const Context& context) {
     return std::get<Options>(options);
 }
 
+conf::ClusterConf load_cluster_conf(const Context& context) {
+    conf::ClusterConf site = conf::read_cluster_conf(context.slurm_conf);
+    if (site.lines.empty() && !site.errors.empty()) throw CommandError(site.errors.front().text());
+    return site;
+}
+
 Setup load_setup(const Context& context) {
-    Setup setup{conf::read_cluster_conf(context.slurm_conf), load_ledger_conf(context), {}};
-    if (setup.site.lines.empty() && !setup.site.errors.empty()) {
-        throw CommandError(setup.site.errors.front().text());
-    }
+    Setup setup{load_cluster_conf(context), load_ledger_conf(context), {}};
     const auto location = setup.site.setting("StateSaveLocation");
     setup.state_directory =
         state_directory(setup.options, location.empty() ? "/var/spool" : location);
@@ -43,11 +46,13 @@ health::Records load_health(const Setup& setup) {
     return std::move(records.value);
 }
 
-std::vector<std::string> named_nodes(const std::vector<std::string>& ranges, const Setup& setup,
-                                     const health::Records& records) {
+Names named_nodes(const Names& ranges, const Setup& setup, const health::Records& records) {
+    Names names;
+    if (ranges.empty()) {
+        for (const auto& entry : records.nodes()) names.push_back(entry.first);
+    }
     std::set<std::string_view> defined;
     for (const auto& node : setup.site.nodes) defined.insert(node.name);
-    std::vector<std::string> names;
     for (const auto& range : ranges) {
         const auto more = conf::expand_hosts(range);
         if (!more || more->empty())
@@ -60,12 +65,6 @@ std::vector<std::string> named_nodes(const std::vector<std::string>& ranges, con
             names.push_back(name);
         }
     }
-    return names;
-}
-
-std::vector<std::string> recorded_nodes(const health::Records& records) {
-    std::vector<std::string> names;
-    for (const auto& entry : records.nodes()) names.push_back(entry.first);
     return names;
 }
 

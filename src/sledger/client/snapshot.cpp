@@ -51,10 +51,10 @@ std::string age_line(const LoadedSnapshot& loaded) {
 }
 
 Json age_json(const LoadedSnapshot& loaded) {
-    return Json::object({{"time", loaded.snapshot().taken.seconds},
-                         {"age_seconds", age_of(loaded)},
-                         {"stale", is_stale(loaded)},
-                         {"anonymous", loaded.snapshot().anonymous}});
+    return {{"time", loaded.snapshot().taken.seconds},
+            {"age_seconds", age_of(loaded)},
+            {"stale", is_stale(loaded)},
+            {"anonymous", loaded.snapshot().anonymous}};
 }
 
 NodeSet nodes_of_partition(const LoadedSnapshot& loaded, const std::string& name) {

@@ -1,4 +1,4 @@
-// sledger audit: compares the ledger with what squeue and sinfo report.
+// sledger audit: compares the ledger with the jobs and nodes that slurmctld reports.
 //
 // The two are never of one moment. So a difference counts only in a snapshot that was taken between
 // two reports, and only for a job or a node of which both reports say the same.
@@ -7,8 +7,7 @@
 #include <thread>
 
 #include "conf/hostlist.h"
-#include "conf/text.h"
-#include "sledger/client/slurm_commands.h"
+#include "sledger/client/slurm.h"
 #include "sledger/client/snapshot.h"
 #include "sledger/output/terminal.h"
 #include "snapshot/rate_limiter.h"
@@ -67,54 +66,38 @@ Facts facts_of(const LoadedSnapshot& loaded) {
 
 struct Report {
     Facts facts;
-    // A job's state, start and nodes, for all that slurmctld remembers.
-    std::map<std::string, std::pair<std::string, std::vector<std::string>>> histories;
+    // The state, start and nodes of each job that slurmctld remembers. A node has an empty entry.
+    std::map<std::string, std::tuple<uint32_t, time_t, Names>> histories;
 };
 
-void read_jobs(bool gang, Report& report) {
-    for (const Fields& row :
-         query({"squeue", "--all", "--states=all"},
-               {"JobID", "State", "Partition", "NodeList", "StartTime", "RestartCnt"})) {
-        const std::string job = "job " + row.text("JobID");
-        const std::string& state = row.text("State");
-        const auto hosts =
-            conf::expand_hosts(row.text("NodeList")).value_or(std::vector<std::string>{});
-        if (state == "PENDING" && row.number("RestartCnt") == 0) continue;
-        report.histories[job] = {state + row.text("StartTime") + row.text("NodeList"), hosts};
-        if (!conf::list_has("RUNNING,SUSPENDED,CONFIGURING,STOPPED,SIGNALING,RESIZING", state))
-            continue;
-        report.facts[{job, "nodes"}] = sorted_hosts(hosts);
-        report.facts[{job, "partition"}] =
-            row.text("Partition").substr(0, row.text("Partition").find(','));
-        if (!gang) report.facts[{job, "suspended"}] = state == "SUSPENDED" ? "yes" : "no";
-    }
+void report_job(const Job& job, bool gang, Report& report) {
+    if (is_pending(job) && job.restart_cnt == 0) return;
+    const std::string subject = "job " + to_string(job.job_id);
+    const Names hosts = hosts_of(job.nodes);
+    report.histories[subject] = {job.job_state, job.start_time, hosts};
+    const uint32_t state = job.job_state & (JOB_STATE_BASE | JOB_COMPLETING);
+    if (state != JOB_RUNNING && state != JOB_SUSPENDED) return;
+    const std::string partitions = text_of(job.partition);
+    report.facts[{subject, "nodes"}] = sorted_hosts(hosts);
+    report.facts[{subject, "partition"}] = partitions.substr(0, partitions.find(','));
+    if (!gang) report.facts[{subject, "suspended"}] = state == JOB_SUSPENDED ? "yes" : "no";
 }
 
-void reported_nodes(Report& report) {
-    for (const Fields& row :
-         query({"sinfo", "--all", "--Node"}, {"NodeList", "AllocMem", "GresUsed"})) {
-        const std::string node = "node " + row.text("NodeList");
-        if (row.number("AllocMem") != 0) report.facts[{node, "memory"}] = row.text("AllocMem");
-        std::map<std::string, uint64_t> used;
-        for (std::string item : conf::split(row.text("GresUsed"))) {
-            // NAME[:TYPE]:COUNT(DETAILS), where the type may be "(null)".
-            if (const size_t none = item.find(":(null)"); none != std::string::npos)
-                item.erase(none, 7);
-            const auto parts = conf::split(item.substr(0, item.find('(')), ':');
-            if (!parts.empty())
-                used[parts[0]] += conf::parse_scaled_number(parts.back()).value_or(0);
-        }
-        for (const auto& [name, count] : used) {
-            if (count != 0) report.facts[{node, "gres/" + name}] = to_string(count);
-        }
-        report.histories[node];
+void report_node(const node_info_t& node, Report& report) {
+    const std::string subject = "node " + text_of(node.name);
+    report.histories[subject] = {};
+    for (const auto& [name, count] : allocated_on(node)) {
+        if (count == 0 || name == "cpu" || name.find(':') != std::string::npos) continue;
+        report.facts[{subject, name == "mem" ? "memory" : "gres/" + name}] = to_string(count);
     }
 }
 
 Report ask_slurmctld(const LoadedSnapshot& loaded) {
     Report report;
-    read_jobs(loaded.snapshot().policy.gang, report);
-    reported_nodes(report);
+    for (const Job& job : load_jobs()) report_job(job, loaded.snapshot().policy.gang, report);
+    for (const node_info_t& node : load_nodes()) {
+        if (node.name != nullptr) report_node(node, report);
+    }
     return report;
 }
 
@@ -131,7 +114,8 @@ std::set<std::string> unsettled(const Report& before, const Report& after) {
             const auto same = other->histories.find(subject);
             if (same != other->histories.end() && same->second == history) continue;
             subjects.insert(subject);
-            for (const std::string& node : history.second) subjects.insert("node " + node);
+            for (const std::string& node : std::get<Names>(history))
+                subjects.insert("node " + node);
         }
     }
     return subjects;
@@ -150,7 +134,7 @@ std::vector<Difference> compare(const Facts& ours, const Report& before, const R
     std::vector<Difference> differences;
     for (const auto& [key, ignored] : all) {
         const Difference pair{key, value_of(ours, key), value_of(after.facts, key)};
-        // sinfo leaves out a node that is in no partition, or is hidden while powered down.
+        // slurmctld can hide a cloud node while it is powered down.
         const bool unlisted =
             key.first.starts_with("node ") && !after.histories.contains(key.first);
         if (pair.ours != pair.theirs && pair.theirs == value_of(before.facts, key) &&
@@ -174,20 +158,10 @@ bool await_snapshot(const SnapshotSource& source, Time after,
     return true;
 }
 
-void print_differences_json(const LoadedSnapshot& loaded,
-                            const std::vector<Difference>& differences) {
-    std::vector<Json> list;
-    list.reserve(differences.size());
-    for (const auto& [key, ours, theirs] : differences) {
-        list.push_back(Json::object({{"subject", key.first},
-                                     {"property", key.second},
-                                     {"ledger", ours},
-                                     {"slurmctld", theirs}}));
-    }
-    print(Json::object({{"jobs", loaded.ledger().job_count()},
-                        {"differences", list},
-                        {"failed_audits", loaded.snapshot().statistics.failed_audits},
-                        {"snapshot", age_json(loaded)}}));
+Json difference_json(const Difference& difference) {
+    const auto& [key, ours, theirs] = difference;
+    return {
+        {"subject", key.first}, {"property", key.second}, {"ledger", ours}, {"slurmctld", theirs}};
 }
 
 void print_differences_text(const LoadedSnapshot& loaded,
@@ -210,35 +184,32 @@ void print_differences_text(const LoadedSnapshot& loaded,
     print_line(age_line(loaded));
 }
 
-class Audit : public Command {
-public:
-    Usage usage() override {
-        return {"audit", "Compare the ledger with what slurmctld reports", {}};
-    }
-
-    Exit run(const Context& context) override {
-        const SnapshotSource source(context);
-        std::optional<LoadedSnapshot> loaded(source.load());
-        if (loaded->snapshot().anonymous) {
-            throw CommandError("jobs are private, so only root and SlurmUser can audit them");
-        }
-        const Report before = ask_slurmctld(*loaded);
-        auto differences = compare(facts_of(*loaded), before, before);
-        if (!differences.empty()) {
-            if (await_snapshot(source, Time{std::time(nullptr)}, loaded)) {
-                differences = compare(facts_of(*loaded), before, ask_slurmctld(*loaded));
-            } else {
-                warn("slurmctld has written no newer snapshot");
-            }
-        }
-        context.json ? print_differences_json(*loaded, differences)
-                     : print_differences_text(*loaded, differences);
-        return differences.empty() ? Exit::kOk : Exit::kFound;
-    }
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_audit() { return std::make_unique<Audit>(); }
+Exit run_audit(const Context& context) {
+    const SnapshotSource source(context);
+    std::optional<LoadedSnapshot> loaded(source.load());
+    if (loaded->snapshot().anonymous) {
+        throw CommandError("jobs are private, so only root and SlurmUser can audit them");
+    }
+    const Report before = ask_slurmctld(*loaded);
+    auto differences = compare(facts_of(*loaded), before, before);
+    if (!differences.empty()) {
+        if (await_snapshot(source, Time{std::time(nullptr)}, loaded)) {
+            differences = compare(facts_of(*loaded), before, ask_slurmctld(*loaded));
+        } else {
+            warn("slurmctld has written no newer snapshot");
+        }
+    }
+    if (context.json) {
+        print({{"jobs", loaded->ledger().job_count()},
+               {"differences", json_array(differences, difference_json)},
+               {"failed_audits", loaded->snapshot().statistics.failed_audits},
+               {"snapshot", age_json(*loaded)}});
+    } else {
+        print_differences_text(*loaded, differences);
+    }
+    return differences.empty() ? Exit::kOk : Exit::kFound;
+}
 
 }  // namespace ledger::sledger

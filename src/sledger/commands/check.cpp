@@ -9,7 +9,7 @@
 #include "conf/text.h"
 #include "health/receipts.h"
 #include "sledger/check/finding.h"
-#include "sledger/command.h"
+#include "sledger/client/setup.h"
 #include "sledger/output/terminal.h"
 
 namespace ledger::sledger {
@@ -58,70 +58,48 @@ void print_findings_text(const std::string& node, const Findings& findings) {
     }
 }
 
-void print_findings_json(const std::string& node, const Findings& findings) {
-    std::vector<Json> list;
-    for (const auto& [severity, code, where, message, fix] : findings) {
-        list.push_back(Json::object({{"severity", name_of(severity)},
-                                     {"code", code},
-                                     {"file", where.file},
-                                     {"line", where.line ? Json(where.line) : Json()},
-                                     {"message", message},
-                                     {"fix", fix}}));
-    }
-    print(Json::object({{"node", node}, {"findings", list}}));
+Json finding_json(const Finding& finding) {
+    const auto& [severity, code, where, message, fix] = finding;
+    return {{"severity", name_of(severity)},
+            {"code", code},
+            {"file", where.file},
+            {"line", where.line ? Json(where.line) : Json()},
+            {"message", message},
+            {"fix", fix}};
 }
 
-class Check : public Command {
-public:
-    Usage usage() override {
-        return {
-            "check",
-            "Compare this node's hardware and plugins with the configuration",
-            {{"--node", "This node's name (default: $SLURMD_NODENAME, or by host name)", &name_},
-             {"--root", "Look for devices, plugins, /proc and /sys under this directory", &root_},
-             {"--strict", "Exit with 1 for warnings too", &strict_}}};
-    }
-
-    Exit run(const Context& context) override {
-        const conf::ClusterConf site = conf::read_cluster_conf(context.slurm_conf);
-        if (site.lines.empty() && !site.errors.empty())
-            throw CommandError(site.errors.front().text());
-        Findings findings;
-        add_syntax_errors(site.errors, findings);
-        add_syntax_errors(site.liberties, findings);
-        check_ledger_conf(context.slurm_conf, root_.empty(), findings);
-        if (const conf::Node* node = find_node(site)) {
-            const LocalHardware machine = probe_hardware(root_, site.setting("SlurmdParameters"));
-            for (const auto check : {check_shape, check_gres, check_confinement, check_plugins}) {
-                check({site, *node, machine}, findings);
-            }
-        } else if (site.errors.empty()) {
-            throw CommandError("no NodeName line of " + site.path + " is for " +
-                               conf::quote(name_) + "; name the node with --node");
-        }
-        (context.json ? print_findings_json : print_findings_text)(name_, findings);
-        const bool bad = strict_
-                             ? !findings.empty()
-                             : std::ranges::count(findings, Severity::kError, &Finding::severity);
-        return bad ? Exit::kFound : Exit::kOk;
-    }
-
-private:
-    const conf::Node* find_node(const conf::ClusterConf& site) {
-        const char* from_slurmd = std::getenv("SLURMD_NODENAME");
-        if (name_.empty() && from_slurmd) name_ = from_slurmd;
-        const auto* node = name_.empty() ? node_on_this_host(site, name_) : site.find_node(name_);
-        if (node) name_ = node->name;
-        return node;
-    }
-
-    std::string name_;
-    std::string root_;
-    bool strict_ = false;
-};
+// Sets `name` to that of the node, or else to the name that was looked for.
+const conf::Node* find_node(const conf::ClusterConf& site, std::string& name) {
+    const char* from_slurmd = std::getenv("SLURMD_NODENAME");
+    if (name.empty() && from_slurmd) name = from_slurmd;
+    const auto* node = name.empty() ? node_on_this_host(site, name) : site.find_node(name);
+    if (node) name = node->name;
+    return node;
+}
 
 }  // namespace
 
-std::unique_ptr<Command> make_check() { return std::make_unique<Check>(); }
+Exit run_check(const Context& context, const CheckOptions& options) {
+    const conf::ClusterConf site = load_cluster_conf(context);
+    Findings findings;
+    add_syntax_errors(site.errors, findings);
+    add_syntax_errors(site.liberties, findings);
+    check_ledger_conf(context.slurm_conf, options.root.empty(), findings);
+    std::string name = options.node;
+    if (const conf::Node* node = find_node(site, name)) {
+        const LocalHardware machine =
+            probe_hardware(options.root, site.setting("SlurmdParameters"));
+        for (const auto check : {check_shape, check_gres, check_confinement, check_plugins}) {
+            check({site, *node, machine}, findings);
+        }
+    } else if (site.errors.empty()) {
+        throw CommandError("no NodeName line of " + site.path + " is for " + conf::quote(name) +
+                           "; name the node with --node");
+    }
+    context.json ? print({{"node", name}, {"findings", json_array(findings, finding_json)}})
+                 : print_findings_text(name, findings);
+    const bool has_errors = std::ranges::count(findings, Severity::kError, &Finding::severity) != 0;
+    return has_errors || (options.strict && !findings.empty()) ? Exit::kFound : Exit::kOk;
+}
 
 }  // namespace ledger::sledger

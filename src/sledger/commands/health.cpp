@@ -33,15 +33,14 @@ std::string describe(const Event& event) {
 }
 
 Json event_json(const Event& event) {
-    Json::Members members{{"time", event.at}, {"kind", health::name_of(event.kind)}};
-    if (!event.gres.empty()) {
-        members.emplace_back("gres", event.gres);
-        members.emplace_back("found", event.amount);
-        members.emplace_back("configured", event.expected);
+    Json json{{"time", event.at}, {"kind", health::name_of(event.kind)}};
+    if (event.gres.empty()) {
+        json[event.kind == Kind::kLostStep ? "job_id" : "seconds"] = event.amount;
     } else {
-        members.emplace_back(event.kind == Kind::kLostStep ? "job_id" : "seconds", event.amount);
+        json.update(
+            {{"gres", event.gres}, {"found", event.amount}, {"configured", event.expected}});
     }
-    return Json::object(members);
+    return json;
 }
 
 struct NodeHealth {
@@ -50,25 +49,19 @@ struct NodeHealth {
     health::History history;
 };
 
-void print_health_json(const std::vector<NodeHealth>& nodes) {
-    std::vector<Json> list;
-    for (const auto& node : nodes) {
-        std::vector<Json> events;
-        for (const auto& event : node.history) events.push_back(event_json(event));
-        list.push_back(
-            Json::object({{"name", node.name}, {"suspicion", node.suspicion}, {"events", events}}));
-    }
-    print(Json::object({{"nodes", list}}));
+Json health_json(const NodeHealth& node) {
+    return {{"name", node.name},
+            {"suspicion", node.suspicion},
+            {"events", json_array(node.history, event_json)}};
 }
 
 void print_overview(const std::vector<NodeHealth>& nodes) {
     if (nodes.empty()) return print_line("Nothing is recorded about any node.");
-    std::vector<Row> rows{{"NODE", "SUSPICION", "LAST_EVENT", ""}};
+    std::vector<Row> rows{{"NODE", "SUSPICION", "LAST_EVENT"}};
     for (const auto& node : nodes) {
         const Event& last = node.history.back();
         rows.push_back({node.name, to_string(node.suspicion), time_text(last.at), describe(last)});
     }
-    rows.front().pop_back();
     print_table(rows);
 }
 
@@ -83,62 +76,38 @@ void print_histories(const std::vector<NodeHealth>& nodes) {
     }
 }
 
-class Health : public Command {
-public:
-    Usage usage() override {
-        return {"health",
-                "Show or clear what is recorded about nodes",
-                {{"NODES", "Show every event of these nodes", &ranges_},
-                 {"--clear", "Forget what has happened to these nodes", &clear_}}};
-    }
-
-    Exit run(const Context& context) override {
-        const Setup setup = load_setup(context);
-        const auto records = load_health(setup);
-        if (clear_.empty()) return show(context, setup, records);
-        clear_.insert(clear_.end(), ranges_.begin(), ranges_.end());
-        return clear(context, setup, named_nodes(clear_, setup, records), records);
-    }
-
-private:
-    Exit show(const Context& context, const Setup& setup, const health::Records& records) {
-        std::vector<NodeHealth> nodes;
-        bool suspect = false;
-        for (const auto& name :
-             ranges_.empty() ? recorded_nodes(records) : named_nodes(ranges_, setup, records)) {
-            const int level = health::suspicion(records.of(name), std::time(nullptr),
-                                                setup.options.suspicion_half_life);
-            nodes.push_back({name, level, records.of(name)});
-            suspect |= level > 0;
-        }
-        (context.json      ? print_health_json
-         : ranges_.empty() ? print_overview
-                           : print_histories)(nodes);
-        return suspect ? Exit::kFound : Exit::kOk;
-    }
-
-    static Exit clear(const Context& context, const Setup& setup,
-                      const std::vector<std::string>& names, const health::Records& records) {
-        // With no record yet there may be no directory, and slurmctld must be the one to make it.
-        if (!records.nodes().empty()) {
-            const auto problem =
-                health::clear_nodes(setup.state_directory, names, std::time(nullptr));
-            if (!problem.empty()) throw CommandError(problem);
-        }
-        if (context.json) {
-            print(Json::object({{"cleared", names}}));
-        } else {
-            print_line("Cleared " + conf::compress_hosts(names) + '.');
-        }
-        return Exit::kOk;
-    }
-
-    std::vector<std::string> ranges_;
-    std::vector<std::string> clear_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_health() { return std::make_unique<Health>(); }
+Exit run_health(const Context& context, const Names& ranges) {
+    const Setup setup = load_setup(context);
+    const auto records = load_health(setup);
+    std::vector<NodeHealth> nodes;
+    for (const auto& name : named_nodes(ranges, setup, records)) {
+        const int level = health::suspicion(records.of(name), std::time(nullptr),
+                                            setup.options.suspicion_half_life);
+        nodes.push_back({name, level, records.of(name)});
+    }
+    if (context.json) {
+        print({{"nodes", json_array(nodes, health_json)}});
+    } else {
+        ranges.empty() ? print_overview(nodes) : print_histories(nodes);
+    }
+    const auto is_suspect = [](const NodeHealth& node) { return node.suspicion > 0; };
+    return std::ranges::any_of(nodes, is_suspect) ? Exit::kFound : Exit::kOk;
+}
+
+Exit run_health_clear(const Context& context, const Names& ranges) {
+    const Setup setup = load_setup(context);
+    const auto records = load_health(setup);
+    const Names names = named_nodes(ranges, setup, records);
+    // With no record yet there may be no directory, and slurmctld must be the one to make it.
+    if (!records.nodes().empty()) {
+        const auto problem = health::clear_nodes(setup.state_directory, names, std::time(nullptr));
+        if (!problem.empty()) throw CommandError(problem);
+    }
+    context.json ? print({{"cleared", names}})
+                 : print_line("Cleared " + conf::compress_hosts(names) + '.');
+    return Exit::kOk;
+}
 
 }  // namespace ledger::sledger

@@ -1,10 +1,12 @@
 // sledger lost: jobs whose batch step vanished, the evidence, and the command that settles each.
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "conf/text.h"
 #include "health/receipts.h"
 #include "sledger/client/setup.h"
-#include "sledger/client/slurm_commands.h"
+#include "sledger/client/slurm.h"
+#include "sledger/client/snapshot.h"
 #include "sledger/output/terminal.h"
 
 namespace ledger::sledger {
@@ -13,32 +15,23 @@ namespace {
 using std::to_string;
 
 struct LostJob {
-    Fields job;
+    const Job* job;
     std::optional<health::LostRun> run;
     std::optional<health::Receipt> receipt;  // Only if it shows that this run finished.
     std::string advice;
     std::string command;  // Empty if there is nothing to do.
 };
 
-// Slurm's words for too many requeues, which blame the launch.
-bool is_held_for_requeues(const Fields& job) {
-    std::string reason = conf::lower(job.text("Reason"));
-    std::ranges::replace(reason, '_', ' ');
-    return job.number("PriorityLong") == 0 &&
-           (reason == "jobholdmaxrequeue" || reason.starts_with("launch failure limit exceeded"));
-}
-
 void advise(LostJob& lost) {
-    const std::string id = lost.job.text("JobID");
-    const std::string& state = lost.job.text("State");
-    const bool held = lost.job.number("PriorityLong") == 0;
-    const bool waiting = state == "PENDING" || state.starts_with("REQUEUE") ||
-                         (state == "COMPLETING" && lost.job.number("RestartCnt") > 0);
-    const bool due_to_loss =
-        !lost.run || health::caused_last_restart(*lost.run, lost.job.number("RestartCnt"));
-    if (state == "NODE_FAIL" && lost.receipt) {
+    const Job& job = *lost.job;
+    const std::string id = to_string(job.job_id);
+    const uint32_t state = job.job_state & JOB_STATE_BASE;
+    const bool held = job.priority == 0;
+    const bool waiting = state == JOB_PENDING;
+    const bool due_to_loss = !lost.run || health::caused_last_restart(*lost.run, job.restart_cnt);
+    if (state == JOB_NODE_FAIL && lost.receipt) {
         lost.advice = "The work was done, although the job is recorded as failed.";
-    } else if (state == "NODE_FAIL") {
+    } else if (state == JOB_NODE_FAIL) {
         lost.advice = "It was not requeued. Look at its output, and submit it again if need be.";
     } else if (!waiting || !due_to_loss) {
         lost.advice = "It has been dealt with since.";
@@ -58,32 +51,32 @@ void advise(LostJob& lost) {
     }
 }
 
-std::vector<LostJob> find_lost_jobs(const Options& options) {
+std::vector<LostJob> find_lost_jobs(const Options& options, const Reply<Job>& jobs) {
     std::optional<health::ReceiptDirectory> receipts;
     if (!options.receipt_dir.empty()) receipts.emplace(options.receipt_dir);
     std::vector<LostJob> found;
-    for (auto& job : query({"squeue", "--all", "--states=all", "--sort=i"},
-                           {"JobID", "Name", "UserName", "UserID", "State", "Reason",
-                            "PriorityLong", "RestartCnt", "system_comment"})) {
-        auto run = health::find_lost_run(job.text("system_comment"));
-        if (!run && !is_held_for_requeues(job)) continue;
-        LostJob lost{std::move(job), std::move(run), {}, {}, {}};
+    for (const Job& job : jobs) {
+        LostJob lost{&job, health::find_lost_run(text_of(job.system_comment)), {}, {}, {}};
+        const bool held_for_requeues = job.priority == 0 && job.state_reason == WAIT_MAX_REQUEUE;
+        if (!lost.run && !held_for_requeues) continue;
         if (lost.run && receipts) {
-            const auto receipt = receipts->read(lost.job.number("JobID"));
+            const auto receipt = receipts->read(job.job_id);
             if (!receipts->problem().empty()) warn(receipts->problem());
-            if (receipt && health::shows_finished(*receipt, *lost.run, lost.job.number("UserID"))) {
+            if (receipt && health::shows_finished(*receipt, *lost.run, job.user_id)) {
                 lost.receipt = receipt;
             }
         }
         advise(lost);
         found.push_back(std::move(lost));
     }
+    std::ranges::sort(found, {}, [](const LostJob& lost) { return lost.job->job_id; });
     return found;
 }
 
 void print_lost_text(const LostJob& lost) {
-    print_line("Job " + lost.job.text("JobID") + " (" + lost.job.text("Name") + ") of " +
-               lost.job.text("UserName") + ", now " + lost.job.text("State"));
+    const Job& job = *lost.job;
+    print_line(fmt::format("Job {} ({}) of {}, now {}", job.job_id, text_of(job.name),
+                           user_name(snapshot::UserId{job.user_id}), state_name(job)));
     if (lost.run) {
         print_line("  Run " + to_string(lost.run->run) + " started on " + lost.run->node + " at " +
                    time_text(lost.run->started) + "; its batch step was gone at " +
@@ -101,47 +94,40 @@ void print_lost_text(const LostJob& lost) {
 
 Json lost_json(const LostJob& lost) {
     const auto& [job, run, receipt, advice, command] = lost;
-    return Json::object({{"job_id", job.number("JobID")},
-                         {"name", job.text("Name")},
-                         {"user", job.text("UserName")},
-                         {"state", job.text("State")},
-                         {"lost", !run ? Json()
-                                       : Json::object({{"run", run->run},
-                                                       {"node", run->node},
-                                                       {"started", run->started},
-                                                       {"missed", run->missed},
-                                                       {"requeued", run->requeued}})},
-                         {"receipt", !receipt ? Json()
-                                              : Json::object({{"finished", receipt->finished},
-                                                              {"exit_code", receipt->exit_code}})},
-                         {"advice", advice},
-                         {"command", command.empty() ? Json() : Json(command)}});
+    Json json{{"job_id", job->job_id},
+              {"name", text_of(job->name)},
+              {"user", user_name(snapshot::UserId{job->user_id})},
+              {"state", state_name(*job)},
+              {"lost", nullptr},
+              {"receipt", nullptr},
+              {"advice", advice},
+              {"command", command.empty() ? Json() : Json(command)}};
+    if (run) {
+        json["lost"] = {{"run", run->run},
+                        {"node", run->node},
+                        {"started", run->started},
+                        {"missed", run->missed},
+                        {"requeued", run->requeued}};
+    }
+    if (receipt)
+        json["receipt"] = {{"finished", receipt->finished}, {"exit_code", receipt->exit_code}};
+    return json;
 }
-
-class Lost : public Command {
-public:
-    Usage usage() override {
-        return {"lost", "List jobs whose batch step vanished, and how to settle each", {}};
-    }
-
-    Exit run(const Context& context) override {
-        const auto jobs = find_lost_jobs(load_ledger_conf(context));
-        if (context.json) {
-            std::vector<Json> list;
-            list.reserve(jobs.size());
-            for (const auto& job : jobs) list.push_back(lost_json(job));
-            print(Json::object({{"jobs", list}}));
-        } else {
-            if (jobs.empty()) print_line("No job has lost its batch step.");
-            for (const auto& job : jobs) print_lost_text(job);
-        }
-        const bool settled = std::ranges::all_of(jobs, &std::string::empty, &LostJob::command);
-        return settled ? Exit::kOk : Exit::kFound;
-    }
-};
 
 }  // namespace
 
-std::unique_ptr<Command> make_lost() { return std::make_unique<Lost>(); }
+Exit run_lost(const Context& context) {
+    const Options options = load_ledger_conf(context);
+    const auto all = load_jobs();
+    const auto jobs = find_lost_jobs(options, all);
+    if (context.json) {
+        print({{"jobs", json_array(jobs, lost_json)}});
+    } else {
+        if (jobs.empty()) print_line("No job has lost its batch step.");
+        for (const auto& job : jobs) print_lost_text(job);
+    }
+    const bool settled = std::ranges::all_of(jobs, &std::string::empty, &LostJob::command);
+    return settled ? Exit::kOk : Exit::kFound;
+}
 
 }  // namespace ledger::sledger

@@ -162,7 +162,7 @@ void print_metrics_text(const Family& family) {
     for (const Sample& one : family.samples) {
         std::string labels;
         for (const auto& [name, value] : one.labels) {
-            labels += (labels.empty() ? "{" : ",") + name + '=' + Json(value).text();
+            labels += (labels.empty() ? "{" : ",") + name + '=' + json_text(value);
         }
         print_line(full_name(family) + one.suffix + labels + (labels.empty() ? " " : "} ") +
                    number_text(one.value));
@@ -173,39 +173,32 @@ void print_metrics_json(const LoadedSnapshot& loaded, const std::vector<Family>&
     std::vector<Json> samples;
     for (const Family& family : families) {
         for (const Sample& one : family.samples) {
-            samples.push_back(
-                Json::object({{"name", full_name(family) + one.suffix},
-                              {"labels", Json::object({one.labels.begin(), one.labels.end()})},
-                              {"value", one.value}}));
+            const Json::object_t labels(one.labels.begin(), one.labels.end());
+            samples.push_back({{"name", full_name(family) + one.suffix},
+                               {"labels", labels},
+                               {"value", one.value}});
         }
     }
-    print(Json::object({{"metrics", samples}, {"snapshot", age_json(loaded)}}));
+    print({{"metrics", samples}, {"snapshot", age_json(loaded)}});
 }
-
-class Metrics : public Command {
-public:
-    Usage usage() override { return {"metrics", "Print metrics for Prometheus", {}}; }
-
-    Exit run(const Context& context) override {
-        const LoadedSnapshot loaded = load_snapshot(context);
-        if (loaded.snapshot().anonymous) {
-            throw CommandError("jobs are private, so only root and SlurmUser can read the metrics");
-        }
-        std::vector<Family> families = gauges_of(loaded);
-        for (Family& family : counters_of(loaded.snapshot().statistics)) {
-            families.push_back(std::move(family));
-        }
-        if (context.json) {
-            print_metrics_json(loaded, families);
-        } else {
-            for (const Family& family : families) print_metrics_text(family);
-        }
-        return Exit::kOk;
-    }
-};
 
 }  // namespace
 
-std::unique_ptr<Command> make_metrics() { return std::make_unique<Metrics>(); }
+Exit run_metrics(const Context& context) {
+    const LoadedSnapshot loaded = load_snapshot(context);
+    if (loaded.snapshot().anonymous) {
+        throw CommandError("jobs are private, so only root and SlurmUser can read the metrics");
+    }
+    std::vector<Family> families = gauges_of(loaded);
+    for (Family& family : counters_of(loaded.snapshot().statistics)) {
+        families.push_back(std::move(family));
+    }
+    if (context.json) {
+        print_metrics_json(loaded, families);
+    } else {
+        for (const Family& family : families) print_metrics_text(family);
+    }
+    return Exit::kOk;
+}
 
 }  // namespace ledger::sledger

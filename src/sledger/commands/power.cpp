@@ -63,53 +63,38 @@ void print_boots_text(const std::vector<NodeBoots>& nodes) {
     }
 }
 
-void print_boots_json(const std::vector<NodeBoots>& nodes) {
-    std::vector<Json> list;
-    list.reserve(nodes.size());
-    for (const auto& [name, boots, timeout, covering] : nodes) {
-        list.push_back(Json::object({{"name", name},
-                                     {"in_time", boots.boots},
-                                     {"late", boots.late},
-                                     {"never", boots.failed},
-                                     {"median_seconds", boots.median},
-                                     {"slowest_seconds", boots.slowest},
-                                     {"resume_timeout", timeout},
-                                     {"covering_timeout", covering}}));
-    }
-    print(Json::object({{"nodes", list}, {"covering_timeout", covering_all(nodes)}}));
+Json boots_json(const NodeBoots& node) {
+    const auto& [name, boots, timeout, covering] = node;
+    return {{"name", name},
+            {"in_time", boots.boots},
+            {"late", boots.late},
+            {"never", boots.failed},
+            {"median_seconds", boots.median},
+            {"slowest_seconds", boots.slowest},
+            {"resume_timeout", timeout},
+            {"covering_timeout", covering}};
 }
-
-class Power : public Command {
-public:
-    Usage usage() override {
-        return {"power",
-                "Show boot times, failed resumes and the ResumeTimeout that covers them",
-                {{"NODES", "Only these nodes", &ranges_}}};
-    }
-
-    Exit run(const Context& context) override {
-        const Setup setup = load_setup(context);
-        const auto records = load_health(setup);
-        std::vector<NodeBoots> nodes;
-        for (const auto& name :
-             ranges_.empty() ? recorded_nodes(records) : named_nodes(ranges_, setup, records)) {
-            NodeBoots node{name, health::summarize_boots(records.of(name)), 0, {}};
-            if (ranges_.empty() && !node.summary.slowest && node.summary.failed == 0) continue;
-            node.timeout = resume_timeout(setup.site, name);
-            if (node.summary.slowest)
-                node.covering = health::covering_timeout(*node.summary.slowest);
-            nodes.push_back(std::move(node));
-        }
-        (context.json ? print_boots_json : print_boots_text)(nodes);
-        return std::ranges::any_of(nodes, &NodeBoots::needs_longer) ? Exit::kFound : Exit::kOk;
-    }
-
-private:
-    std::vector<std::string> ranges_;
-};
 
 }  // namespace
 
-std::unique_ptr<Command> make_power() { return std::make_unique<Power>(); }
+Exit run_power(const Context& context, const Names& ranges) {
+    const Setup setup = load_setup(context);
+    const auto records = load_health(setup);
+    std::vector<NodeBoots> nodes;
+    for (const auto& name : named_nodes(ranges, setup, records)) {
+        NodeBoots node{name, health::summarize_boots(records.of(name)), 0, {}};
+        if (ranges.empty() && !node.summary.slowest && node.summary.failed == 0) continue;
+        node.timeout = resume_timeout(setup.site, name);
+        if (node.summary.slowest) node.covering = health::covering_timeout(*node.summary.slowest);
+        nodes.push_back(std::move(node));
+    }
+    if (context.json) {
+        print(
+            {{"nodes", json_array(nodes, boots_json)}, {"covering_timeout", covering_all(nodes)}});
+    } else {
+        print_boots_text(nodes);
+    }
+    return std::ranges::any_of(nodes, &NodeBoots::needs_longer) ? Exit::kFound : Exit::kOk;
+}
 
 }  // namespace ledger::sledger

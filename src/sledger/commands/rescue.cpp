@@ -1,16 +1,17 @@
 // sledger rescue: moves batch jobs that wait for a node to boot to nodes that are free now.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <ctime>
 #include <set>
+#include <thread>
 
 #include "conf/hostlist.h"
-#include "sledger/client/rescue_view.h"
-#include "sledger/client/slurm_commands.h"
-#include "sledger/command.h"
 #include "sledger/output/terminal.h"
+#include "sledger/rescue/plan.h"
 
 namespace ledger::sledger {
 namespace {
@@ -53,31 +54,43 @@ struct Attempt {
     std::string old_exclusions = {};
 };
 
-Fields look_at_job(uint32_t id) {
-    const std::string number = to_string(id);
-    // The ID of an array's first record also selects the other tasks.
-    for (auto& job : query({"squeue", "--all", "--states=all", "--jobs=" + number},
-                           {"JobID", "State", "NodeList", "PriorityLong", "ExcNodes", "ArrayJobID",
-                            "ArrayTaskID"})) {
-        if (job.number("JobID") == id) return job;
-    }
-    throw CommandError("job " + number + " is gone");
-}
+// What a move needs to know of a job.
+struct JobStatus {
+    std::string id;  // With its task, since the ID of an array's first record means every task.
+    bool pending = false;
+    bool configuring = false;
+    bool completing = false;
+    Names nodes;
+    std::string excluded;
+    uint32_t priority = 0;
+};
 
-// For the same reason, scontrol must be given the task.
-std::string exact_id(const Fields& job) {
-    const std::string& task = job.text("ArrayTaskID");
-    return task.empty() ? job.text("JobID") : job.text("ArrayJobID") + '_' + task;
+JobStatus status_of(uint32_t id) {
+    for (const Job& job : load_job(id)) {
+        if (job.job_id != id) continue;
+        return {job.array_task_id == NO_VAL
+                    ? to_string(id)
+                    : fmt::format("{}_{}", job.array_job_id, job.array_task_id),
+                is_pending(job),
+                is_configuring(job),
+                (job.job_state & JOB_COMPLETING) != 0,
+                hosts_of(job.nodes),
+                text_of(job.exc_nodes),
+                job.priority};
+    }
+    throw CommandError("job " + to_string(id) + " is gone");
 }
 
 // The job as it is, if it still waits for the boot. It cannot start until that node has
 // registered, so the node is looked at last, and the answer is good only for a moment.
-std::optional<Fields> confirm_waiting(const Rescue& plan) {
+std::optional<JobStatus> confirm_waiting(const Rescue& plan) {
     const auto asked = Clock::now();
-    Fields job = look_at_job(plan.job_id);
-    const Names nodes = conf::expand_hosts(job.text("NodeList")).value_or(Names());
-    if (job.text("State") != "CONFIGURING" || nodes.empty()) return std::nullopt;
-    if (std::ranges::none_of(look_at_nodes(nodes), &RescueNode::powered_down)) return std::nullopt;
+    JobStatus job = status_of(plan.job_id);
+    const auto boots_for_it = [&](const RescueNode& node) {
+        return node.powered_down && std::ranges::count(job.nodes, node.name) != 0;
+    };
+    if (!job.configuring || std::ranges::none_of(read_rescue_nodes(), boots_for_it))
+        return std::nullopt;
     if (Clock::now() - asked > kFreshFor) return std::nullopt;
     return job;
 }
@@ -85,33 +98,29 @@ std::optional<Fields> confirm_waiting(const Rescue& plan) {
 // Once a job has left its nodes, Slurm can put its start off; only then can that be undone.
 void await_leaving(uint32_t id) {
     const auto deadline = Clock::now() + kLeavingTakes;
-    while (look_at_job(id).text("State") == "COMPLETING" && Clock::now() < deadline) {
-        const timespec moment{0, 200'000'000};
-        nanosleep(&moment, nullptr);
-    }
+    while (status_of(id).completing && Clock::now() < deadline)
+        std::this_thread::sleep_for(milliseconds(200));
 }
 
-// For a step that puts a job back as it was: if that fails, somebody must take it by hand.
-void restore(const Names& command) {
+// For a step that puts a job back as it was. If that fails, somebody must run scontrol by hand.
+void restore(const std::string& id, const JobUpdate& update, const std::string& by_hand) {
     try {
-        run_slurm(command);
+        update_job(id, update);
     } catch (const CommandError& failure) {
-        std::string line;
-        for (const std::string& word : command) line += (line.empty() ? "" : " ") + word;
-        throw CommandError(std::string(failure.what()) + "; run '" + line + "'");
+        throw CommandError(fmt::format("{}; run 'scontrol {}'", failure.what(), by_hand));
     }
 }
 
-void release(const std::string& id) { restore({"scontrol", "release", id}); }
+void release(const std::string& id) { restore(id, {.priority = INFINITE}, "release " + id); }
 
 // Without the hold, the scheduler could give the job the same nodes before they are excluded.
 void requeue_elsewhere(const std::string& id, const Rescue& plan) {
-    run_slurm({"scontrol", "requeuehold", id});
+    requeue_and_hold(id);
     try {
         await_leaving(plan.job_id);
         // Releasing resets the priority, so the job must not start before that is put back.
-        run_slurm({"scontrol", "update", "JobId=" + id, "StartTime=now+60",
-                   "ExcNodeList=" + compress_hosts(plan.exclude)});
+        update_job(id, {.begin_time = std::time(nullptr) + 60,
+                        .excluded_nodes = compress_hosts(plan.exclude)});
     } catch (const CommandError&) {
         release(id);
         throw;
@@ -126,24 +135,23 @@ void move(Attempt& attempt) {
         attempt.detail = "it may be about to start";
         return;
     }
-    attempt.old_exclusions = job->text("ExcNodes");
-    const std::string id = exact_id(*job);
-    requeue_elsewhere(id, attempt.plan);
+    attempt.old_exclusions = job->excluded;
+    requeue_elsewhere(job->id, attempt.plan);
     // A node refuses a launch from the second in which it ended the job.
-    restore({"scontrol", "update", "JobId=" + id, "Priority=" + job->text("PriorityLong"),
-             "StartTime=now+1"});
+    restore(job->id, {.priority = job->priority, .begin_time = std::time(nullptr) + 1},
+            fmt::format("update JobId={} Priority={} StartTime=now+1", job->id, job->priority));
     attempt.outcome = "requeued";
 }
 
 void follow(Attempt& attempt, bool last_look) {
-    const Fields job = look_at_job(attempt.plan.job_id);
-    if (job.text("State") != "PENDING" && !job.text("NodeList").empty()) {
+    const JobStatus job = status_of(attempt.plan.job_id);
+    if (!job.pending && !job.nodes.empty()) {
         attempt.outcome = "moved";
-        attempt.plan.free = conf::expand_hosts(job.text("NodeList")).value_or(Names());
+        attempt.plan.free = job.nodes;
     } else if (last_look) {
-        if (job.text("State") == "PENDING") {
-            restore({"scontrol", "update", "JobId=" + exact_id(job),
-                     "ExcNodeList=" + attempt.old_exclusions});
+        if (job.pending) {
+            restore(job.id, {.excluded_nodes = attempt.old_exclusions},
+                    fmt::format("update JobId={} ExcNodeList={}", job.id, attempt.old_exclusions));
         }
         attempt.detail = "it has not started yet, and may have any node again";
     }
@@ -160,46 +168,39 @@ void guarded(Attempt& attempt, Step step) {
     }
 }
 
+Json attempt_json(const Attempt& attempt) {
+    const auto& [plan, outcome, detail, old] = attempt;
+    return {{"job_id", plan.job_id},
+            {"outcome", outcome},
+            {"booting", plan.booting},
+            {"nodes", plan.free},
+            {"detail", detail}};
+}
+
+std::string attempt_text(const Attempt& attempt) {
+    const auto& [plan, outcome, detail, old] = attempt;
+    const std::string move =
+        (outcome == "moved" ? "moved to " : "would move to ") + compress_hosts(plan.free);
+    return fmt::format("Job {}, waiting for {}: {}", plan.job_id, compress_hosts(plan.booting),
+                       detail.empty() ? move : outcome + ": " + detail);
+}
+
 void report(const std::vector<Attempt>& attempts, bool json) {
-    std::vector<Json> list;
-    for (const auto& [plan, outcome, detail, old] : attempts) {
-        list.push_back(Json::object({{"job_id", plan.job_id},
-                                     {"outcome", outcome},
-                                     {"booting", plan.booting},
-                                     {"nodes", plan.free},
-                                     {"detail", detail}}));
-        if (json) continue;
-        std::string line = "Job " + to_string(plan.job_id) + ", waiting for ";
-        line.append(compress_hosts(plan.booting)).append(": ");
-        if (detail.empty()) {
-            line.append(outcome == "moved" ? "moved to " : "would move to ");
-            line.append(compress_hosts(plan.free));
-        } else {
-            line.append(outcome).append(": ").append(detail);
-        }
-        print_line(line);
+    if (json) {
+        print({{"jobs", json_array(attempts, attempt_json)}});
+    } else {
+        if (attempts.empty()) print_line("No job is waiting for a node to boot.");
+        for (const Attempt& attempt : attempts) print_line(attempt_text(attempt));
     }
-    if (json) print(Json::object({{"jobs", list}}));
-    if (!json && attempts.empty()) print_line("No job is waiting for a node to boot.");
     std::fflush(stdout);
 }
 
-class RescueCommand : public Command {
+class Rescuer {
 public:
-    Usage usage() override {
-        return {"rescue",
-                "Move batch jobs that wait for a node to boot to nodes that are free now",
-                {{"--dry-run", "Say what would be done, and do nothing", &dry_run_},
-                 {"--watch", "Keep looking until interrupted", &watch_},
-                 {"--interval", "Seconds between looks with --watch (default: 10)", &interval_},
-                 {"--after", "Only jobs that have waited this many seconds (default: 0)", &after_},
-                 {"--wait", "Seconds to wait for a moved job to start (default: 60)", &wait_}}};
-    }
+    explicit Rescuer(const RescueOptions& options) : options_(options) {}
 
-    Exit run(const Context& context) override {
-        Interruption interruption;
-        if (watch_) return watch(context, interruption);
-        const auto attempts = rescue_all(interruption);
+    Exit once(const Context& context) {
+        const auto attempts = rescue_all();
         report(attempts, context.json);
         const auto count = [&](const char* outcome) {
             return std::ranges::count(attempts, outcome, &Attempt::outcome);
@@ -207,12 +208,11 @@ public:
         return count("failed") ? Exit::kFailed : count("requeued") ? Exit::kFound : Exit::kOk;
     }
 
-private:
-    Exit watch(const Context& context, Interruption& interruption) {
+    Exit watch(const Context& context) {
         std::set<std::string> said;
         do {
             try {
-                auto attempts = rescue_all(interruption);
+                auto attempts = rescue_all();
                 const auto before = std::exchange(said, {});
                 std::erase_if(attempts, [&](const Attempt& attempt) {
                     const auto key =
@@ -223,52 +223,53 @@ private:
             } catch (const CommandError& failure) {
                 warn(failure.what());  // slurmctld may be restarting.
             }
-        } while (interruption.pause(seconds(std::max<uint32_t>(interval_, 1))));
+        } while (interruption_.pause(seconds(std::max<uint32_t>(options_.interval, 1))));
         return Exit::kOk;
     }
 
-    std::vector<Attempt> rescue_all(Interruption& interruption) {
-        auto jobs = look_at_waiting_jobs(after_);
+private:
+    std::vector<Attempt> rescue_all() {
+        auto jobs = read_configuring_jobs(options_.after);
         if (jobs.empty()) return {};
         for (auto& job : jobs) {
             // Each move that goes wrong powers up another node.
             if (moved_.contains(job.id)) job.obstacle = "it has been moved once already";
         }
         std::vector<Attempt> attempts;
-        for (const auto& plan : plan_rescues(jobs, look_at_nodes())) {
+        for (const auto& plan : plan_rescues(jobs, read_rescue_nodes())) {
             Attempt attempt{plan, plan.why_not.empty() ? "would_move" : "left", plan.why_not};
-            if (plan.why_not.empty() && !dry_run_) {
-                if (!interruption.pause({})) break;
+            if (plan.why_not.empty() && !options_.dry_run) {
+                if (!interruption_.pause({})) break;
                 guarded(attempt, [&] { move(attempt); });
                 if (attempt.outcome == "requeued") moved_.insert(plan.job_id);
             }
             attempts.push_back(std::move(attempt));
         }
-        await_starts(attempts, interruption);
+        await_starts(attempts);
         return attempts;
     }
 
-    void await_starts(std::vector<Attempt>& attempts, Interruption& interruption) const {
-        const auto deadline = Clock::now() + seconds(wait_);
+    void await_starts(std::vector<Attempt>& attempts) {
+        const auto deadline = Clock::now() + seconds(options_.wait);
         for (bool last = false;
              !last && std::ranges::count(attempts, "requeued", &Attempt::outcome);) {
-            last = !interruption.pause(kPollEvery) || Clock::now() >= deadline;
+            last = !interruption_.pause(kPollEvery) || Clock::now() >= deadline;
             for (auto& attempt : attempts) {
                 if (attempt.outcome == "requeued") guarded(attempt, [&] { follow(attempt, last); });
             }
         }
     }
 
-    bool dry_run_ = false;
-    bool watch_ = false;
-    uint32_t interval_ = 10;
-    uint32_t after_ = 0;
-    uint32_t wait_ = 60;
+    RescueOptions options_;
+    Interruption interruption_;
     std::set<uint32_t> moved_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> make_rescue() { return std::make_unique<RescueCommand>(); }
+Exit run_rescue(const Context& context, const RescueOptions& options) {
+    Rescuer rescuer(options);
+    return options.watch ? rescuer.watch(context) : rescuer.once(context);
+}
 
 }  // namespace ledger::sledger

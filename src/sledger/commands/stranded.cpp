@@ -49,18 +49,18 @@ public:
         for (const Stranding& stranding : found_) {
             std::vector<Json> jobs;
             for (const NodeJob* node_job : stranding.causes) jobs.push_back(cause_json(*node_job));
-            nodes.push_back(Json::object({{"name", loaded_.name_of(stranding.node)},
-                                          {"idle_gpus", stranding.idle_gpus},
-                                          {"stranded_gpus", stranding.gpus},
-                                          {"unusable", stranding.unusable},
-                                          {"lacks_cpus", stranding.lacks_cpus},
-                                          {"lacks_memory", stranding.lacks_memory},
-                                          {"jobs", jobs}}));
+            nodes.push_back({{"name", loaded_.name_of(stranding.node)},
+                             {"idle_gpus", stranding.idle_gpus},
+                             {"stranded_gpus", stranding.gpus},
+                             {"unusable", stranding.unusable},
+                             {"lacks_cpus", stranding.lacks_cpus},
+                             {"lacks_memory", stranding.lacks_memory},
+                             {"jobs", jobs}});
         }
-        print(Json::object({{"unusable_gpus", unusable_},
-                            {"cramped_gpus", cramped_},
-                            {"nodes", nodes},
-                            {"snapshot", age_json(loaded_)}}));
+        print({{"unusable_gpus", unusable_},
+               {"cramped_gpus", cramped_},
+               {"nodes", nodes},
+               {"snapshot", age_json(loaded_)}});
     }
 
 private:
@@ -79,12 +79,12 @@ private:
 
     Json cause_json(const NodeJob& node_job) const {
         const Record& job = node_job.record();
-        return Json::object({{"job_id", static_cast<uint32_t>(job.id)},
-                             {"user", user_name(users_.at(job.id))},
-                             {"cpus", job.allocation[node_job.holding].cpus},
-                             {"memory_mib", node_job.memory().count},
-                             {"gpus", node_job.gpus},
-                             {"end", node_job.end.seconds}});
+        return {{"job_id", static_cast<uint32_t>(job.id)},
+                {"user", user_name(users_.at(job.id))},
+                {"cpus", job.allocation[node_job.holding].cpus},
+                {"memory_mib", node_job.memory().count},
+                {"gpus", node_job.gpus},
+                {"end", node_job.end.seconds}};
     }
 
     const LoadedSnapshot& loaded_;
@@ -94,27 +94,13 @@ private:
     uint64_t cramped_ = 0;
 };
 
-class Stranded : public Command {
-public:
-    Usage usage() override {
-        return {"stranded",
-                "List the idle GPUs that jobs cannot use, and the jobs that cause it",
-                {{"-p,--partition", "Only this partition's nodes", &partition_}}};
-    }
-
-    Exit run(const Context& context) override {
-        const LoadedSnapshot loaded = load_snapshot(context);
-        const Listing report(loaded, loaded.scope(nodes_of_partition(loaded, partition_)).nodes);
-        context.json ? report.print_json() : report.print_text();
-        return report.empty() ? Exit::kOk : Exit::kFound;
-    }
-
-private:
-    std::string partition_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_stranded() { return std::make_unique<Stranded>(); }
+Exit run_stranded(const Context& context, const std::string& partition) {
+    const LoadedSnapshot loaded = load_snapshot(context);
+    const Listing report(loaded, loaded.scope(nodes_of_partition(loaded, partition)).nodes);
+    context.json ? report.print_json() : report.print_text();
+    return report.empty() ? Exit::kOk : Exit::kFound;
+}
 
 }  // namespace ledger::sledger

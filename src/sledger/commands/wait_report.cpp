@@ -98,11 +98,10 @@ Json miss_json(const LoadedSnapshot& loaded, const Request& request, const NearM
             gap.resource == Gap::Of::kGres
                 ? "gres/" + name_in(loaded.snapshot().gres_names, request.gres[gap.want].kind)
                 : (gap.resource == Gap::Of::kCpus ? "cpus" : "memory_mib");
-        gaps.push_back(
-            Json::object({{"resource", resource}, {"free", gap.free}, {"needed", gap.needed}}));
+        gaps.push_back({{"resource", resource}, {"free", gap.free}, {"needed", gap.needed}});
     }
-    return Json::object(
-        {{"node", loaded.name_of(miss.node)}, {"reason", name_of(miss.refusal)}, {"lacks", gaps}});
+    return {
+        {"node", loaded.name_of(miss.node)}, {"reason", name_of(miss.refusal)}, {"lacks", gaps}};
 }
 
 std::vector<uint32_t> gpus_held(const LoadedSnapshot& loaded, const Allocation& allocation,
@@ -219,35 +218,34 @@ void WaitReport::print_obstacles() const {
 Json WaitReport::json() const {
     std::vector<Json> reasons;
     for (const snapshot::Reason& reason : reasons_) {
-        reasons.push_back(Json::object({{"reason", reason.code},
-                                        {"permanent", reason.permanent},
-                                        {"count", reason.nodes.size()},
-                                        {"nodes", host_list(loaded_, reason.nodes)},
-                                        {"text", reason.text}}));
+        reasons.push_back({{"reason", reason.code},
+                           {"permanent", reason.permanent},
+                           {"count", reason.nodes.size()},
+                           {"nodes", host_list(loaded_, reason.nodes)},
+                           {"text", reason.text}});
     }
     std::vector<Json> allocation;
     for (size_t i = 0; i < allocation_.size(); ++i) {
-        allocation.push_back(Json::object({{"node", loaded_.name_of(allocation_[i].node)},
-                                           {"cpus", allocation_[i].cpus},
-                                           {"memory_mib", allocation_[i].memory.count},
-                                           {"gpus", gpus_held(loaded_, allocation_, i)}}));
+        allocation.push_back({{"node", loaded_.name_of(allocation_[i].node)},
+                              {"cpus", allocation_[i].cpus},
+                              {"memory_mib", allocation_[i].memory.count},
+                              {"gpus", gpus_held(loaded_, allocation_, i)}});
     }
     std::vector<Json> change;
     for (const auto& [option, instead_of] : advice_) {
-        change.push_back(Json::object(
-            {{"option", option.empty() ? Json() : Json(option)}, {"instead_of", instead_of}}));
+        change.push_back(
+            {{"option", option.empty() ? Json() : Json(option)}, {"instead_of", instead_of}});
     }
     const auto& nearest = verdict_.diagnosis.nearest;
-    return Json::object(
-        {{"partition", job_.request.partition},
-         {"fits_now", fits_now()},
-         {"fits_when_idle", fits_when_idle_},
-         {"reasons", reasons},
-         {"nearest_miss",
-          nearest && !fits_now() ? miss_json(loaded_, job_.request, *nearest) : Json()},
-         {"earliest_start", start_ ? Json(start_->seconds) : Json()},
-         {"allocation", allocation},
-         {"smallest_change", change}});
+    return {{"partition", job_.request.partition},
+            {"fits_now", fits_now()},
+            {"fits_when_idle", fits_when_idle_},
+            {"reasons", reasons},
+            {"nearest_miss",
+             nearest && !fits_now() ? miss_json(loaded_, job_.request, *nearest) : Json()},
+            {"earliest_start", start_ ? Json(start_->seconds) : Json()},
+            {"allocation", allocation},
+            {"smallest_change", change}};
 }
 
 }  // namespace ledger::sledger

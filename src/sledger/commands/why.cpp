@@ -1,92 +1,59 @@
-// sledger why: explains why a job waits. The job is looked up with squeue, as the caller.
+// sledger why: explains why a job waits. It asks slurmctld about the job as the caller.
+#include <fmt/format.h>
+
+#include "conf/hostlist.h"
 #include "conf/text.h"
-#include "sledger/client/slurm_commands.h"
+#include "sledger/commands/wait_cause.h"
 #include "sledger/commands/wait_report.h"
 #include "sledger/output/terminal.h"
 
 namespace ledger::sledger {
 namespace {
 
-struct Cause {
-    std::string_view sign;  // a part of Slurm's Reason
-    std::string_view code;
-    std::string_view text;
-};
-
-// The first that matches counts.
-constexpr std::array kCauses{
-    Cause{"ReqNodeNotAvail", "resources", "waits for nodes that are down, drained or reserved"},
-    Cause{"Nodes required", "resources", "waits for nodes that are down, drained or reserved"},
-    Cause{"Resources", "resources", "waits for resources"},
-    Cause{"Priority", "priority", "waits behind jobs of higher priority"},
-    Cause{"DependencyNever", "dependency",
-          "will never start: a job that it depends on has failed it"},
-    Cause{"Dependency", "dependency", "waits for other jobs, not for resources"},
-    Cause{"JobHeldUser", "held", "is held by its owner, who can run scontrol release"},
-    Cause{"eld", "held", "is held until an administrator releases it"},
-    Cause{"BeginTime", "begin_time", "waits for its begin time, not for resources"},
-    Cause{"Licenses", "licenses", "waits for licences, not for nodes"},
-    Cause{"Reservation", "reservation", "waits for its reservation"},
-    Cause{"PartitionDown", "partition", "waits because its partition is down"},
-    Cause{"PartitionInactive", "partition", "waits because its partition is inactive"},
-    Cause{"Partition", "limit", "is beyond a limit of its partition"},
-    Cause{"JobArrayTaskLimit", "limit", "waits at its array's limit of running tasks"},
-    Cause{"QOS", "limit", "waits at a limit of its QOS, not for resources"},
-    Cause{"Assoc", "limit", "waits at a limit of its user or account, not for resources"},
-    Cause{"Max", "limit", "waits at a limit of its account or QOS, not for resources"},
-    Cause{"BadConstraints", "resources", "asks for what no nodes can give"},
-    Cause{"None", "unexamined", "has not been looked at by the scheduler yet"},
-    Cause{"", "other", "waits for something other than resources"},
-};
-
-const Cause& cause_of(const Fields& job) {
-    static constexpr Cause kNotWaiting{"", "not_waiting", "is not waiting"};
-    if (job.text("State") != "PENDING") return kNotWaiting;
-    return *std::ranges::find_if(kCauses, [&](const Cause& cause) {
-        return job.text("Reason").find(cause.sign) != std::string::npos;
-    });
-}
-
-bool competes(const Cause& cause) {
-    return cause.code == "resources" || cause.code == "priority" || cause.code == "unexamined";
-}
-
-Fields find_job(const std::string& id) {
-    if (id.empty() || id.find_first_not_of("0123456789_+") != std::string::npos) {
-        throw Misuse(conf::quote(id) + " is not a job ID");
+// "7", "7_2" for a task of an array, or "7+1" for a component of a heterogeneous job.
+struct JobName {
+    explicit JobName(const std::string& text) {
+        const size_t mark = std::min(text.find_first_of("_+"), text.size());
+        const auto whole = conf::parse_number(text.substr(0, mark));
+        if (mark < text.size()) part = conf::parse_number(text.substr(mark + 1));
+        if (!whole || *whole >= NO_VAL || (mark < text.size() && !part))
+            throw Misuse(conf::quote(text) + " is not a job ID");
+        id = *whole;
+        is_task = text[mark] == '_';
     }
-    const auto jobs = query({"squeue", "--all", "--states=all", "--jobs=" + id},
-                            {"JobID", "State", "Reason", "Dependency", "StartTime", "Partition"});
-    if (jobs.empty()) throw CommandError("squeue shows no job " + id);
-    // Of an array or a heterogeneous job, the part that waits.
-    const auto waiting = std::ranges::find_if(
-        jobs, [](const Fields& job) { return job.text("State") == "PENDING"; });
-    return waiting == jobs.end() ? jobs.front() : *waiting;
+
+    // `job` is one of the records that slurmctld gives for the ID.
+    [[nodiscard]] bool names(const Job& job) const {
+        if (!part) return true;
+        if (!is_task) return job.het_job_id == id && job.het_job_offset == *part;
+        if (job.array_task_str == nullptr) return job.array_task_id == *part;
+        // The tasks that have not started share a record, whose list Slurm may have cut short.
+        const std::string list = job.array_task_str;
+        const auto tasks = conf::expand_numbers(list.substr(0, list.find('%')));
+        return !tasks || std::ranges::binary_search(*tasks, *part);
+    }
+
+    uint32_t id = 0;
+    std::optional<uint64_t> part;
+    bool is_task = false;
+};
+
+// Of an array or a heterogeneous job it is the part that waits, and a task's own record comes
+// first.
+const Job* best_match(const Reply<Job>& jobs, const JobName& name) {
+    const auto rank = [&](const Job& job) {
+        return std::tuple(name.names(job), name.part && job.array_task_str == nullptr,
+                          is_pending(job));
+    };
+    const auto best = std::ranges::max_element(jobs, {}, rank);
+    return best != jobs.end() && name.names(*best) ? &*best : nullptr;
 }
 
-class Why : public Command {
+class Explanation {
 public:
-    Usage usage() override {
-        return {"why",
-                "Explain why a job waits",
-                {{"JOB", "The job's ID", &id_, true}, {"--brief", "Print one line", &brief_}}};
-    }
-
-    Exit run(const Context& context) override {
-        job_ = find_job(id_);
-        if (competes(cause())) examine(context);
-        if (context.json) {
-            print_json();
-        } else {
-            print_text();
-        }
-        return problem_.empty() ? Exit::kOk : Exit::kFailed;
-    }
-
-private:
-    const Cause& cause() const { return cause_of(job_); }
-
-    void examine(const Context& context) {
+    Explanation(const Context& context, std::string id, const Job& job)
+        : id_(std::move(id)), job_(job), cause_(wait_cause_of(job)) {
+        if (!competes()) return;
         try {
             loaded_.emplace(load_snapshot(context));
         } catch (const CommandError& failure) {
@@ -94,22 +61,63 @@ private:
             return;
         }
         for (const snapshot::PendingJob& waiting : loaded_->snapshot().waiting) {
-            if (static_cast<uint32_t>(waiting.id) == job_.number("JobID") &&
-                conf::list_has(job_.text("Partition"), waiting.request.partition)) {
+            if (waiting.id == JobId{job.job_id} &&
+                conf::list_has(text_of(job.partition), waiting.request.partition)) {
                 reports_.emplace_back(*loaded_, waiting);
             }
         }
     }
 
-    std::string headline() const {
-        const std::string start = "Job " + id_ + ' ' + std::string(cause().text);
-        if (cause().code == "not_waiting") return start + ": it is " + job_.text("State") + '.';
-        if (cause().code == "dependency") return start + " (" + job_.text("Dependency") + ").";
-        const bool plain = job_.text("Reason") == cause().sign && competes(cause());
-        return start + (plain ? "." : " (" + job_.text("Reason") + ").");
+    [[nodiscard]] bool is_complete() const { return problem_.empty(); }
+
+    void print_brief() const {
+        std::string line = headline();
+        for (const WaitReport& report : reports_)
+            line += " In " + report.job().request.partition + ", " + report.summary() + '.';
+        print_line(line + (loaded_ ? ' ' + age_line(*loaded_) : ""));
     }
 
-    void print_report(const WaitReport& report) const {
+    void print_text() const {
+        print_line(headline());
+        for (const WaitReport& report : reports_) print_report(report);
+        if (loaded_ && reports_.empty()) {
+            print_line(loaded_->snapshot().anonymous
+                           ? "Its request is not among those of the snapshot that you may read."
+                           : "Its request is not in the snapshot yet.");
+        }
+        if (const auto start = expected_start())
+            print_line("Slurm expects it to start at " + time_text(*start) + '.');
+        if (loaded_) print_line(age_line(*loaded_));
+    }
+
+    [[nodiscard]] Json json() const {
+        Json json{{"job_id", job_.job_id},
+                  {"state", state_name(job_)},
+                  {"slurm_reason", reason_name(job_)},
+                  {"cause", cause_.code},
+                  {"text", headline()},
+                  {"expected_start", expected_start()},
+                  {"partitions", json_array(reports_, &WaitReport::json)},
+                  {"snapshot", loaded_ ? age_json(*loaded_) : Json()}};
+        if (!problem_.empty()) json["error"] = problem_;
+        return json;
+    }
+
+private:
+    [[nodiscard]] bool competes() const {
+        return cause_.code == "resources" || cause_.code == "priority" ||
+               cause_.code == "unexamined";
+    }
+
+    [[nodiscard]] std::string headline() const {
+        const std::string start = fmt::format("Job {} {}", id_, cause_.text);
+        if (!is_pending(job_)) return start + ": it is " + state_name(job_) + '.';
+        if (cause_.code == "dependency") return start + " (" + text_of(job_.dependency) + ").";
+        return start +
+               (competes() && job_.state_desc == nullptr ? "." : " (" + reason_name(job_) + ").");
+    }
+
+    static void print_report(const WaitReport& report) {
         if (!report.fits_now()) return report.print_obstacles();
         print_line("Partition " + report.job().request.partition + " has room for it:");
         report.print_allocation();
@@ -119,51 +127,15 @@ private:
                          "priority or a reservation; a shorter --time may let it in first.");
     }
 
-    void print_text() const {
-        if (brief_) {
-            std::string line = headline();
-            for (const WaitReport& report : reports_) {
-                line += " In " + report.job().request.partition + ", " + report.summary() + '.';
-            }
-            return print_line(line + (loaded_ ? ' ' + age_line(*loaded_) : ""));
-        }
-        print_line(headline());
-        for (const WaitReport& report : reports_) print_report(report);
-        if (loaded_ && reports_.empty()) {
-            print_line(loaded_->snapshot().anonymous
-                           ? "Its request is not among those of the snapshot that you may read."
-                           : "Its request is not in the snapshot yet.");
-        }
-        if (const uint64_t start = expected_start(); start != 0) {
-            print_line("Slurm expects it to start at " + time_text(start) + '.');
-        }
-        if (loaded_) print_line(age_line(*loaded_));
-    }
-
     // Slurm's own estimate, which takes the other pending jobs into account.
-    uint64_t expected_start() const {
-        return cause().code == "not_waiting" ? 0 : job_.number("StartTime");
-    }
-
-    void print_json() const {
-        std::vector<Json> partitions;
-        for (const WaitReport& report : reports_) partitions.push_back(report.json());
-        Json::Members members{
-            {"job_id", job_.number("JobID")},
-            {"state", job_.text("State")},
-            {"slurm_reason", job_.text("Reason")},
-            {"cause", cause().code},
-            {"text", headline()},
-            {"expected_start", expected_start() != 0 ? Json(expected_start()) : Json()},
-            {"partitions", partitions},
-            {"snapshot", loaded_ ? age_json(*loaded_) : Json()}};
-        if (!problem_.empty()) members.emplace_back("error", problem_);
-        print(Json::object(members));
+    [[nodiscard]] std::optional<int64_t> expected_start() const {
+        if (!is_pending(job_) || job_.start_time == 0) return std::nullopt;
+        return job_.start_time;
     }
 
     std::string id_;
-    bool brief_ = false;
-    Fields job_;
+    const Job& job_;
+    WaitCause cause_;
     std::optional<LoadedSnapshot> loaded_;
     std::vector<WaitReport> reports_;
     std::string problem_;
@@ -171,6 +143,18 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Command> make_why() { return std::make_unique<Why>(); }
+Exit run_why(const Context& context, const std::string& id, bool brief) {
+    const JobName name(id);
+    const auto jobs = load_job(name.id);
+    const Job* job = best_match(jobs, name);
+    if (job == nullptr) throw CommandError("slurmctld knows no job " + id);
+    const Explanation explanation(context, id, *job);
+    if (context.json) {
+        print(explanation.json());
+    } else {
+        brief ? explanation.print_brief() : explanation.print_text();
+    }
+    return explanation.is_complete() ? Exit::kOk : Exit::kFailed;
+}
 
 }  // namespace ledger::sledger

@@ -124,7 +124,7 @@ std::string bar(const std::string& kind, const Gauge& gauge, uint64_t stranded =
 
 std::string element_of(const Tile& tile) {
     return std::string("<div class=\"node") + (tile.available ? "" : " off") +
-           "\" tabindex=\"0\" data-partitions=\"" + escaped(Json(tile.partitions).text()) +
+           "\" tabindex=\"0\" data-partitions=\"" + escaped(json_text(tile.partitions)) +
            "\" data-details=\"" + details_of(tile) + "\">" + escaped(tile.name) +
            bar("cores", tile.cores) + bar("memory", tile.memory) +
            bar("gpus", tile.gpus, tile.stranded_gpus) + "</div>\n";

@@ -1,44 +1,32 @@
-// A JSON value for output. It keeps nlohmann/json, which is slow to compile, in one file.
+// JSON for output. An object keeps its members in the order in which they were given.
 #pragma once
 
-#include <concepts>
+#include <functional>
+#include <nlohmann/json.hpp>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
+
+template <typename Value>
+struct nlohmann::adl_serializer<std::optional<Value>> {
+    static void to_json(ordered_json& json, const std::optional<Value>& value) {
+        if (value) json = *value;
+    }
+};
 
 namespace ledger::sledger {
 
-// Its text is one line of ASCII. Bytes that are not UTF-8 become U+FFFD.
-class Json {
-public:
-    using Members = std::vector<std::pair<std::string, Json>>;
+using Json = nlohmann::ordered_json;
 
-    Json() = default;  // null
-    Json(std::string_view text);
-    Json(const std::string& text) : Json(std::string_view(text)) {}
-    Json(const char* text) : Json(std::string_view(text)) {}
-    Json(bool value) : text_(value ? "true" : "false") {}
-    Json(double value);
-    template <std::integral Number>
-    Json(Number value) : text_(std::to_string(value)) {}
-    template <typename Value>
-    Json(const std::optional<Value>& value) : Json(value ? Json(*value) : Json()) {}
-    template <typename Value>
-    Json(const std::vector<Value>& values) : text_("[") {
-        for (const auto& value : values) append(Json(value).text_);
-        text_ += ']';
-    }
+// An array of what `convert` makes of each item.
+template <typename Items, typename Convert>
+Json json_array(const Items& items, Convert convert) {
+    Json array = Json::array();
+    for (const auto& item : items) array.push_back(std::invoke(convert, item));
+    return array;
+}
 
-    static Json object(const Members& members);
-
-    [[nodiscard]] const std::string& text() const { return text_; }
-
-private:
-    void append(const std::string& item);
-
-    std::string text_ = "null";
-};
+// One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
+inline std::string json_text(const Json& json) {
+    return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
 
 }  // namespace ledger::sledger

@@ -57,7 +57,7 @@ void print_line(std::string_view text) { std::puts(inert(text).c_str()); }
 
 void warn(std::string_view text) { std::fprintf(stderr, "sledger: %s\n", inert(text).c_str()); }
 
-void print(const Json& json) { std::puts(json.text().c_str()); }
+void print(const Json& json) { std::puts(json_text(json).c_str()); }
 
 void print_table(const std::vector<Row>& rows) {
     std::vector<size_t> widths;

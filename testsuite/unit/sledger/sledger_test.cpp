@@ -3,8 +3,9 @@
 #include "sledger/check/finding.h"
 #include "sledger/check/plugin_version.h"
 #include "sledger/commands/sbatch_options.h"
+#include "sledger/commands/wait_cause.h"
 #include "sledger/output/terminal.h"
-#include "sledger/rescue_plan.h"
+#include "sledger/rescue/plan.h"
 #include "unit/store/scratch_directory.h"
 
 namespace ledger::sledger {
@@ -16,7 +17,8 @@ TEST(Output, TextFromUsersStaysText) {
     EXPECT_EQ(inert("\xc2\x9b|\x9b|\xc0\x9b|\xe2\x80"), "\\xc2\\x9b|\\x9b|\\xc0\\x9b|\\xe2\\x80");
     EXPECT_EQ(inert(std::string{'\xe2', '\x80', '\xae'}), "\\xe2\\x80\\xae");
     EXPECT_EQ(
-        Json::object({{"a\"", "\x1b\xff\xc2\x9b"}, {"b", std::vector{1, 2}}, {"c", Json()}}).text(),
+        json_text(
+            {{"a\"", "\x1b\xff\xc2\x9b"}, {"b", std::vector{1, 2}}, {"c", std::optional<int>()}}),
         R"({"a\"":"\u001b\ufffd\u009b","b":[1,2],"c":null})");
 }
 
@@ -27,6 +29,35 @@ TEST(Try, AScriptIsNamedInFull) {
     } catch (const Misuse& misuse) {
         EXPECT_TRUE(std::string(misuse.what()).starts_with("'job.sh' is not an option"));
     }
+}
+
+TEST(Why, EveryLimitThatSlurmNamesIsALimit) {
+    size_t limits = 0;
+    Job job{};
+    job.priority = 1;
+    for (job.state_reason = 0; job.state_reason < 255; ++job.state_reason) {
+        const std::string name = reason_name(job);
+        const WaitCause cause = wait_cause_of(job);
+        // Slurm gives this one limit of a QOS the name of an association's.
+        const bool of_account =
+            name.starts_with("Assoc") && job.state_reason != WAIT_QOS_MAX_BB_MINS_PER_JOB;
+        if (name.starts_with("Assoc") || name.starts_with("QOS") || name.starts_with("Max")) {
+            EXPECT_EQ(cause.code, "limit") << name;
+            ++limits;
+        }
+        EXPECT_EQ(cause.text.find("user or account") != std::string::npos, of_account) << name;
+    }
+    EXPECT_GT(limits, 100U);
+}
+
+TEST(Why, TheReasonsTextDoesNotDecideTheCause) {
+    std::string text = "Resources of a QOS";
+    Job job{};
+    job.state_desc = text.data();
+    job.state_reason = WAIT_MAX_REQUEUE;
+    EXPECT_EQ(wait_cause_of(job).code, "held");
+    job.job_state = JOB_PENDING | JOB_COMPLETING;
+    EXPECT_EQ(wait_cause_of(job).code, "not_waiting");
 }
 
 RescueNode powered_down(const char* name, uint64_t weight = 1) {
@@ -56,6 +87,29 @@ TEST(RescuePlan, AJobKeepsItsAwakeNodes) {
                            {powered_down("c1"), awake("n1", 0), awake("n2", 2)})[0]
                   .free,
               (Names{"n1", "n2"}));
+}
+
+TEST(RescuePlan, GpusMemoryAndWholeNodesArePromisedOnce) {
+    const auto moved = [](const Amounts& needs, bool exclusive) {
+        RescueNode node = awake("n1", 8);
+        node.idle = true;
+        node.free.insert({{"mem", 100}, {"gpu", 3}, {"gpu:a", 1}});
+        std::vector jobs{waiting(1, {"c1"}), waiting(2, {"c1"}), waiting(3, {"c1"})};
+        for (auto& job : jobs) job.per_node.insert(needs.begin(), needs.end());
+        jobs[0].exclusive = exclusive;
+        return std::ranges::count(plan_rescues(jobs, {powered_down("c1"), node}), Names{"n1"},
+                                  &Rescue::free);
+    };
+    EXPECT_EQ(moved({{"gpu", 1}}, false), 3);
+    EXPECT_EQ(moved({{"gpu", 1}, {"gpu:a", 1}}, false), 1);
+    EXPECT_EQ(moved({{"mem", 50}}, false), 2);
+    EXPECT_EQ(moved({}, true), 1);
+}
+
+TEST(RescuePlan, TheLightestNodeIsTaken) {
+    const auto plans = plan_rescues({waiting(1, {"c1"})},
+                                    {powered_down("c1"), awake("n1", 2, 9), awake("n2", 8, 3)});
+    EXPECT_EQ(plans[0].free, Names{"n2"});
 }
 
 TEST(RescuePlan, EveryTermOfTheJobCounts) {

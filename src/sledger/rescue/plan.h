@@ -1,19 +1,12 @@
 // Decides which jobs that wait for a boot could run on nodes that are free now.
 //
-// This is an estimate from what squeue and sinfo show; slurmctld makes the real choice.
+// It works with any select plugin, so it has no snapshot and knows only how much each node has
+// free. The answer is an estimate, and slurmctld makes the real choice.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <string>
-#include <vector>
+#include "sledger/client/slurm.h"
 
 namespace ledger::sledger {
-
-using Names = std::vector<std::string>;
-
-// "cpu", "mem" in megabytes, and GRES as "gpu" and "gpu:a100".
-using Amounts = std::map<std::string, uint64_t>;
 
 struct RescueNode {
     std::string name;
@@ -50,5 +43,10 @@ struct Rescue {
 // One entry for each job that has a powered-down node. Earlier jobs choose first.
 std::vector<Rescue> plan_rescues(const std::vector<ConfiguringJob>& jobs,
                                  std::vector<RescueNode> nodes);
+
+// These ask slurmctld. The jobs have been CONFIGURING for at least this long, and those of the
+// highest priority come first.
+std::vector<ConfiguringJob> read_configuring_jobs(uint32_t seconds);
+std::vector<RescueNode> read_rescue_nodes();
 
 }  // namespace ledger::sledger

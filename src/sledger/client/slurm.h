@@ -1,0 +1,62 @@
+// Asks and tells slurmctld through libslurm. These throw CommandError.
+//
+// libslurm is started by the first request, so the commands that make none need no slurm.conf.
+#pragma once
+
+#include <slurm/slurm.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "sledger/command.h"
+
+namespace ledger::sledger {
+
+using Job = slurm_job_info_t;
+
+// The records of one reply. They last as long as any copy of it.
+template <typename Record>
+struct Reply : std::span<const Record> {
+    std::shared_ptr<void> message;
+};
+
+Reply<Job> load_jobs();
+// With the other tasks of its array, or the other components of its heterogeneous job.
+Reply<Job> load_job(uint32_t id);
+// With their partitions. A node that the caller may not see has no name.
+Reply<node_info_t> load_nodes();
+std::shared_ptr<const slurm_conf_t> load_controller_conf();
+
+// An ID is written as for scontrol: "7", or "7_2" for a task of an array.
+void requeue_and_hold(std::string id);
+struct JobUpdate {
+    uint32_t priority = NO_VAL;  // INFINITE releases the job.
+    time_t begin_time = 0;
+    std::optional<std::string> excluded_nodes = {};
+};
+void update_job(std::string id, JobUpdate update);
+
+inline std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+Names hosts_of(const char* list);
+
+// A requeued job is not pending until its nodes have finished with it.
+inline bool is_pending(const Job& job) {
+    return (job.job_state & (JOB_STATE_BASE | JOB_COMPLETING)) == JOB_PENDING;
+}
+inline bool is_configuring(const Job& job) {
+    return (job.job_state & (JOB_CONFIGURING | JOB_COMPLETING)) == JOB_CONFIGURING;
+}
+// As squeue prints them.
+std::string state_name(const Job& job);
+std::string reason_name(const Job& job);
+
+// Counts by name: "cpu", "mem" in MiB, and each GRES as "gpu" and again as "gpu:a100".
+using Amounts = std::map<std::string, uint64_t>;
+
+// From a list such as "gres:gpu:2", "gres/gpu:a100=2" or "gpu:2(IDX:0-1)".
+Amounts gres_amounts(const char* list);
+Amounts allocated_on(const node_info_t& node);
+
+}  // namespace ledger::sledger
