@@ -153,6 +153,26 @@ START_TEST(sends_a_node_in_the_very_bytes_of_cons_tres) {
 }
 END_TEST
 
+// The public library exports less than the one that Slurm's own commands link.
+START_TEST(serves_a_program_that_links_libslurm) {
+    slurm = dlopen(SLURM_LIBDIR "/../libslurm.so", RTLD_NOW | RTLD_GLOBAL);
+    ck_assert_msg(slurm != NULL, "%s", dlerror());
+    plugin = dlopen(PLUGIN, RTLD_LAZY);
+    ck_assert_msg(plugin != NULL, "%s", dlerror());
+    ck_assert_int_eq(((int (*)(void))symbol_of(plugin, "init"))(), 0);
+    buf_t received = received_node(kNodeBytes);
+    void* figures = NULL;
+    ck_assert_int_eq(
+        CALL(plugin, Unpack, "select_p_select_nodeinfo_unpack", &figures, &received, 0), 0);
+    buf_t* sent = CALL(slurm, buf_t * (*)(uint32_t), "slurm_init_buf", 1024);
+    ck_assert_int_eq(CALL(plugin, Pack, "select_p_select_nodeinfo_pack", figures, sent, 0), 0);
+    ck_assert_mem_eq(sent->head, &kNodeOnTheWire[kIdBytes], kNodeBytes - kIdBytes);
+    CALL(slurm, void (*)(buf_t*), "slurm_free_buf", sent);
+    CALL(plugin, int (*)(void*), "select_p_select_nodeinfo_free", figures);
+    ck_assert_int_eq(((int (*)(void))symbol_of(plugin, "fini"))(), 0);
+}
+END_TEST
+
 START_TEST(refuses_a_truncated_node) {
     buf_t received = received_node(_i);
     void* figures = &received;
@@ -205,6 +225,11 @@ int main(void) {
 
     Suite* suite = suite_create("abi");
     suite_add_tcase(suite, tests);
+#if COMMANDS_LOAD_PLUGIN
+    TCase* without_fixture = tcase_create("libslurm");
+    tcase_add_test(without_fixture, serves_a_program_that_links_libslurm);
+    suite_add_tcase(suite, without_fixture);
+#endif
     SRunner* runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     const int failed = srunner_ntests_failed(runner);

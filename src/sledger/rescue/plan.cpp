@@ -1,6 +1,5 @@
 #include "sledger/rescue/plan.h"
 
-#include "conf/text.h"
 #include "core/plan/assign.h"
 
 namespace ledger::sledger {
@@ -10,23 +9,9 @@ bool has(const Names& names, const std::string& name) {
     return std::ranges::find(names, name) != names.end();
 }
 
-bool is_simple(const std::string& constraint) {
-    const bool mixed = constraint.find('|') != std::string::npos &&
-                       constraint.find_first_of("&,") != std::string::npos;
-    return !mixed && constraint.find_first_of("[(*!") == std::string::npos;
-}
-
-bool meets(const RescueNode& node, std::string constraint) {
-    std::ranges::replace(constraint, ',', '&');
-    return std::ranges::all_of(conf::split(constraint, '&'), [&](const std::string& choices) {
-        return std::ranges::any_of(conf::split(choices, '|'),
-                                   [&](auto& feature) { return has(node.features, feature); });
-    });
-}
-
 bool is_eligible(const RescueNode& node, const ConfiguringJob& job) {
-    return has(node.partitions, job.partition) && !has(job.excluded, node.name) &&
-           meets(node, job.constraint);
+    return has(node.partitions, job.partition) && !has(job.excluded, node.name) && job.constraint &&
+           job.constraint->is_met_by(node.features);
 }
 
 // A ledger in which each node consists of what it has free, and holds only the jobs to be moved.
@@ -47,7 +32,7 @@ public:
             cloud_only |= job.bound_to_cloud && node.cloud;
         }
         if (rescue.booting.empty() || !rescue.why_not.empty()) return rescue;
-        if (!is_simple(job.constraint)) {
+        if (!job.constraint) {
             rescue.why_not = "its constraint is more than a list of features";
         } else if (const Record* moved = book(job, cloud_only)) {
             describe_move(job, moved->allocation, rescue);

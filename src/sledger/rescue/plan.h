@@ -4,6 +4,7 @@
 // free. The answer is an estimate, and slurmctld makes the real choice.
 #pragma once
 
+#include "request/constraint.h"
 #include "sledger/client/slurm.h"
 
 namespace ledger::sledger {
@@ -25,7 +26,7 @@ struct ConfiguringJob {
     std::string partition;
     Names nodes;
     Names excluded;
-    std::string constraint;
+    std::optional<request::Constraint> constraint;  // Nothing if it is too complex.
     bool exclusive = false;
     Amounts per_node;
     std::string obstacle;         // Why it must be left alone, if it must.

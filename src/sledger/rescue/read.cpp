@@ -91,7 +91,7 @@ std::vector<ConfiguringJob> read_configuring_jobs(uint32_t seconds) {
         const Names nodes = hosts_of(job->nodes);
         const bool shares = job->shared == JOB_SHARED_OK || job->shared == NO_VAL16;
         jobs.push_back({job->job_id, text_of(job->partition), nodes, hosts_of(job->exc_nodes),
-                        text_of(job->features), !shares,
+                        request::Constraint::parse(text_of(job->features)), !shares,
                         needs_of(*job, std::max<size_t>(nodes.size(), 1)), obstacle_of(*job),
                         bound_to_cloud});
     }

@@ -9,6 +9,25 @@
 
 #include "slurm/compat/prelude.h"
 
+#if SLURM_HAS_PLUGIN_DATA
+// A program that links the public libslurm, such as sledger, loads this plugin too. That library
+// exports the functions which the plugin calls there only under these names.
+#pragma redefine_extname log_var slurm_log_var
+#pragma redefine_extname pack16 slurm_pack16
+#pragma redefine_extname pack64 slurm_pack64
+#pragma redefine_extname packdouble slurm_packdouble
+#pragma redefine_extname packmem slurm_packmem
+#pragma redefine_extname running_in_slurmctld slurm_running_in_slurmctld
+#pragma redefine_extname running_in_slurmd slurm_running_in_slurmd
+#pragma redefine_extname running_in_slurmstepd slurm_running_in_slurmstepd
+#pragma redefine_extname unpack16 slurm_unpack16
+#pragma redefine_extname unpack64 slurm_unpack64
+#pragma redefine_extname unpackdouble slurm_unpackdouble
+#pragma redefine_extname unpackmem_xmalloc slurm_unpackmem_xmalloc
+#pragma redefine_extname unpackstr_xmalloc slurm_unpackstr_xmalloc
+#pragma redefine_extname xstrdup slurm_xstrdup
+#endif
+
 #define operator operator_  // NOLINT(clang-diagnostic-keyword-macro): a member's name in Slurm
 
 extern "C" {
@@ -63,11 +82,13 @@ extern "C" {
 #define MULTIPLE_SHARING_GRES_PJ SELECT_MULTIPLE_SHARING_GRES_PJ
 #endif
 
-// Every Slurm command loads this plugin, and only slurmctld has these.
+// Every Slurm command loads this plugin, and not every one has these.
 #pragma weak cg_node_bitmap
 #pragma weak find_job_record
 #pragma weak find_part_record
 #pragma weak job_list
+#pragma weak node_record_count
+#pragma weak node_record_table_ptr
 #pragma weak part_list
 #pragma weak slurm_job_preempt_mode
 #pragma weak slurmctld_tres_cnt

@@ -69,7 +69,7 @@ RescueNode awake(const char* name, uint64_t cpus, uint64_t weight = 1) {
 }
 
 ConfiguringJob waiting(uint32_t id, Names nodes) {
-    return {id, "p", std::move(nodes), {}, {}, false, {{"cpu", 2}}, {}};
+    return {id, "p", std::move(nodes), {}, request::Constraint{}, false, {{"cpu", 2}}, {}};
 }
 
 TEST(RescuePlan, FreeRoomIsPromisedOnce) {
@@ -118,9 +118,9 @@ TEST(RescuePlan, EveryTermOfTheJobCounts) {
         change(job);
         return !plan_rescues({job}, {powered_down("c1"), awake("n1", 2)})[0].free.empty();
     };
-    EXPECT_TRUE(moves([](auto& job) { job.constraint = "y|x"; }));
-    EXPECT_FALSE(moves([](auto& job) { job.constraint = "y&x"; }));
-    EXPECT_FALSE(moves([](auto& job) { job.constraint = "[x*1]"; }));
+    EXPECT_TRUE(moves([](auto& job) { job.constraint = request::Constraint::parse("y|x"); }));
+    EXPECT_FALSE(moves([](auto& job) { job.constraint = request::Constraint::parse("y&x"); }));
+    EXPECT_FALSE(moves([](auto& job) { job.constraint = request::Constraint::parse("[x*1]"); }));
     EXPECT_FALSE(moves([](auto& job) { job.partition = "q"; }));
     EXPECT_FALSE(moves([](auto& job) { job.excluded = {"n1"}; }));
     EXPECT_FALSE(moves([](auto& job) { job.exclusive = true; }));
