@@ -143,28 +143,28 @@ Line over_defaults(const Line& defaults, const Line& line) {
 class ClusterConfReader {
 public:
     ClusterConf read(const std::string& path) {
-        site_.path = path;
+        config_.path = path;
         Document slurm_conf = open(path);
-        if (slurm_conf.missing) site_.errors.push_back({{path}, "the file does not exist"});
-        site_.lines = std::move(slurm_conf.lines);
+        if (slurm_conf.missing) config_.errors.push_back({{path}, "the file does not exist"});
+        config_.lines = std::move(slurm_conf.lines);
         // A partition may name nodes and sets that come after it.
-        for_each(site_.lines, &ClusterConfReader::add_node_or_setting);
-        for_each(site_.lines, &ClusterConfReader::add_node_set);
-        for_each(site_.lines, &ClusterConfReader::add_partition);
+        for_each(config_.lines, &ClusterConfReader::add_node_or_setting);
+        for_each(config_.lines, &ClusterConfReader::add_node_set);
+        for_each(config_.lines, &ClusterConfReader::add_partition);
         for_each(open(beside(path, "gres.conf")).lines, &ClusterConfReader::add_gres);
         for_each(open(beside(path, "topology.conf")).lines, &ClusterConfReader::add_topology);
-        for (auto& node : site_.nodes) {
+        for (auto& node : config_.nodes) {
             if (node.autodetect.empty()) node.autodetect = autodetect_;
             if (node.autodetect == "off") node.autodetect.clear();
         }
-        return std::move(site_);
+        return std::move(config_);
     }
 
 private:
     Document open(const std::string& path) {
-        Document document = read_document(path, lower(site_.setting("ClusterName")));
-        site_.errors.insert(site_.errors.end(), document.errors.begin(), document.errors.end());
-        std::ranges::copy(document.liberties, std::back_inserter(site_.liberties));
+        Document document = read_document(path, lower(config_.setting("ClusterName")));
+        config_.errors.insert(config_.errors.end(), document.errors.begin(), document.errors.end());
+        std::ranges::copy(document.tolerated, std::back_inserter(config_.tolerated));
         return document;
     }
 
@@ -173,7 +173,7 @@ private:
             try {
                 (this->*add)(line);
             } catch (const Error& error) {
-                site_.errors.push_back(error);
+                config_.errors.push_back(error);
             }
         }
     }
@@ -183,7 +183,7 @@ private:
         if (list_has("PartitionName,NodeSet,DownNodes,FrontendName", line.head().key)) return;
         require_none_of(line, kNodeKeys);
         require_none_of(line, kPartitionKeys);
-        auto& settings = site_.settings.pairs;
+        auto& settings = config_.settings.pairs;
         settings.insert(settings.end(), line.pairs.begin(), line.pairs.end());
     }
 
@@ -195,17 +195,17 @@ private:
             node_defaults_ = merged;
             return;
         }
-        node.line = &line - site_.lines.data();
+        node.line = &line - config_.lines.data();
         const Names names = names_of(&line.head());
         const Names hostnames = names_of(line.find("NodeHostname"));
         for (size_t i = 0; i < names.size(); ++i) {
-            if (!places_.emplace(names[i], site_.nodes.size()).second) {
+            if (!places_.emplace(names[i], config_.nodes.size()).second) {
                 throw Error{line.head().where, "node " + quote(names[i]) + " is defined twice"};
             }
             node.name = names[i];
             node.hostname =
                 hostnames.empty() ? names[i] : hostnames[std::min(i, hostnames.size() - 1)];
-            site_.nodes.push_back(node);
+            config_.nodes.push_back(node);
         }
     }
 
@@ -213,8 +213,8 @@ private:
         if (!line.head().is("NodeSet")) return;
         auto members = places_of(line.find("Nodes"));
         const std::string feature = text_of(line.find("Feature"));
-        for (size_t i = 0; i < site_.nodes.size(); ++i) {
-            if (std::ranges::count(site_.nodes[i].features, feature) != 0) members.push_back(i);
+        for (size_t i = 0; i < config_.nodes.size(); ++i) {
+            if (std::ranges::count(config_.nodes[i].features, feature) != 0) members.push_back(i);
         }
         node_sets_[line.head().value] = std::move(members);
     }
@@ -232,7 +232,7 @@ private:
         if (const Pair* shared = merged.find("Shared"); shared && !merged.find("OverSubscribe")) {
             merged.set("OverSubscribe", shared->value);
         }
-        site_.partitions.push_back({line.head().value, places_of(merged.find("Nodes")), merged});
+        config_.partitions.push_back({line.head().value, places_of(merged.find("Nodes")), merged});
     }
 
     // gres.conf and topology.conf may name dynamic nodes, which slurm.conf does not list.
@@ -255,7 +255,7 @@ private:
     }
 
     std::vector<size_t> all_places() const {
-        std::vector<size_t> places(site_.nodes.size());
+        std::vector<size_t> places(config_.nodes.size());
         std::iota(places.begin(), places.end(), 0);
         return places;
     }
@@ -268,26 +268,21 @@ private:
         if (!named && !autodetect) throw Error{line.head().where, "the line needs a Name"};
         if (autodetect && !nodes) autodetect_ = lower(autodetect->value);
         const auto places = nodes ? places_of(nodes, Unknown::kSkip) : all_places();
-        if (named) site_.gres_lines.push_back(read_gres_line(line));
+        if (named) config_.gres_lines.push_back(read_gres_line(line));
         for (const size_t place : places) {
-            Node& node = site_.nodes[place];
+            Node& node = config_.nodes[place];
             if (autodetect && nodes) node.autodetect = lower(autodetect->value);
-            if (named) node.gres_lines.push_back(site_.gres_lines.size() - 1);
+            if (named) node.gres_lines.push_back(config_.gres_lines.size() - 1);
         }
     }
 
     void add_topology(const Line& line) {
-        if (const Pair* sizes = line.find("BlockSizes")) site_.block_sizes = numbers_of(sizes);
         NodeGroup group{line.head().value, places_of(line.find("Nodes"), Unknown::kSkip),
                         names_of(line.find("Switches"))};
-        if (line.head().is("SwitchName")) {
-            site_.switches.push_back(std::move(group));
-        } else if (line.head().is("BlockName")) {
-            site_.blocks.push_back(std::move(group));
-        }
+        if (line.head().is("SwitchName")) config_.switches.push_back(std::move(group));
     }
 
-    ClusterConf site_;
+    ClusterConf config_;
     Line node_defaults_;
     Line partition_defaults_;
     std::map<std::string, size_t> places_;

@@ -59,7 +59,7 @@ struct Partition {
     Line settings;              // With what PartitionName=DEFAULT gives.
 };
 
-// A switch or a block.
+// A switch of topology.conf.
 struct NodeGroup {
     std::string name;
     std::vector<size_t> nodes;
@@ -74,11 +74,9 @@ struct ClusterConf {
     std::vector<Partition> partitions;
     std::vector<GresLine> gres_lines;
     std::vector<NodeGroup> switches;
-    std::vector<NodeGroup> blocks;
-    std::vector<uint32_t> block_sizes;
     std::vector<Error> errors;  // What was wrong is left out of the above.
     // Mistakes that this parser reads as they were meant, but Slurm would not.
-    std::vector<Error> liberties;
+    std::vector<Error> tolerated;
 
     // A setting's value, or nothing.
     [[nodiscard]] std::string_view setting(std::string_view key) const;

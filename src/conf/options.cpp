@@ -71,38 +71,33 @@ constexpr std::array kKeys{
     Key{"WhyComment", yes_or_no<&Options::why_comment>},
 };
 
-// Returns what is wrong with the pair, or nothing.
-std::string apply(const conf::Pair& pair, Options& options) {
+void apply(const conf::Pair& pair, Options& options) {
     const auto* key = std::ranges::find_if(kKeys, [&](const Key& k) { return pair.is(k.name); });
     if (key == kKeys.end()) {
         std::array<std::string_view, kKeys.size()> names;
         std::ranges::transform(kKeys, names.begin(), &Key::name);
-        return "unknown key " + conf::quote(pair.key) + "; the nearest valid key is " +
-               std::string(conf::nearest_word(pair.key, names));
+        throw conf::Error{pair.where, "unknown key " + conf::quote(pair.key) +
+                                          "; the nearest valid key is " +
+                                          std::string(conf::nearest_word(pair.key, names))};
     }
     const Expected expected = key->store(options, pair.value);
-    if (expected.empty()) return {};
-    return std::string(key->name) + " must be " + std::string(expected) + ", not " +
-           conf::quote(pair.value);
+    if (expected.empty()) return;
+    throw conf::Error{pair.where, std::string(key->name) + " must be " + std::string(expected) +
+                                      ", not " + conf::quote(pair.value)};
 }
 
 }  // namespace
 
-OptionsOrError options_from(const conf::Document& document) {
-    if (!document.errors.empty()) return document.errors.front();
+Options options_from(const conf::Document& document) {
+    if (!document.errors.empty()) throw conf::Error(document.errors.front());
     Options options;
     for (const auto& line : document.lines) {
-        for (const auto& pair : line.pairs) {
-            auto wrong = apply(pair, options);
-            if (!wrong.empty()) return conf::Error{pair.where, std::move(wrong)};
-        }
+        for (const auto& pair : line.pairs) apply(pair, options);
     }
     return options;
 }
 
-OptionsOrError load_options(const std::string& path) {
-    return options_from(conf::read_document(path));
-}
+Options load_options(const std::string& path) { return options_from(conf::read_document(path)); }
 
 std::string find_slurm_conf() {
     if (const char* path = std::getenv("SLURM_CONF"); path && *path) return path;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <variant>
 
 #include "conf/syntax.h"
 
@@ -29,12 +28,9 @@ struct Options {
     bool operator==(const Options&) const = default;
 };
 
-// The options, or the first mistake: `error.text()` names the file, the line and the remedy.
-using OptionsOrError = std::variant<Options, conf::Error>;
-
-// A file that does not exist gives the defaults.
-OptionsOrError load_options(const std::string& path);
-OptionsOrError options_from(const conf::Document& document);
+// These throw a conf::Error for the first mistake. A file that does not exist gives the defaults.
+Options load_options(const std::string& path);
+Options options_from(const conf::Document& document);
 
 // Where slurm.conf is: $SLURM_CONF, or else the first of the usual places that has one.
 std::string find_slurm_conf();

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <system_error>
 #include <utility>
 
 #include "conf/text.h"
+#include "util/descriptor.h"
 
 namespace ledger::conf {
 namespace {
@@ -20,35 +20,19 @@ constexpr size_t kDeepestInclude = 16;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 
-// Returns 0 or an errno value. Opening does not wait, should the path be a FIFO.
-int read_whole(const std::string& path, std::string& text) {
-    const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0) return errno;
-    std::array<char, 8192> block{};
-    int error = 0;
-    for (ssize_t size = 0; !error && (size = read(fd, block.data(), block.size())) != 0;) {
-        if (size > 0) text.append(block.data(), size);
-        if (size < 0 && errno != EINTR) error = errno;
-        if (text.size() > kLargestFile) error = EFBIG;
-    }
-    close(fd);
-    return error;
+// Gives nothing, with errno set, on failure. Opening does not wait, should the path be a FIFO.
+std::optional<std::string> read_whole(const std::string& path) {
+    const util::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    auto text = util::read_all(file, kLargestFile + 1);
+    if (!text || text->size() <= kLargestFile) return text;
+    errno = EFBIG;
+    return std::nullopt;
 }
 
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
     for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
         text.replace(at, from.size(), to);
     }
-}
-
-// Takes the first physical line off `text`. It may end in LF, CRLF or CR.
-std::string_view take_line(std::string_view& text) {
-    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const auto line = text.substr(0, end);
-    text.remove_prefix(end);
-    if (text.starts_with('\r')) text.remove_prefix(1);
-    if (text.starts_with('\n')) text.remove_prefix(1);
-    return line;
 }
 
 // The first line that ends in CR alone and has another after it, or 0.
@@ -111,26 +95,22 @@ std::string_view take_word(std::string_view& text) {
     return take_while(text, [](char c) { return !is_space(c); });
 }
 
-// Takes one Key=Value off `text`. Returns what is wrong with it, or nothing.
-std::string take_pair(std::string_view& text, Pair& pair) {
+// Takes one Key=Value off `text`, or throws an Error.
+Pair take_pair(std::string_view& text, const Location& where) {
     const auto start = text;
-    pair.key = take_while(text, is_key_letter);
+    std::string key(take_while(text, is_key_letter));
     take_while(text, is_space);
-    if (pair.key.empty() || !text.starts_with('=')) {
-        return "expected Key=Value, but found " + quote(start);
-    }
+    if (key.empty() || !text.starts_with('='))
+        throw Error{where, "expected Key=Value, but found " + quote(start)};
     text.remove_prefix(1);
     take_while(text, is_space);
-    if (!text.starts_with('"')) {
-        pair.value = take_word(text);
-        return {};
-    }
+    if (!text.starts_with('"')) return {key, std::string(take_word(text)), where};
     const size_t close = text.find('"', 1);
     if (close == std::string_view::npos)
-        return "the value of " + pair.key + " has no closing quote";
-    pair.value = text.substr(1, close - 1);
+        throw Error{where, "the value of " + key + " has no closing quote"};
+    Pair pair{key, std::string(text.substr(1, close - 1)), where};
     text.remove_prefix(close + 1);
-    return {};
+    return pair;
 }
 
 class Reader {
@@ -153,18 +133,22 @@ public:
             while (joined.append(take_line(text)) && !text.empty()) {
             }
             number += joined.starts.size();
-            parse_line(joined, path);
+            try {
+                parse_line(joined, path);
+            } catch (const Error& error) {
+                document_.errors.push_back(error);
+            }
         }
         open_files_.pop_back();
     }
 
 private:
     void fail(Location where, std::string message) {
-        document_.errors.push_back({std::move(where), std::move(message)});
+        document_.errors.emplace_back(std::move(where), std::move(message));
     }
 
     void allow(Location where, std::string message) {
-        document_.liberties.push_back({std::move(where), std::move(message)});
+        document_.tolerated.emplace_back(std::move(where), std::move(message));
     }
 
     void parse_line(const JoinedLine& joined, const std::string& path) {
@@ -181,8 +165,7 @@ private:
         }
         Line line;
         for (; !rest.empty(); take_while(rest, is_space)) {
-            Pair pair{{}, {}, {path, joined.line_at(rest.data() - joined.text.data())}};
-            if (auto wrong = take_pair(rest, pair); !wrong.empty()) return fail(pair.where, wrong);
+            Pair pair = take_pair(rest, {path, joined.line_at(rest.data() - joined.text.data())});
             if (pair.is("ClusterName")) cluster_name_ = lower(pair.value);
             line.pairs.push_back(std::move(pair));
         }
@@ -215,12 +198,9 @@ private:
             looped_ = true;
             return fail(where, "the includes go round in a circle at " + path);
         }
-        std::string text;
-        if (const int error = read_whole(path, text)) {
-            return fail(where,
-                        "cannot include " + path + ": " + std::generic_category().message(error));
-        }
-        parse(text, path);
+        if (const auto text = read_whole(path)) return parse(*text, path);
+        const std::string reason = std::generic_category().message(errno);
+        fail(where, "cannot include " + path + ": " + reason);
     }
 
     Document document_;
@@ -238,8 +218,6 @@ std::string written_value(std::string value) {
 }  // namespace
 
 std::string Location::text() const { return line ? file + ':' + std::to_string(line) : file; }
-
-std::string Error::text() const { return where.text() + ": " + message; }
 
 bool Pair::is(std::string_view name) const { return same_word(key, name); }
 
@@ -272,17 +250,15 @@ std::string Line::text() const {
 }
 
 Document read_document(const std::string& path, std::string_view cluster_name) {
-    std::string text;
-    const int error = read_whole(path, text);
+    if (const auto text = read_whole(path)) return parse_document(*text, path, cluster_name);
+    const int error = errno;
     if (error == ENOENT) return {{}, {}, true};
-    if (error) return {{}, {{{path}, "cannot read: " + std::generic_category().message(error)}}};
-    Reader reader(cluster_name);
-    reader.parse(text, path);
-    return reader.take();
+    return {{}, {{{path}, "cannot read: " + std::generic_category().message(error)}}};
 }
 
-Document parse_document(std::string_view text, const std::string& path) {
-    Reader reader({});
+Document parse_document(std::string_view text, const std::string& path,
+                        std::string_view cluster_name) {
+    Reader reader(cluster_name);
     reader.parse(text, path);
     return reader.take();
 }

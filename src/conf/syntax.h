@@ -1,6 +1,7 @@
 // Reads files in the syntax of slurm.conf: lines of Key=Value pairs.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,12 +17,15 @@ struct Location {
     bool operator==(const Location&) const = default;
 };
 
-struct Error {
+// A mistake in a file. what() is "file:line: message".
+struct Error : std::runtime_error {
+    Error(Location place, std::string text)
+        : runtime_error(place.text() + ": " + text),
+          where(std::move(place)),
+          message(std::move(text)) {}
+
     Location where;
     std::string message;
-
-    // "file:line: message"
-    [[nodiscard]] std::string text() const;
 };
 
 struct Pair {
@@ -52,14 +56,15 @@ struct Document {
     std::vector<Error> errors;
     bool missing = false;  // The file itself does not exist, which is not listed as an error.
     // Mistakes that this parser reads as they were meant, but Slurm would not.
-    std::vector<Error> liberties = {};
+    std::vector<Error> tolerated = {};
 };
 
 // `cluster_name` stands for %c in Include lines, until the file sets ClusterName itself.
 Document read_document(const std::string& path, std::string_view cluster_name = {});
 
 // The same for text in memory. `path` names it in locations and anchors relative includes.
-Document parse_document(std::string_view text, const std::string& path);
+Document parse_document(std::string_view text, const std::string& path,
+                        std::string_view cluster_name = {});
 
 // The path of `name` in the directory that holds `path`. An absolute name stays as it is.
 std::string beside(std::string_view path, std::string_view name);

@@ -43,6 +43,15 @@ std::string_view trim(std::string_view text) {
     return text;
 }
 
+std::string_view take_line(std::string_view& text) {
+    const auto is_end = [](char c) { return c == '\n' || c == '\r'; };
+    const auto line = text.substr(0, std::ranges::find_if(text, is_end) - text.begin());
+    text.remove_prefix(line.size());
+    if (text.starts_with('\r')) text.remove_prefix(1);
+    if (text.starts_with('\n')) text.remove_prefix(1);
+    return line;
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
     std::vector<std::string> pieces;
     size_t start = 0;

@@ -14,6 +14,8 @@ bool is_space(char c);
 std::string lower(std::string_view text);
 bool same_word(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
+// Takes the first line off `text`. It may end in LF, CRLF or CR.
+std::string_view take_line(std::string_view& text);
 
 // The non-empty pieces between separators, which do not count inside [] or ().
 std::vector<std::string> split(std::string_view text, char separator = ',');

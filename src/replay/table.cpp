@@ -1,26 +1,31 @@
 #include "replay/table.h"
 
+#include <fcntl.h>
+#include <iconv.h>
+
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
-#include <memory>
 
 #include "conf/text.h"
+#include "util/descriptor.h"
 
 namespace ledger::replay {
 namespace {
 
 constexpr size_t kMostLinesAboveHeader = 200;
 
-// Whatever is not ASCII becomes '?', as nothing that the replay reads needs it.
-std::string narrowed(std::string_view utf16, bool big_endian) {
-    std::string text;
-    for (size_t at = 2; at + 1 < utf16.size(); at += 2) {
-        const char high = utf16[at + (big_endian ? 0 : 1)];
-        text += high == 0 ? utf16[at + (big_endian ? 1 : 0)] : '?';
-    }
-    return text;
+// iconv takes the byte order from the mark at the start.
+std::string utf8_of(const std::string& path, std::string utf16) {
+    std::string text(2 * utf16.size(), '\0');
+    char* from = utf16.data();
+    char* to = text.data();
+    size_t unread = utf16.size();
+    size_t room = text.size();
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    if (unread > 1) throw BadInput(path, 0, "it is not valid UTF-16; save it as UTF-8");
+    return text.substr(0, text.size() - room);
 }
 
 std::string key_of(std::string_view heading) {
@@ -71,34 +76,22 @@ BadInput::BadInput(const std::string& path, size_t line, const std::string& mess
     : std::runtime_error(path + (line == 0 ? "" : ":" + std::to_string(line)) + ": " + message) {}
 
 TextFile TextFile::read(const std::string& path) {
-    const auto close = [](std::FILE* file) { std::fclose(file); };
-    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
-    if (!file) throw BadInput(path, 0, std::strerror(errno));
-    std::string bytes;
-    std::string block(size_t{1} << 16, '\0');
-    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-        bytes.append(block, 0, size);
-    }
-    if (std::ferror(file.get()) != 0) throw BadInput(path, 0, std::strerror(errno));
-    return of(path, bytes);
+    const util::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    const auto bytes = util::read_all(file);
+    if (!bytes) throw BadInput(path, 0, std::strerror(errno));
+    return of(path, *bytes);
 }
 
 TextFile TextFile::of(std::string path, std::string_view bytes) {
     if (bytes.starts_with("\x1f\x8b")) throw BadInput(path, 0, "it is compressed; gunzip it");
     if (bytes.starts_with("PK\x03\x04")) throw BadInput(path, 0, "it is not text; save it as CSV");
-    std::string narrow;
+    std::string converted;
     if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-        bytes = narrow = narrowed(bytes, bytes[0] == '\xfe');
+        bytes = converted = utf8_of(path, std::string(bytes));
     }
     if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
     TextFile file{std::move(path), {}};
-    while (!bytes.empty()) {
-        const auto is_end = [](char c) { return c == '\n' || c == '\r'; };
-        const size_t length = std::find_if(bytes.begin(), bytes.end(), is_end) - bytes.begin();
-        file.lines.emplace_back(bytes.substr(0, length));
-        const size_t ending = bytes.substr(length).starts_with("\r\n") ? 2 : 1;
-        bytes.remove_prefix(std::min(bytes.size(), length + ending));
-    }
+    while (!bytes.empty()) file.lines.emplace_back(conf::take_line(bytes));
     return file;
 }
 

@@ -3,7 +3,6 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
@@ -49,17 +48,9 @@ Contents read_bytes(const std::string& path, int directory, size_t limit) {
         return failure(why, system_problem("cannot read", path));
     }
     if (!S_ISREG(status.st_mode)) return failure(Status::kUnreadable, path + " is not a file");
-    Contents contents;
-    std::string& bytes = contents.payload;
-    bytes.resize(std::min<size_t>(status.st_size, limit));
-    for (size_t done = 0; done < bytes.size();) {
-        const ssize_t size = read(file.get(), bytes.data() + done, bytes.size() - done);
-        if (size < 0 && errno == EINTR) continue;
-        if (size < 0) return failure(Status::kUnreadable, system_problem("cannot read", path));
-        if (size == 0) bytes.resize(done);
-        done += size;
-    }
-    return contents;
+    auto bytes = read_all(file, limit);
+    if (!bytes) return failure(Status::kUnreadable, system_problem("cannot read", path));
+    return {Status::kOk, 0, std::move(*bytes), {}};
 }
 
 // The same, but checks the kind and the version.

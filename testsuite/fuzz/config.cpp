@@ -29,7 +29,11 @@ void fuzz(std::string_view input) {
     static const testing::ScratchDirectory directory;
     const conf::Document document = conf::parse_document(input, directory / "ledger.conf");
     expect_lines_to_survive_writing(document);
-    options_from(document);
+    try {
+        options_from(document);
+    } catch (const conf::Error& mistake) {
+        expect(!mistake.message.empty(), "a mistake is described");
+    }
 
     for (const char* name : {"slurm.conf", "gres.conf", "topology.conf"}) {
         const std::string_view text = input.substr(0, input.find('\f'));

@@ -15,27 +15,27 @@
 namespace ledger::receipt {
 namespace {
 
-constexpr int kLine = 3;
+constexpr int kSocket = 3;
 
 // slurmd takes a step to be alive for as long as anyone holds its socket.
-void keep_only(int line) {
-    dup2(line, kLine);
+void keep_only(int socket) {
+    dup2(socket, kSocket);
     const int null = open("/dev/null", O_RDWR);
-    for (int fd = 0; fd < kLine; ++fd) dup2(null, fd);
-    if (syscall(SYS_close_range, kLine + 1, ~0U, 0) == 0) return;
-    for (long fd = sysconf(_SC_OPEN_MAX); fd > kLine; --fd) close(static_cast<int>(fd));
+    for (int fd = 0; fd < kSocket; ++fd) dup2(null, fd);
+    if (syscall(SYS_close_range, kSocket + 1, ~0U, 0) == 0) return;
+    for (long fd = sysconf(_SC_OPEN_MAX); fd > kSocket; --fd) close(static_cast<int>(fd));
 }
 
-[[noreturn]] void be_helper(const std::function<void(int)>& work, int line) {
+[[noreturn]] void be_helper(const std::function<void(int)>& work, int socket) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, nullptr);
     setsid();
     if (fork() != 0) _exit(0);
     prctl(PR_SET_NAME, "ledger_receipt");
-    keep_only(line);
+    keep_only(socket);
     try {
-        if (chdir("/") == 0) work(kLine);
+        if (chdir("/") == 0) work(kSocket);
     } catch (...) {
         _exit(1);
     }
@@ -59,17 +59,17 @@ util::Descriptor start_helper(const std::function<void(int)>& work) {
     return ours;
 }
 
-void send_message(int line, const std::string& message) {
+void send_message(int socket, const std::string& message) {
     // The final NUL tells an empty message from a closed socket.
-    send(line, message.c_str(), message.size() + 1, MSG_NOSIGNAL);
+    send(socket, message.c_str(), message.size() + 1, MSG_NOSIGNAL);
 }
 
-std::optional<std::string> receive_message(int line, std::chrono::milliseconds patience) {
-    pollfd wanted{line, POLLIN, 0};
-    while (poll(&wanted, 1, static_cast<int>(patience.count())) < 0 && errno == EINTR) {
+std::optional<std::string> receive_message(int socket, std::chrono::milliseconds timeout) {
+    pollfd wanted{socket, POLLIN, 0};
+    while (poll(&wanted, 1, static_cast<int>(timeout.count())) < 0 && errno == EINTR) {
     }
     std::array<char, 4096> buffer{};
-    if (recv(line, buffer.data(), buffer.size() - 1, MSG_DONTWAIT) <= 0) return std::nullopt;
+    if (recv(socket, buffer.data(), buffer.size() - 1, MSG_DONTWAIT) <= 0) return std::nullopt;
     return buffer.data();
 }
 

@@ -27,7 +27,7 @@ extern "C" {  // Not every release's header declares the hooks as extern "C".
 namespace ledger::receipt {
 namespace {
 
-constexpr std::chrono::milliseconds kPatience{20000};
+constexpr std::chrono::milliseconds kTimeout{20000};
 
 struct BatchStep {
     std::string directory;
@@ -49,23 +49,19 @@ std::string receipt_directory(int count, char** arguments) {
         }
         path = argument.substr(argument.find('/'));
     }
-    const auto options = load_options(path);
-    if (const auto* wrong = std::get_if<conf::Error>(&options)) {
-        throw std::runtime_error(wrong->text());
-    }
-    const std::string& directory = std::get<Options>(options).receipt_dir;
+    std::string directory = load_options(path).receipt_dir;
     if (directory.empty()) throw std::runtime_error(path + " does not set ReceiptDir");
     return directory;
 }
 
 std::optional<health::Receipt> earlier_receipt(const BatchStep& batch) {
-    const auto line = start_helper([&](int to_stepd) {
+    const auto socket = start_helper([&](int to_stepd) {
         health::ReceiptDirectory receipts(batch.directory);
         const auto receipt = receipts.read(batch.receipt.job_id);
         send_message(to_stepd, receipt ? health::encode(*receipt) : receipts.problem());
     });
     const std::string answer =
-        receive_message(line.get(), kPatience).value_or(batch.directory + " does not answer");
+        receive_message(socket.get(), kTimeout).value_or(batch.directory + " does not answer");
     auto receipt = health::decode_receipt(answer);
     if (!receipt && !answer.empty()) slurm_error("ledger_receipt: %s", answer.c_str());
     return receipt;
@@ -90,14 +86,14 @@ bool is_needless_rerun(const health::Receipt& earlier, uint32_t user_id) {
 }
 
 // Runs in the watcher process.
-void record_end(BatchStep& batch, pid_t stepd, int line) {
-    const auto status = await_script_end(stepd, line);
-    if (!status || !WIFEXITED(*status)) return send_message(line, {});
+void record_end(BatchStep& batch, pid_t stepd, int socket) {
+    const auto status = await_script_end(stepd, socket);
+    if (!status || !WIFEXITED(*status)) return send_message(socket, {});
     batch.receipt.finished = std::time(nullptr);
     batch.receipt.exit_code = WEXITSTATUS(*status);
     health::ReceiptDirectory receipts(batch.directory);
     receipts.write(batch.receipt);
-    send_message(line, receipts.problem());
+    send_message(socket, receipts.problem());
 }
 
 void begin_step(spank_t spank, int count, char** arguments) {
@@ -114,7 +110,7 @@ void begin_step(spank_t spank, int count, char** arguments) {
     receipt.started = std::time(nullptr);
     step = std::make_unique<BatchStep>(BatchStep{receipt_directory(count, arguments), receipt});
     const pid_t stepd = getpid();
-    step->watcher = start_helper([&](int line) { record_end(*step, stepd, line); });
+    step->watcher = start_helper([&](int socket) { record_end(*step, stepd, socket); });
 
     const auto earlier = earlier_receipt(*step);
     if (earlier && is_needless_rerun(*earlier, receipt.user_id)) step->done = earlier;
@@ -125,7 +121,7 @@ void watch_script(spank_t spank) {
     if (!step->watcher) return;
     if (spank_get_item(spank, S_TASK_PID, &script) != ESPANK_SUCCESS) return;
     send_message(step->watcher.get(), std::to_string(script));
-    if (receive_message(step->watcher.get(), kPatience) != kWatching) {
+    if (receive_message(step->watcher.get(), kTimeout) != kWatching) {
         throw std::runtime_error("cannot watch the batch script");
     }
     step->is_watched = true;
@@ -146,12 +142,12 @@ void pass_on_status(spank_t spank) {
     int status = 0;
     if (!step->is_watched) return;
     if (spank_get_item(spank, S_TASK_EXIT_STATUS, &status) != ESPANK_SUCCESS) return;
-    const int line = step->watcher.get();
+    const int socket = step->watcher.get();
     // The watcher may have seen the end for itself, and gone.
-    auto problem = receive_message(line, {});
+    auto problem = receive_message(socket, {});
     if (!problem) {
-        send_message(line, std::to_string(status));
-        problem = receive_message(line, kPatience);
+        send_message(socket, std::to_string(status));
+        problem = receive_message(socket, kTimeout);
     }
     if (problem && !problem->empty()) throw std::runtime_error(*problem);
 }

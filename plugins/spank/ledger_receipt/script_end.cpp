@@ -100,12 +100,12 @@ private:
 // called exec(), such as the script's own process while the TaskProlog runs.
 class Stepd {
 public:
-    Stepd(pid_t pid, int line) : handle_(open_process(pid)), line_(line) {}
+    Stepd(pid_t pid, int socket) : handle_(open_process(pid)), socket_(socket) {}
 
     // Waits until slurmstepd sends something or dies, or the other descriptor is readable.
     void wait(int other = -1) const {
         std::array<pollfd, 3> wanted{
-            {{line_, POLLIN, 0}, {handle_.get(), POLLIN, 0}, {other, POLLIN, 0}}};
+            {{socket_, POLLIN, 0}, {handle_.get(), POLLIN, 0}, {other, POLLIN, 0}}};
         while (poll(wanted.data(), wanted.size(), -1) < 0 && errno == EINTR) {
         }
     }
@@ -113,12 +113,12 @@ public:
     // Nothing if it has died.
     [[nodiscard]] std::optional<std::string> next_message() const {
         wait();
-        return receive_message(line_, {});
+        return receive_message(socket_, {});
     }
 
 private:
     util::Descriptor handle_;
-    int line_;
+    int socket_;
 };
 
 // A shutdown or a cancellation signals this process along with the script.
@@ -137,12 +137,12 @@ std::optional<int> await_status(const Script& script, const Stepd& stepd) {
 
 }  // namespace
 
-std::optional<int> await_script_end(pid_t stepd_pid, int line) {
-    const Stepd stepd(stepd_pid, line);
+std::optional<int> await_script_end(pid_t stepd_pid, int socket) {
+    const Stepd stepd(stepd_pid, socket);
     const auto script_pid = to_int(stepd.next_message().value_or(""));
     if (!script_pid) return std::nullopt;
     const Script script(*script_pid);
-    send_message(line, kWatching);
+    send_message(socket, kWatching);
     const auto status = await_status(script, stepd);
     return was_told_to_stop() ? std::nullopt : status;
 }

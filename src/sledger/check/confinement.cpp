@@ -22,7 +22,7 @@ std::vector<std::string> plugin_names(std::string_view list) {
 conf::Line cgroup_settings(const std::string& path, Findings& findings) {
     const conf::Document document = conf::read_document(path);
     add_syntax_errors(document.errors, findings);
-    add_syntax_errors(document.liberties, findings);
+    add_syntax_errors(document.tolerated, findings);
     conf::Line all;
     for (const auto& line : document.lines) {
         all.pairs.insert(all.pairs.end(), line.pairs.begin(), line.pairs.end());
@@ -34,8 +34,8 @@ conf::Location place_of(const conf::Pair* pair, const std::string& file) {
     return pair ? pair->where : conf::Location{file};
 }
 
-void check_task_plugins(const conf::ClusterConf& site, Severity severity, Findings& findings) {
-    const auto names = plugin_names(site.setting("TaskPlugin"));
+void check_task_plugins(const conf::ClusterConf& config, Severity severity, Findings& findings) {
+    const auto names = plugin_names(config.setting("TaskPlugin"));
     const auto cgroup = std::ranges::find(names, "cgroup");
     if (cgroup < std::ranges::find(names, "bpf_devices")) return;
     std::string list;
@@ -46,14 +46,14 @@ void check_task_plugins(const conf::ClusterConf& site, Severity severity, Findin
     findings.push_back(
         {severity,
          "task-plugin",
-         place_of(site.settings.find("TaskPlugin"), site.path),
+         place_of(config.settings.find("TaskPlugin"), config.path),
          ours ? "task/bpf_devices must come after task/cgroup"
               : "without task/cgroup, every job can use every GPU",
          {"TaskPlugin=" + list + "task/cgroup" + (ours ? ",task/bpf_devices" : "")}});
 }
 
 void check_kernel(const Subject& subject, const conf::Line& cgroup, Findings& findings) {
-    const auto where = place_of(subject.site.settings.find("TaskPlugin"), subject.site.path);
+    const auto where = place_of(subject.config.settings.find("TaskPlugin"), subject.config.path);
     const conf::Pair* plugin = cgroup.find("CgroupPlugin");
     if (plugin && !conf::list_has("autodetect,cgroup/v2", plugin->value)) {
         findings.push_back({Severity::kError,
@@ -64,12 +64,12 @@ void check_kernel(const Subject& subject, const conf::Line& cgroup, Findings& fi
     }
     const conf::Pair* mount = cgroup.find("CgroupMountpoint");
     const std::string top = mount ? mount->value : "/sys/fs/cgroup";
-    if (!subject.machine.exists(top + "/cgroup.controllers")) {
+    if (!subject.hardware.exists(top + "/cgroup.controllers")) {
         findings.push_back({Severity::kError, "cgroup-version", where,
                             "task/bpf_devices needs cgroup v2 at " + top +
                                 "; boot with systemd.unified_cgroup_hierarchy=1"});
     }
-    if (!subject.machine.root.empty()) return;
+    if (!subject.hardware.root.empty()) return;
     if (geteuid() != 0) {
         findings.push_back({Severity::kWarning, "bpf", where,
                             "only root can try whether the kernel loads device programs"});
@@ -87,14 +87,14 @@ void check_kernel(const Subject& subject, const conf::Line& cgroup, Findings& fi
 }  // namespace
 
 void check_confinement(const Subject& subject, Findings& findings) {
-    const auto& [site, node, machine] = subject;
-    const std::string path = conf::beside(site.path, "cgroup.conf");
+    const auto& [config, node, hardware] = subject;
+    const std::string path = conf::beside(config.path, "cgroup.conf");
     const conf::Line cgroup = cgroup_settings(path, findings);
-    const bool ours = std::ranges::count(plugin_names(site.setting("TaskPlugin")), "bpf_devices");
+    const bool ours = std::ranges::count(plugin_names(config.setting("TaskPlugin")), "bpf_devices");
     if (!ours && std::ranges::count(node.gres, "gpu", &conf::GresCount::name) == 0) return;
 
     const Severity severity = ours ? Severity::kError : Severity::kWarning;
-    check_task_plugins(site, severity, findings);
+    check_task_plugins(config, severity, findings);
     const conf::Pair* constrain = cgroup.find("ConstrainDevices");
     if (!constrain || conf::parse_boolean(constrain->value) != true) {
         findings.push_back({severity,

@@ -29,7 +29,7 @@ void add_syntax_errors(const std::vector<conf::Error>& errors, Findings& finding
 
 conf::Location Subject::where(std::string_view key) const {
     for (size_t i = node.line + 1; i-- > 0;) {
-        const conf::Line& line = site.lines[i];
+        const conf::Line& line = config.lines[i];
         const bool applies = i == node.line || (line.head().is("NodeName") &&
                                                 conf::same_word(line.head().value, "DEFAULT"));
         if (applies && line.find(key)) return line.find(key)->where;

@@ -24,11 +24,11 @@ using Findings = std::vector<Finding>;
 void add_syntax_errors(const std::vector<conf::Error>& errors, Findings& findings);
 
 struct Subject {
-    const conf::ClusterConf& site;
+    const conf::ClusterConf& config;
     const conf::Node& node;
-    const LocalHardware& machine;
+    const LocalHardware& hardware;
 
-    [[nodiscard]] const conf::Line& node_line() const { return site.lines[node.line]; }
+    [[nodiscard]] const conf::Line& node_line() const { return config.lines[node.line]; }
     // Where the node gets this key from: its own line, or a NodeName=DEFAULT before it.
     [[nodiscard]] conf::Location where(std::string_view key) const;
     // `changed` in place of a line that may be about other nodes too, which keep theirs.

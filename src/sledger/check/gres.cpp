@@ -32,7 +32,7 @@ public:
     GresCheck(const Subject& subject, Findings& findings)
         : subject_(subject), node_(subject.node), findings_(findings) {
         for (const size_t place : node_.gres_lines)
-            lines_.push_back(&subject.site.gres_lines[place]);
+            lines_.push_back(&subject.config.gres_lines[place]);
     }
 
     void run() {
@@ -59,7 +59,7 @@ private:
 
     [[nodiscard]] Names existing(const GresLine& line) const {
         Names files = line.files;
-        std::erase_if(files, [&](auto& file) { return !subject_.machine.exists(file); });
+        std::erase_if(files, [&](auto& file) { return !subject_.hardware.exists(file); });
         return files;
     }
 
@@ -73,7 +73,7 @@ private:
     }
 
     void check_types_setting(const std::set<std::string>& names) {
-        const conf::Pair* setting = subject_.site.settings.find("GresTypes");
+        const conf::Pair* setting = subject_.config.settings.find("GresTypes");
         std::string types = setting ? setting->value : "";
         std::string missing;
         for (const auto& name : names) {
@@ -94,8 +94,8 @@ private:
         Names missing;
         Names unique;
         for (const auto& file : line.files) {
-            const auto device = subject_.machine.device(file);
-            if (!subject_.machine.exists(file)) {
+            const auto device = subject_.hardware.device(file);
+            if (!subject_.hardware.exists(file)) {
                 missing.push_back(file);
             } else if (!device) {
                 report(Severity::kError, "not-a-device", line, "File",
@@ -146,9 +146,9 @@ private:
         // Runs of files that are near the same cores.
         std::vector<std::pair<Cores, Names>> runs;
         for (const auto& file : line.line.find("MultipleFiles") ? Names() : line.files) {
-            Cores near = subject_.machine.cores_near(file);
+            Cores near = subject_.hardware.cores_near(file);
             // A device that is near every core says nothing about the administrator's choice.
-            if (near.empty() || near.size() == subject_.machine.cores) near = valid;
+            if (near.empty() || near.size() == subject_.hardware.cores) near = valid;
             if (runs.empty() || runs.back().first != near) runs.emplace_back(near, Names());
             runs.back().second.push_back(file);
         }
@@ -195,12 +195,13 @@ private:
         if (name != "gpu" || node_.autodetect.empty()) {
             return counts.empty() && name != "gpu" ? std::nullopt : std::optional(counts);
         }
-        const bool mig = subject_.machine.exists("/proc/driver/nvidia/capabilities/gpu0/mig/gi0") ||
-                         std::ranges::any_of(node_.gres, [](const GresCount& gres) {
-                             return gres.type.find("g.") != std::string::npos;
-                         });
+        const bool mig =
+            subject_.hardware.exists("/proc/driver/nvidia/capabilities/gpu0/mig/gi0") ||
+            std::ranges::any_of(node_.gres, [](const GresCount& gres) {
+                return gres.type.find("g.") != std::string::npos;
+            });
         if (mig || !conf::list_has("nvml,nvidia", node_.autodetect)) return std::nullopt;
-        return std::map<std::string, uint64_t>{{"", subject_.machine.nvidia_devices().size()}};
+        return std::map<std::string, uint64_t>{{"", subject_.hardware.nvidia_devices().size()}};
     }
 
     void check_count(const std::string& name) {
@@ -236,7 +237,7 @@ private:
         if (count == 0 || !node_.autodetect.empty() || std::ranges::any_of(lines_, named)) {
             return false;
         }
-        const Names devices = subject_.machine.nvidia_devices();
+        const Names devices = subject_.hardware.nvidia_devices();
         const auto own = std::ranges::find(lines_, "gpu", &GresLine::name);
         const std::string message = "no File in gres.conf names the GPUs of " + node_.name +
                                     ", so jobs get no CUDA_VISIBLE_DEVICES";
@@ -252,9 +253,9 @@ private:
 
     void check_unlisted_gpus() {
         if (!node_.autodetect.empty()) return;
-        Names unlisted = subject_.machine.nvidia_devices();
+        Names unlisted = subject_.hardware.nvidia_devices();
         std::erase_if(unlisted, [&](const std::string& file) {
-            const auto device = subject_.machine.device(file);
+            const auto device = subject_.hardware.device(file);
             const auto lists = [&](const GresLine* l) {
                 return std::ranges::count(l->files, file);
             };
@@ -269,7 +270,7 @@ private:
     }
 
     [[nodiscard]] conf::Location gres_conf() const {
-        return {conf::beside(subject_.site.path, "gres.conf")};
+        return {conf::beside(subject_.config.path, "gres.conf")};
     }
 
     [[nodiscard]] std::string new_gpu_line(const Names& files) const {
@@ -306,7 +307,7 @@ private:
     const conf::Node& node_;
     Findings& findings_;
     std::vector<const GresLine*> lines_;
-    std::set<dev_t> devices_;
+    devices::DeviceNumbers devices_;
 };
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "sledger/check/local_hardware.h"
 
 #include <hwloc.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <fstream>
@@ -29,10 +27,10 @@ std::string value_in(const std::string& path, std::string_view label = {}) {
 }
 
 // NVIDIA's driver keeps its devices out of /sys/dev.
-std::string sysfs_directory(const std::string& root, dev_t device) {
-    const std::string number = std::to_string(minor(device));
-    if (major(device) != kNvidiaMajor) {
-        return root + "/sys/dev/char/" + std::to_string(major(device)) + ':' + number + "/device";
+std::string sysfs_directory(const std::string& root, devices::DeviceNumber device) {
+    const std::string number = std::to_string(device.minor);
+    if (device.major != kNvidiaMajor) {
+        return root + "/sys/dev/char/" + std::to_string(device.major) + ':' + number + "/device";
     }
     for (const auto& gpu : conf::matching_paths(root + "/proc/driver/nvidia/gpus/*")) {
         if (value_in(gpu + "/information", "Device Minor:") != number) continue;
@@ -52,17 +50,17 @@ int socket_depth(hwloc_topology_t topology, std::string_view parameters) {
     return hwloc_get_type_depth(topology, HWLOC_OBJ_PACKAGE);
 }
 
-void count_sockets(hwloc_topology_t topology, int depth, LocalHardware& machine) {
+void count_sockets(hwloc_topology_t topology, int depth, LocalHardware& hardware) {
     uint32_t count = 0;
     for (hwloc_obj_t socket = nullptr;
          depth >= 0 && (socket = hwloc_get_next_obj_by_depth(topology, depth, socket));) {
         if (hwloc_bitmap_iszero(socket->cpuset)) continue;
         for (int cpu = -1; (cpu = hwloc_bitmap_next(socket->cpuset, cpu)) != -1;) {
-            machine.socket_of_cpu[cpu] = count;
+            hardware.socket_of_cpu[cpu] = count;
         }
         ++count;
     }
-    machine.sockets = std::max<uint32_t>(count, 1);
+    hardware.sockets = std::max<uint32_t>(count, 1);
 }
 
 }  // namespace
@@ -77,25 +75,13 @@ LocalHardware probe_hardware(std::string root, std::string_view slurmd_parameter
     if (hwloc_topology_load(topology) != 0)
         throw CommandError("hwloc cannot read this machine's shape");
 
-    LocalHardware machine{std::move(root)};
-    machine.threads = std::max(hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU), 1);
-    machine.cores = std::max(hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE), 1);
-    count_sockets(topology, socket_depth(topology, slurmd_parameters), machine);
-    const std::string total = value_in(machine.root + "/proc/meminfo", "MemTotal:");
-    machine.memory_mb = conf::parse_number(total.substr(0, total.find(' '))).value_or(0) / 1024;
-    return machine;
-}
-
-std::optional<dev_t> LocalHardware::device(const std::string& path) const {
-    struct stat status {};
-    if (stat((root + path).c_str(), &status) != 0) return std::nullopt;
-    if (!S_ISCHR(status.st_mode) && !S_ISBLK(status.st_mode)) return std::nullopt;
-    return status.st_rdev;
-}
-
-bool LocalHardware::exists(const std::string& path) const {
-    struct stat status {};
-    return stat((root + path).c_str(), &status) == 0;
+    LocalHardware hardware{std::move(root)};
+    hardware.threads = std::max(hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU), 1);
+    hardware.cores = std::max(hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE), 1);
+    count_sockets(topology, socket_depth(topology, slurmd_parameters), hardware);
+    const std::string total = value_in(hardware.root + "/proc/meminfo", "MemTotal:");
+    hardware.memory_mb = conf::parse_number(total.substr(0, total.find(' '))).value_or(0) / 1024;
+    return hardware;
 }
 
 std::vector<std::string> LocalHardware::nvidia_devices() const {

@@ -1,7 +1,7 @@
 // The hardware of the node that sledger check runs on.
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <map>
@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "devices/inventory.h"
 
 namespace ledger::sledger {
 
@@ -20,9 +22,12 @@ struct LocalHardware {
     uint64_t memory_mb = 0;
     std::map<uint32_t, uint32_t> socket_of_cpu = {};  // By the kernel's CPU number.
 
-    // The number of a character or block device.
-    [[nodiscard]] std::optional<dev_t> device(const std::string& path) const;
-    [[nodiscard]] bool exists(const std::string& path) const;
+    [[nodiscard]] auto device(const std::string& path) const {
+        return devices::device_at(root + path);
+    }
+    [[nodiscard]] bool exists(const std::string& path) const {
+        return access((root + path).c_str(), F_OK) == 0;
+    }
     // The files /dev/nvidiaN, in order.
     [[nodiscard]] std::vector<std::string> nvidia_devices() const;
     // All the cores of the sockets near a device, in Slurm's numbering. Empty if not known.

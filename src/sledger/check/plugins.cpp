@@ -7,7 +7,7 @@ namespace ledger::sledger {
 namespace {
 
 std::string plugin_path(const Subject& subject) {
-    const auto setting = subject.site.setting("PluginDir");
+    const auto setting = subject.config.setting("PluginDir");
     return setting.empty() ? LEDGER_SLURM_LIBDIR : std::string(setting);
 }
 
@@ -15,7 +15,7 @@ std::string plugin_path(const Subject& subject) {
 std::string find_plugin(const Subject& subject, const std::string& file) {
     for (auto path : conf::split(plugin_path(subject), ':')) {
         path += '/' + file;
-        if (subject.machine.exists(path)) return subject.machine.root + path;
+        if (subject.hardware.exists(path)) return subject.hardware.root + path;
     }
     return {};
 }
@@ -48,13 +48,13 @@ void check_plugin(const Subject& subject, const conf::Pair& setting, const std::
 }  // namespace
 
 void check_plugins(const Subject& subject, Findings& findings) {
-    const conf::Pair* select = subject.site.settings.find("SelectType");
+    const conf::Pair* select = subject.config.settings.find("SelectType");
     // Under the stock name, the first file in PluginDir may be ours too.
     if (select && conf::list_has("select/cons_tres_ledger,select/cons_tres", select->value)) {
         const std::string name = conf::lower(select->value.substr(select->value.find('/') + 1));
         check_plugin(subject, *select, "select_" + name + ".so", findings);
     }
-    const conf::Pair* task = subject.site.settings.find("TaskPlugin");
+    const conf::Pair* task = subject.config.settings.find("TaskPlugin");
     if (task && task->value.find("bpf_devices") != std::string::npos) {
         check_plugin(subject, *task, "task_bpf_devices.so", findings);
     }

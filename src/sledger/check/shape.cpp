@@ -15,16 +15,16 @@ std::string layout(uint32_t sockets, uint32_t cores, uint32_t threads) {
 
 // Slurm drains a node that has less than it should, unless told to believe slurm.conf.
 Severity for_having_less(const Subject& subject) {
-    return conf::list_has(subject.site.setting("SlurmdParameters"), "config_overrides")
+    return conf::list_has(subject.config.setting("SlurmdParameters"), "config_overrides")
                ? Severity::kWarning
                : Severity::kError;
 }
 
 void check_processors(const Subject& subject, Findings& findings) {
-    const auto& [site, node, machine] = subject;
-    const uint32_t cores = std::max<uint32_t>(machine.cores / machine.sockets, 1);
-    const uint32_t threads = std::max<uint32_t>(machine.threads / machine.cores, 1);
-    const std::string found = layout(machine.sockets, cores, threads);
+    const auto& [config, node, hardware] = subject;
+    const uint32_t cores = std::max<uint32_t>(hardware.cores / hardware.sockets, 1);
+    const uint32_t threads = std::max<uint32_t>(hardware.threads / hardware.cores, 1);
+    const std::string found = layout(hardware.sockets, cores, threads);
     const std::string configured =
         layout(node.sockets, node.cores_per_socket, node.threads_per_core);
     if (found == configured) return;
@@ -33,16 +33,16 @@ void check_processors(const Subject& subject, Findings& findings) {
     line.erase("Procs");
     const bool counts_cores =
         node.threads_per_core > 1 && node.cpus == node.sockets * node.cores_per_socket;
-    line.set("CPUs", to_string(machine.sockets * cores * (counts_cores ? 1 : threads)));
+    line.set("CPUs", to_string(hardware.sockets * cores * (counts_cores ? 1 : threads)));
     // SocketsPerBoard overrules Sockets, even from a NodeName=DEFAULT line.
     const bool per_board =
         line.find("SocketsPerBoard") || subject.where("SocketsPerBoard") != line.head().where;
     if (node.boards > 1) line.set("Boards", "1");
-    line.set(per_board ? "SocketsPerBoard" : "Sockets", to_string(machine.sockets));
+    line.set(per_board ? "SocketsPerBoard" : "Sockets", to_string(hardware.sockets));
     line.set("CoresPerSocket", to_string(cores));
     line.set("ThreadsPerCore", to_string(threads));
     const bool less =
-        machine.threads < node.sockets * node.cores_per_socket * node.threads_per_core;
+        hardware.threads < node.sockets * node.cores_per_socket * node.threads_per_core;
     findings.push_back(
         {less ? for_having_less(subject) : Severity::kWarning, "processors",
          subject.node_line().head().where,
@@ -51,15 +51,15 @@ void check_processors(const Subject& subject, Findings& findings) {
 }
 
 void check_memory(const Subject& subject, Findings& findings) {
-    const auto& [site, node, machine] = subject;
-    const bool less = machine.memory_mb < node.memory_mb;
-    if (machine.memory_mb == 0 || (!less && node.memory_mb > 1)) return;
+    const auto& [config, node, hardware] = subject;
+    const bool less = hardware.memory_mb < node.memory_mb;
+    if (hardware.memory_mb == 0 || (!less && node.memory_mb > 1)) return;
     conf::Line line = subject.node_line();
-    line.set("RealMemory", to_string(machine.memory_mb));
+    line.set("RealMemory", to_string(hardware.memory_mb));
     findings.push_back({less ? for_having_less(subject) : Severity::kWarning, "memory",
                         subject.where("RealMemory"),
-                        node.name + " has " + to_string(machine.memory_mb) + " MB of memory, not " +
-                            to_string(node.memory_mb),
+                        node.name + " has " + to_string(hardware.memory_mb) +
+                            " MB of memory, not " + to_string(node.memory_mb),
                         subject.for_this_node(subject.node_line(), line)});
 }
 

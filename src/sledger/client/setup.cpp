@@ -10,21 +10,15 @@
 
 namespace ledger::sledger {
 
-Options load_ledger_conf(const Context& context) {
-    const auto options = load_options(options_path(context.slurm_conf));
-    if (const auto* error = std::get_if<conf::Error>(&options)) throw CommandError(error->text());
-    return std::get<Options>(options);
-}
-
 conf::ClusterConf load_cluster_conf(const Context& context) {
-    conf::ClusterConf site = conf::read_cluster_conf(context.slurm_conf);
-    if (site.lines.empty() && !site.errors.empty()) throw CommandError(site.errors.front().text());
-    return site;
+    conf::ClusterConf config = conf::read_cluster_conf(context.slurm_conf);
+    if (config.lines.empty() && !config.errors.empty()) throw conf::Error(config.errors.front());
+    return config;
 }
 
 Setup load_setup(const Context& context) {
-    Setup setup{load_cluster_conf(context), load_ledger_conf(context), {}};
-    const auto location = setup.site.setting("StateSaveLocation");
+    Setup setup{load_cluster_conf(context), load_options(options_path(context.slurm_conf)), {}};
+    const auto location = setup.config.setting("StateSaveLocation");
     setup.state_directory =
         state_directory(setup.options, location.empty() ? "/var/spool" : location);
     return setup;
@@ -52,14 +46,14 @@ Names named_nodes(const Names& ranges, const Setup& setup, const health::Records
         for (const auto& entry : records.nodes()) names.push_back(entry.first);
     }
     std::set<std::string_view> defined;
-    for (const auto& node : setup.site.nodes) defined.insert(node.name);
+    for (const auto& node : setup.config.nodes) defined.insert(node.name);
     for (const auto& range : ranges) {
         const auto more = conf::expand_hosts(range);
         if (!more || more->empty())
             throw CommandError(conf::quote(range) + " is not a list of nodes");
         for (const auto& name : *more) {
             if (!defined.contains(name) && records.of(name).empty()) {
-                throw CommandError("node " + conf::quote(name) + " is not in " + setup.site.path +
+                throw CommandError("node " + conf::quote(name) + " is not in " + setup.config.path +
                                    " and has no record");
             }
             names.push_back(name);

@@ -1,4 +1,4 @@
-// The configuration and the stored state, as subcommands need them. These throw CommandError.
+// The configuration and the stored state, as subcommands need them.
 #pragma once
 
 #include "conf/cluster_conf.h"
@@ -9,12 +9,11 @@
 namespace ledger::sledger {
 
 struct Setup {
-    conf::ClusterConf site;
+    conf::ClusterConf config;
     Options options;
     std::string state_directory;
 };
 
-Options load_ledger_conf(const Context& context);
 // Mistakes within slurm.conf are left in its `errors`.
 conf::ClusterConf load_cluster_conf(const Context& context);
 Setup load_setup(const Context& context);

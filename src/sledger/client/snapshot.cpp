@@ -25,16 +25,16 @@ bool is_stale(const LoadedSnapshot& loaded) {
 
 }  // namespace
 
-SnapshotSource::SnapshotSource(const Context& context) {
+std::string find_snapshot_directory(const Context& context) {
     const Setup setup = load_setup(context);
     if (setup.options.snapshot_interval == 0) {
         throw CommandError("there is no snapshot, because ledger.conf has SnapshotInterval=0");
     }
     const std::string& chosen = setup.options.snapshot_dir;
-    directory = chosen.empty() ? setup.state_directory : chosen;
+    return chosen.empty() ? setup.state_directory : chosen;
 }
 
-LoadedSnapshot SnapshotSource::load() const {
+LoadedSnapshot load_snapshot(const std::string& directory) {
     try {
         return LoadedSnapshot(snapshot::load(directory));
     } catch (const std::runtime_error& error) {

@@ -9,15 +9,10 @@ namespace ledger::sledger {
 
 using snapshot::LoadedSnapshot;
 
-struct SnapshotSource {
-    explicit SnapshotSource(const Context& context);
-    [[nodiscard]] LoadedSnapshot load() const;
-
-    std::string directory;
-};
-
+std::string find_snapshot_directory(const Context& context);
+LoadedSnapshot load_snapshot(const std::string& directory);
 inline LoadedSnapshot load_snapshot(const Context& context) {
-    return SnapshotSource(context).load();
+    return load_snapshot(find_snapshot_directory(context));
 }
 
 // "Snapshot: 3 s old", with a warning if slurmctld should have replaced it by now.

@@ -146,14 +146,14 @@ std::vector<Difference> compare(const Facts& ours, const Report& before, const R
 }
 
 // Returns false if none came in time.
-bool await_snapshot(const SnapshotSource& source, Time after,
+bool await_snapshot(const std::string& directory, Time after,
                     std::optional<LoadedSnapshot>& loaded) {
     const int64_t interval = loaded->snapshot().interval;
     const int64_t deadline = after.seconds + 5 + 2 * interval * snapshot::kMostIntervals;
     while (loaded->snapshot().taken <= after) {
         if (std::time(nullptr) > deadline) return false;
         std::this_thread::sleep_for(std::chrono::milliseconds(500));
-        loaded.emplace(source.load());
+        loaded.emplace(load_snapshot(directory));
     }
     return true;
 }
@@ -187,15 +187,15 @@ void print_differences_text(const LoadedSnapshot& loaded,
 }  // namespace
 
 Exit run_audit(const Context& context) {
-    const SnapshotSource source(context);
-    std::optional<LoadedSnapshot> loaded(source.load());
+    const std::string directory = find_snapshot_directory(context);
+    std::optional<LoadedSnapshot> loaded(load_snapshot(directory));
     if (loaded->snapshot().anonymous) {
         throw CommandError("jobs are private, so only root and SlurmUser can audit them");
     }
     const Report before = ask_slurmctld(*loaded);
     auto differences = compare(facts_of(*loaded), before, before);
     if (!differences.empty()) {
-        if (await_snapshot(source, Time{std::time(nullptr)}, loaded)) {
+        if (await_snapshot(directory, Time{std::time(nullptr)}, loaded)) {
             differences = compare(facts_of(*loaded), before, ask_slurmctld(*loaded));
         } else {
             warn("slurmctld has written no newer snapshot");

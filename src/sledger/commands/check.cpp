@@ -15,26 +15,26 @@
 namespace ledger::sledger {
 namespace {
 
-const conf::Node* node_on_this_host(const conf::ClusterConf& site, std::string& name) {
+const conf::Node* node_on_this_host(const conf::ClusterConf& config, std::string& name) {
     std::array<char, 256> buffer{};
     gethostname(buffer.data(), buffer.size() - 1);
     const std::string full = buffer.data();
     name = full.substr(0, full.find('.'));
     for (const auto& host : {name, full, std::string("localhost")}) {
-        const auto node = std::ranges::find(site.nodes, host, &conf::Node::hostname);
-        if (node != site.nodes.end()) return &*node;
+        const auto node = std::ranges::find(config.nodes, host, &conf::Node::hostname);
+        if (node != config.nodes.end()) return &*node;
     }
-    return site.find_node(name);
+    return config.find_node(name);
 }
 
 void check_ledger_conf(const std::string& slurm_conf, bool live, Findings& findings) {
     const conf::Document document = conf::read_document(options_path(slurm_conf));
-    const auto options = options_from(document);
-    if (const auto* error = std::get_if<conf::Error>(&options)) {
-        findings.push_back({Severity::kError, "syntax", error->where, error->message});
-        return;
+    std::string directory;
+    try {
+        directory = options_from(document).receipt_dir;
+    } catch (const conf::Error& mistake) {
+        add_syntax_errors({mistake}, findings);
     }
-    const std::string& directory = std::get<Options>(options).receipt_dir;
     if (directory.empty() || !live) return;
     const health::ReceiptDirectory receipts(directory);
     if (receipts.problem().empty()) return;
@@ -69,10 +69,10 @@ Json finding_json(const Finding& finding) {
 }
 
 // Sets `name` to that of the node, or else to the name that was looked for.
-const conf::Node* find_node(const conf::ClusterConf& site, std::string& name) {
+const conf::Node* find_node(const conf::ClusterConf& config, std::string& name) {
     const char* from_slurmd = std::getenv("SLURMD_NODENAME");
     if (name.empty() && from_slurmd) name = from_slurmd;
-    const auto* node = name.empty() ? node_on_this_host(site, name) : site.find_node(name);
+    const auto* node = name.empty() ? node_on_this_host(config, name) : config.find_node(name);
     if (node) name = node->name;
     return node;
 }
@@ -80,20 +80,20 @@ const conf::Node* find_node(const conf::ClusterConf& site, std::string& name) {
 }  // namespace
 
 Exit run_check(const Context& context, const CheckOptions& options) {
-    const conf::ClusterConf site = load_cluster_conf(context);
+    const conf::ClusterConf config = load_cluster_conf(context);
     Findings findings;
-    add_syntax_errors(site.errors, findings);
-    add_syntax_errors(site.liberties, findings);
+    add_syntax_errors(config.errors, findings);
+    add_syntax_errors(config.tolerated, findings);
     check_ledger_conf(context.slurm_conf, options.root.empty(), findings);
     std::string name = options.node;
-    if (const conf::Node* node = find_node(site, name)) {
-        const LocalHardware machine =
-            probe_hardware(options.root, site.setting("SlurmdParameters"));
+    if (const conf::Node* node = find_node(config, name)) {
+        const LocalHardware hardware =
+            probe_hardware(options.root, config.setting("SlurmdParameters"));
         for (const auto check : {check_shape, check_gres, check_confinement, check_plugins}) {
-            check({site, *node, machine}, findings);
+            check({config, *node, hardware}, findings);
         }
-    } else if (site.errors.empty()) {
-        throw CommandError("no NodeName line of " + site.path + " is for " + conf::quote(name) +
+    } else if (config.errors.empty()) {
+        throw CommandError("no NodeName line of " + config.path + " is for " + conf::quote(name) +
                            "; name the node with --node");
     }
     context.json ? print({{"node", name}, {"findings", json_array(findings, finding_json)}})

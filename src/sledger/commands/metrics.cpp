@@ -30,6 +30,14 @@ Sample sample(uint64_t count, Labels labels = {}, const char* suffix = "") {
     return {static_cast<double>(count), std::move(labels), suffix};
 }
 
+Family counter(const char* name, const char* help, double value) {
+    return {name, "counter", help, {{value}}};
+}
+
+Family gauge(const char* name, const char* help, uint64_t value) {
+    return {name, "gauge", help, {sample(value)}};
+}
+
 double in_seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
 std::string number_text(double value) {
@@ -69,22 +77,14 @@ std::vector<Family> counters_of(const Statistics& statistics) {
         {"decisions_total", "counter", "Times that slurmctld asked where a job fits.", decisions},
         {"decision_duration_seconds", "histogram", "Time taken by one decision.", latency},
         {"refusals_total", "counter", "Decisions that found no placement.", refusals},
-        {"guard_hits_total",
-         "counter",
-         "Jobs whose partition changed under the scheduler.",
-         {sample(statistics.guard_hits)}},
-        {"failed_audits_total",
-         "counter",
-         "Times that the ledger was wrong, and was rebuilt.",
-         {sample(statistics.failed_audits)}},
-        {"snapshot_cpu_seconds_total",
-         "counter",
-         "CPU time of the thread that writes snapshots.",
-         {{in_seconds(statistics.snapshot_nanoseconds)}}},
-        {"controller_cpu_seconds_total",
-         "counter",
-         "CPU time of slurmctld.",
-         {{in_seconds(statistics.controller_nanoseconds)}}}};
+        counter("guard_hits_total", "Jobs whose partition changed under the scheduler.",
+                statistics.guard_hits),
+        counter("failed_audits_total", "Times that the ledger was wrong, and was rebuilt.",
+                statistics.failed_audits),
+        counter("snapshot_cpu_seconds_total", "CPU time of the thread that writes snapshots.",
+                in_seconds(statistics.snapshot_nanoseconds)),
+        counter("controller_cpu_seconds_total", "CPU time of slurmctld.",
+                in_seconds(statistics.controller_nanoseconds))};
 }
 
 // What rules out the most of the nodes that could otherwise serve.
@@ -135,21 +135,16 @@ std::vector<Family> gauges_of(const LoadedSnapshot& loaded) {
     const auto suspects =
         std::ranges::count_if(snapshot.nodes, [](const auto& node) { return node.suspicion > 0; });
     return {
-        {"snapshot_timestamp_seconds",
-         "gauge",
-         "When the snapshot was taken.",
-         {sample(snapshot.taken.seconds)}},
-        {"snapshot_age_seconds",
-         "gauge",
-         "The snapshot's age when it was read.",
-         {sample(sub_sat(std::time(nullptr), snapshot.taken.seconds))}},
-        {"gpus", "gauge", "GPUs of the nodes that can take jobs.", {sample(gpus)}},
-        {"idle_gpus", "gauge", "Of those, the ones that no job holds.", {sample(idle)}},
+        gauge("snapshot_timestamp_seconds", "When the snapshot was taken.", snapshot.taken.seconds),
+        gauge("snapshot_age_seconds", "The snapshot's age when it was read.",
+              sub_sat(std::time(nullptr), snapshot.taken.seconds)),
+        gauge("gpus", "GPUs of the nodes that can take jobs.", gpus),
+        gauge("idle_gpus", "Of those, the ones that no job holds.", idle),
         {"stranded_gpus",
          "gauge",
          "Idle GPUs with no CPUs or memory left, or less than usual.",
          {sample(unusable, {{"degree", "unusable"}}), sample(cramped, {{"degree", "cramped"}})}},
-        {"suspect_nodes", "gauge", "Nodes that placement avoids.", {sample(suspects)}},
+        gauge("suspect_nodes", "Nodes that placement avoids.", suspects),
         {"waiting_jobs", "gauge", "Waiting jobs in each of their partitions, by main obstacle.",
          waiting_by_reason(loaded)}};
 }

@@ -24,17 +24,17 @@ struct NodeBoots {
 };
 
 // The longest that one of the node's partitions sets, or else the cluster's.
-Seconds resume_timeout(const conf::ClusterConf& site, const std::string& name) {
-    const conf::Node* node = site.find_node(name);
+Seconds resume_timeout(const conf::ClusterConf& config, const std::string& name) {
+    const conf::Node* node = config.find_node(name);
     std::optional<uint64_t> timeout;
-    for (const auto& partition : site.partitions) {
+    for (const auto& partition : config.partitions) {
         const auto* own = partition.settings.find("ResumeTimeout");
         if (own && node &&
-            std::ranges::binary_search(partition.nodes, size_t(node - site.nodes.data()))) {
+            std::ranges::binary_search(partition.nodes, size_t(node - config.nodes.data()))) {
             timeout = std::max(timeout, conf::parse_number(own->value));
         }
     }
-    if (!timeout) timeout = conf::parse_number(site.setting("ResumeTimeout"));
+    if (!timeout) timeout = conf::parse_number(config.setting("ResumeTimeout"));
     return timeout.value_or(kSlurmsResumeTimeout);
 }
 
@@ -84,7 +84,7 @@ Exit run_power(const Context& context, const Names& ranges) {
     for (const auto& name : named_nodes(ranges, setup, records)) {
         NodeBoots node{name, health::summarize_boots(records.of(name)), 0, {}};
         if (ranges.empty() && !node.summary.slowest && node.summary.failed == 0) continue;
-        node.timeout = resume_timeout(setup.site, name);
+        node.timeout = resume_timeout(setup.config, name);
         if (node.summary.slowest) node.covering = health::covering_timeout(*node.summary.slowest);
         nodes.push_back(std::move(node));
     }

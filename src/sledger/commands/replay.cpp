@@ -106,9 +106,9 @@ private:
     conf::ClusterConf read_cluster_conf(const Context& context) const {
         if (!options_.nodes.empty())
             return replay::read_openb_nodes(replay::TextFile::read(options_.nodes));
-        conf::ClusterConf site = conf::read_cluster_conf(context.slurm_conf);
-        if (!site.errors.empty()) throw CommandError(site.errors.front().text());
-        return site;
+        conf::ClusterConf config = conf::read_cluster_conf(context.slurm_conf);
+        if (!config.errors.empty()) throw conf::Error(config.errors.front());
+        return config;
     }
 
     void run_rule(const replay::Workload& workload, const Rule& rule) {

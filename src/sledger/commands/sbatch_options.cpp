@@ -4,6 +4,7 @@
 
 #include <climits>
 #include <map>
+#include <variant>
 
 #include "conf/cluster_conf.h"
 #include "conf/hostlist.h"

@@ -27,12 +27,12 @@ main { display: grid; grid-template-columns: repeat(auto-fill, minmax(var(--widt
   overflow: hidden; white-space: nowrap; }
 .node:hover, .node:focus { outline: 2px solid; }
 .node i { display: block; height: 5px; margin-top: 1px; background: linear-gradient(to right,
-  var(--ink) var(--used), #d7263d var(--used) var(--lost), var(--free) var(--lost)); }
+  var(--colour) var(--used), #d7263d var(--used) var(--lost), var(--free) var(--lost)); }
 .off { background: repeating-linear-gradient(45deg, #8885 0 3px, #0000 3px 6px); }
-.cores { --ink: #2f6fde; } .memory { --ink: #e69f00; } .gpus { --ink: #009e73; }
+.cores { --colour: #2f6fde; } .memory { --colour: #e69f00; } .gpus { --colour: #009e73; }
 .key { margin-right: 1em; white-space: nowrap; }
 .key b { display: inline-block; width: 1.6em; height: .8em; margin-right: .3em; }
-.key b:not(.off) { background: var(--ink, #d7263d); }
+.key b:not(.off) { background: var(--colour, #d7263d); }
 #details { position: fixed; white-space: pre; background: Canvas; border: 1px solid;
   border-radius: 4px; padding: .5em .7em; pointer-events: none; }
 </style>
@@ -81,7 +81,7 @@ filter();
 
 std::string escaped(std::string_view text) {
     std::string html;
-    for (const char c : inert(text)) {
+    for (const char c : printable(text)) {
         const bool special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
         html += special ? "&#" + to_string(c) + ';' : std::string(1, c);
     }

@@ -18,7 +18,7 @@ constexpr size_t kBarWidth = 16;
 constexpr uint64_t kFull = 8;
 
 // Numbers of ANSI colours. The glyphs alone say everything too.
-enum class Ink {
+enum class Colour {
     kPlain = 0,
     kFaint = 2,
     kAlarm = 31,
@@ -38,24 +38,24 @@ class Line {
 public:
     explicit Line(const Terminal& terminal) : terminal_(terminal) {}
 
-    void text(std::string_view text, Ink ink = Ink::kPlain) {
-        add(inert(text), inert(text).size(), ink);
+    void text(std::string_view text, Colour colour = Colour::kPlain) {
+        add(printable(text), printable(text).size(), colour);
     }
-    void glyph(std::string_view glyph, Ink ink) { add(glyph, 1, ink); }
+    void glyph(std::string_view glyph, Colour colour) { add(glyph, 1, colour); }
     void pad_to(size_t column) { text(std::string(sub_sat(column, width_), ' ')); }
     [[nodiscard]] size_t width() const { return width_; }
 
     std::string finish() {
         text_.erase(text_.find_last_not_of(' ') + 1);
-        add("\n", 0, Ink::kPlain);
+        add("\n", 0, Colour::kPlain);
         return std::move(text_);
     }
 
 private:
-    void add(std::string_view text, size_t width, Ink ink) {
-        if (terminal_.colour && ink != ink_)
-            text_ += "\033[0;" + to_string(static_cast<int>(ink)) + 'm';
-        ink_ = ink;
+    void add(std::string_view text, size_t width, Colour colour) {
+        if (terminal_.colour && colour != colour_)
+            text_ += "\033[0;" + to_string(static_cast<int>(colour)) + 'm';
+        colour_ = colour;
         text_ += text;
         width_ += width;
     }
@@ -63,7 +63,7 @@ private:
     const Terminal& terminal_;
     std::string text_;
     size_t width_ = 0;
-    Ink ink_ = Ink::kPlain;
+    Colour colour_ = Colour::kPlain;
 };
 
 class Painter {
@@ -71,7 +71,7 @@ public:
     Painter(const std::vector<Tile>& tiles, const Terminal& terminal)
         : tiles_(tiles), terminal_(terminal) {
         for (const Tile& tile : tiles) {
-            names_ = std::max(names_, inert(tile.name).size() + 2);
+            names_ = std::max(names_, printable(tile.name).size() + 2);
             has_gpus_ |= tile.gpus.total > 0;
         }
     }
@@ -99,8 +99,8 @@ public:
             draw_bar(tile.gpus, std::min<uint64_t>(tile.gpus.total, kBarWidth), line,
                      tile.stranded_gpus);
             line.pad_to(gpus_at + (has_gpus_ ? gpus + 2 : 0));
-            line.text(tile.state == "up" ? "" : tile.state + ' ', Ink::kOff);
-            line.text(tile.suspect ? "suspect" : "", Ink::kAlarm);
+            line.text(tile.state == "up" ? "" : tile.state + ' ', Colour::kOff);
+            line.text(tile.suspect ? "suspect" : "", Colour::kAlarm);
             text += line.finish();
         }
         return text + std::string(glyph_of(kFull)) + " in use  " + std::string(glyph_of(0)) +
@@ -152,9 +152,10 @@ private:
         const uint64_t lost = Gauge{stranded, gauge.total}.level(width);
         for (size_t i = 0; i < width; ++i) {
             if (i >= used && i < used + lost) {
-                line.glyph("!", Ink::kAlarm);
+                line.glyph("!", Colour::kAlarm);
             } else {
-                line.glyph(glyph_of(i < used ? kFull : 0), i < used ? Ink::kFull : Ink::kFaint);
+                line.glyph(glyph_of(i < used ? kFull : 0),
+                           i < used ? Colour::kFull : Colour::kFaint);
             }
         }
     }
@@ -172,12 +173,12 @@ private:
     void draw_cell(const Tile& tile, Gauge Tile::*which, Line& line) const {
         const Gauge& gauge = tile.*which;
         if (gauge.total == 0) return line.text(" ");
-        if (!tile.available) return line.glyph("x", Ink::kOff);
-        if (which == &Tile::gpus && tile.stranded_gpus > 0) return line.glyph("!", Ink::kAlarm);
+        if (!tile.available) return line.glyph("x", Colour::kOff);
+        if (which == &Tile::gpus && tile.stranded_gpus > 0) return line.glyph("!", Colour::kAlarm);
         const uint64_t level = gauge.level(kFull);
-        const Ink partly = level <= kFull / 2 ? Ink::kLight : Ink::kHeavy;
-        line.glyph(glyph_of(level), level == 0       ? Ink::kFaint
-                                    : level == kFull ? Ink::kFull
+        const Colour partly = level <= kFull / 2 ? Colour::kLight : Colour::kHeavy;
+        line.glyph(glyph_of(level), level == 0       ? Colour::kFaint
+                                    : level == kFull ? Colour::kFull
                                                      : partly);
     }
 

@@ -50,7 +50,7 @@ struct Terminal {
     static Terminal of_standard_output();
 };
 
-// Names are made inert, and the only control codes are those of the colours.
+// Names are made printable, and the only control codes are those of the colours.
 std::string draw_map(const std::vector<Tile>& tiles, const Terminal& terminal);
 // One page that loads nothing.
 std::string map_page(const std::vector<Tile>& tiles, const std::string& caption);

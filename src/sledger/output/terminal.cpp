@@ -40,7 +40,7 @@ size_t width_of(std::string_view text) {
 
 }  // namespace
 
-std::string inert(std::string_view text) {
+std::string printable(std::string_view text) {
     constexpr std::string_view kHex = "0123456789abcdef";
     std::string result;
     while (!text.empty()) {
@@ -53,9 +53,9 @@ std::string inert(std::string_view text) {
     return result;
 }
 
-void print_line(std::string_view text) { std::puts(inert(text).c_str()); }
+void print_line(std::string_view text) { std::puts(printable(text).c_str()); }
 
-void warn(std::string_view text) { std::fprintf(stderr, "sledger: %s\n", inert(text).c_str()); }
+void warn(std::string_view text) { std::fprintf(stderr, "sledger: %s\n", printable(text).c_str()); }
 
 void print(const Json& json) { std::puts(json_text(json).c_str()); }
 
@@ -64,13 +64,13 @@ void print_table(const std::vector<Row>& rows) {
     for (const auto& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
         for (size_t i = 0; i < row.size(); ++i) {
-            widths[i] = std::max(widths[i], width_of(inert(row[i])));
+            widths[i] = std::max(widths[i], width_of(printable(row[i])));
         }
     }
     for (const auto& row : rows) {
         std::string line;
         for (size_t i = 0; i < row.size(); ++i) {
-            const std::string cell = inert(row[i]);
+            const std::string cell = printable(row[i]);
             line += cell;
             if (i + 1 < row.size()) line.append(widths[i] + 2 - width_of(cell), ' ');
         }

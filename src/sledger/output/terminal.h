@@ -11,9 +11,9 @@
 namespace ledger::sledger {
 
 // Writes as \xNN whatever could move the cursor, change the terminal or reorder the line.
-std::string inert(std::string_view text);
+std::string printable(std::string_view text);
 
-// Each prints one line, made inert.
+// Each prints one line, made printable.
 void print_line(std::string_view text = {});
 void warn(std::string_view text);
 

@@ -21,8 +21,11 @@ Options last_good() {
         remember({});
         return {};
     }
-    const OptionsOrError parsed = options_from(conf::parse_document(text, kLastGood));
-    return std::holds_alternative<Options>(parsed) ? std::get<Options>(parsed) : Options{};
+    try {
+        return options_from(conf::parse_document(text, kLastGood));
+    } catch (const conf::Error&) {
+        return {};  // Another version of the plugin wrote them.
+    }
 }
 
 }  // namespace
@@ -30,13 +33,14 @@ Options last_good() {
 Options read_settings() {
     char name[] = "ledger.conf";
     const conf::Document document = conf::read_document(take_string(get_extra_conf_path(name)));
-    const OptionsOrError parsed = options_from(document);
-    if (const auto* mistake = std::get_if<conf::Error>(&parsed)) {
-        log_error(mistake->text() + "; keeping the settings as they were");
+    try {
+        Options options = options_from(document);
+        remember(document);
+        return options;
+    } catch (const conf::Error& mistake) {
+        log_error(std::string(mistake.what()) + "; keeping the settings as they were");
         return last_good();
     }
-    remember(document);
-    return std::get<Options>(parsed);
 }
 
 }  // namespace ledger::ctld

@@ -28,10 +28,12 @@ bool is_first_sighting(const Settings& settings, const devices::DeviceNumber& nu
 
 // A slip in editing the file must not drain every node, and the defaults are the strict choice.
 Options options_or_defaults(const Settings& settings) {
-    OptionsOrError options = load_options(settings.options_path);
-    if (auto* valid = std::get_if<Options>(&options)) return std::move(*valid);
-    log_error(std::get<conf::Error>(options).text() + "; using the defaults");
-    return {};
+    try {
+        return load_options(settings.options_path);
+    } catch (const conf::Error& mistake) {
+        log_error(std::string(mistake.what()) + "; using the defaults");
+        return {};
+    }
 }
 
 std::string describe_missing(const std::vector<Device>& missing) {

@@ -12,10 +12,12 @@ using Names = std::vector<std::string>;
 using testing::ScratchDirectory;
 
 std::string outcome(const std::string& text) {
-    const auto options = options_from(parse_document(text, "f"));
-    if (const auto* error = std::get_if<Error>(&options)) return error->text();
-    const auto& read = std::get<Options>(options);
-    return read.state_dir + ' ' + std::to_string(read.snapshot_interval);
+    try {
+        const Options read = options_from(parse_document(text, "f"));
+        return read.state_dir + ' ' + std::to_string(read.snapshot_interval);
+    } catch (const Error& error) {
+        return error.what();
+    }
 }
 
 TEST(Options, FilesAsPeopleSaveThemReadTheSame) {
@@ -55,7 +57,7 @@ TEST(Options, EveryKeyReachesItsField) {
         "ledger.conf",
         "Placement=Stock Audit=ALWAYS DenyUnlistedDevices=no DrainOnMissingDevice=false\n"
         "WhyComment=yes SuspicionHalfLife=5 ReceiptDir=/r");
-    const Options options = std::get<Options>(load_options(path));
+    const Options options = load_options(path);
     EXPECT_EQ(options.placement, PlacementPolicy::kStock);
     EXPECT_EQ(options.audit, AuditMode::kAlways);
     EXPECT_FALSE(options.deny_unlisted_devices || options.drain_on_missing_device);
@@ -63,8 +65,8 @@ TEST(Options, EveryKeyReachesItsField) {
     EXPECT_EQ(options.suspicion_half_life, 5U);
     EXPECT_EQ(options.receipt_dir, "/r");
     EXPECT_EQ(state_directory(options, "/s"), "/s/ledger");
-    EXPECT_EQ(std::get<Options>(load_options(directory / "none")), Options());
-    EXPECT_TRUE(std::holds_alternative<Error>(load_options(directory.path())));
+    EXPECT_EQ(load_options(directory / "none"), Options());
+    EXPECT_THROW(load_options(directory.path()), Error);
 }
 
 TEST(Syntax, IncludesKeepTheirOwnLocations) {
@@ -227,10 +229,10 @@ TEST(ClusterConf, WhatOnlySlurmRefusesIsReadAndNoted) {
         const ClusterConf site = site_of(text);
         EXPECT_EQ(site.nodes.at(0).cpus, 2U) << text;
         EXPECT_EQ(listed(site.errors), "");
-        EXPECT_TRUE(listed(site.liberties).starts_with(note)) << listed(site.liberties);
+        EXPECT_TRUE(listed(site.tolerated).starts_with(note)) << listed(site.tolerated);
     }
     EXPECT_EQ(
-        listed(site_of("# \xc2\xa0\r\nNodeName=a Reason=\"\xc2\xa0\" Gres=\"\"\r\n").liberties),
+        listed(site_of("# \xc2\xa0\r\nNodeName=a Reason=\"\xc2\xa0\" Gres=\"\"\r\n").tolerated),
         "");
 }
 

@@ -26,6 +26,14 @@ std::string read(std::string_view text) {
     return out.str();
 }
 
+TEST(TextFile, ReadsUtf16InEitherByteOrder) {
+    using namespace std::string_view_literals;
+    const std::vector<std::string> lines{"\xc3\xa9", "|"};
+    EXPECT_EQ(TextFile::of("f", "\xff\xfe\xe9\0\r\0\n\0|\0"sv).lines, lines);
+    EXPECT_EQ(TextFile::of("f", "\xfe\xff\0\xe9\0\n\0|"sv).lines, lines);
+    EXPECT_THROW(TextFile::of("f", "\xff\xfe\0\xdc|\0"sv), BadInput);
+}
+
 TEST(Values, TimesInTheirUsualSpellings) {
     for (const char* text :
          {"2024-03-25T14:30:00", "2024-03-25 14:30", "2024/03/25 14:30:00.000", "1711377000",

@@ -12,10 +12,11 @@ namespace ledger::sledger {
 namespace {
 
 TEST(Output, TextFromUsersStaysText) {
-    EXPECT_EQ(inert("caf\xc3\xa9 \xf0\x9f\x99\x82"), "caf\xc3\xa9 \xf0\x9f\x99\x82");
-    EXPECT_EQ(inert("\x1b[2J\r\n\x7f"), "\\x1b[2J\\x0d\\x0a\\x7f");
-    EXPECT_EQ(inert("\xc2\x9b|\x9b|\xc0\x9b|\xe2\x80"), "\\xc2\\x9b|\\x9b|\\xc0\\x9b|\\xe2\\x80");
-    EXPECT_EQ(inert(std::string{'\xe2', '\x80', '\xae'}), "\\xe2\\x80\\xae");
+    EXPECT_EQ(printable("caf\xc3\xa9 \xf0\x9f\x99\x82"), "caf\xc3\xa9 \xf0\x9f\x99\x82");
+    EXPECT_EQ(printable("\x1b[2J\r\n\x7f"), "\\x1b[2J\\x0d\\x0a\\x7f");
+    EXPECT_EQ(printable("\xc2\x9b|\x9b|\xc0\x9b|\xe2\x80"),
+              "\\xc2\\x9b|\\x9b|\\xc0\\x9b|\\xe2\\x80");
+    EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae'}), "\\xe2\\x80\\xae");
     EXPECT_EQ(
         json_text(
             {{"a\"", "\x1b\xff\xc2\x9b"}, {"b", std::vector{1, 2}}, {"c", std::optional<int>()}}),
@@ -148,10 +149,10 @@ protected:
     Names run(void (*check)(const Subject&, Findings&), const std::string& slurm_conf,
               const std::string& gres_conf = "") {
         root_.write("gres.conf", gres_conf);
-        const auto site = conf::read_cluster_conf(root_.write("slurm.conf", slurm_conf));
-        const LocalHardware machine{root_.path(), 2, 4, 4, 1000, {{0, 0}, {1, 1}, {2, 0}, {3, 1}}};
+        const auto config = conf::read_cluster_conf(root_.write("slurm.conf", slurm_conf));
+        const LocalHardware hardware{root_.path(), 2, 4, 4, 1000, {{0, 0}, {1, 1}, {2, 0}, {3, 1}}};
         Findings findings;
-        check({site, *site.find_node("n2"), machine}, findings);
+        check({config, *config.find_node("n2"), hardware}, findings);
         Names lines;
         for (const auto& finding : findings) {
             lines.push_back(finding.code + ' ' +
