@@ -35,10 +35,13 @@ UNITY_core = \
 	src/core/plan/reserve.cpp src/core/plan/reserve.h \
 	src/core/plan/variants.cpp src/core/plan/variants.h \
 	src/core/plan/will_run.cpp src/core/plan/will_run.h \
+	src/core/score/rank.h \
+	src/core/score/scorer.cpp src/core/score/scorer.h \
 	src/core/score/waste.cpp src/core/score/waste.h \
 	src/core/select/chooser.cpp src/core/select/chooser.h \
 	src/core/select/distribute.cpp src/core/select/distribute.h \
 	src/core/select/evaluator.cpp src/core/select/evaluator.h \
+	src/core/select/exclusive_blocks.cpp src/core/select/exclusive_blocks.h \
 	src/core/select/greedy.cpp \
 	src/core/select/rebalance.cpp src/core/select/rebalance.h \
 	src/core/select/scope.h \

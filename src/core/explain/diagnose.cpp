@@ -17,8 +17,9 @@ uint64_t free_units(const AvailableResources& avail, const GresWant& want) {
 std::vector<Gap> gaps_on(NodeEvaluator& evaluator, NodeIndex node) {
     const Request& request = evaluator.request();
     const NodeQuota least = evaluator.demand().least_on(request, node);
-    const uint32_t free_cpus = evaluator.fit_with_gres(node).free_cpus();
-    const AvailableResources& avail = evaluator.avail();
+    NodeReading reading = evaluator.new_reading();
+    evaluator.read(node, reading, true);
+    const AvailableResources& avail = reading.avail;
     std::vector<Gap> gaps;
     uint64_t gres_cpus = 0;
     for (size_t want = 0; want < request.gres.size(); ++want) {
@@ -30,7 +31,7 @@ std::vector<Gap> gaps_on(NodeEvaluator& evaluator, NodeIndex node) {
     const uint64_t cpus = std::max(
         {mul_sat(tasks, request.cpus_per_task), gres_cpus, uint64_t{request.min_cpus_per_node}});
     const bool all_memory = request.memory_basis == MemoryBasis::kWholeNode;
-    gaps.push_back({Gap::Of::kCpus, 0, free_cpus, cpus});
+    gaps.push_back({Gap::Of::kCpus, 0, reading.fit.free_cpus(), cpus});
     gaps.push_back({Gap::Of::kMemory, 0, avail.memory.count,
                     all_memory ? avail.shape->memory().count : evaluator.needs().memory});
     std::erase_if(gaps, [](const Gap& gap) { return gap.free >= gap.needed; });

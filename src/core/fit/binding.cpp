@@ -55,7 +55,7 @@ void NodeFit::count_zones() {
         for (size_t row = 0; row < live; ++row) best[row] = zone_free_[row * columns + column];
         accumulate_best(best);
     }
-    budget_.spend(live);
+    budget_.spend(live * work::kCheckCounts);
 }
 
 // Bounds the number of zones by counts alone; the range is empty if no number will do.
@@ -217,7 +217,7 @@ Refusal NodeFit::fit_bound(const NodeQuota& quota, bool optimize) {
 }
 
 Refusal NodeFit::fit_in_zones(uint64_t zones, const NodeQuota& quota, bool optimize) {
-    budget_.spend(3);
+    budget_.spend(work::kTryLayout);
     layout_.room.assign(room_.size(), 0);
     layout_.taken.assign(room_.size(), 0);
     for_each_bit(zones, [&](uint32_t zone) {

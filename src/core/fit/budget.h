@@ -7,8 +7,17 @@
 
 namespace ledger {
 
-// It counts steps of about a tenth of a microsecond, and not time, so that a decision can be
-// repeated exactly.
+// What each kind of work costs, in steps of about a nanosecond. A decision counts steps and not
+// time, so that it can be repeated exactly.
+namespace work {
+constexpr uint64_t kScanEntry = 12;     // to look at one entry of a list of nodes or offers
+constexpr uint64_t kReadJob = 50;       // to read what one job holds on a node
+constexpr uint64_t kRankNode = 100;     // to sort one node, or one partial solution, into its place
+constexpr uint64_t kCheckCounts = 100;  // to test a quota by the counts of a node or socket
+constexpr uint64_t kTryLayout = 300;    // to try one choice of sockets and devices
+constexpr uint64_t kNarrowCores = 1000;  // to apply a partition's limits core by core
+}  // namespace work
+
 class WorkBudget {
 public:
     // The limit is about 30 ms. Above 10,000 nodes it grows, so that each can be read a few times.
@@ -24,7 +33,7 @@ public:
     }
 
 private:
-    static constexpr uint64_t kStepsPerNode = 30;
+    static constexpr uint64_t kStepsPerNode = 3000;
     static constexpr size_t kLeastNodes = 10'000;
 
     uint64_t limit_;

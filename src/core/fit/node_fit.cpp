@@ -165,12 +165,14 @@ void NodeFit::count_room() {
     const CoreMask free = free_cores();
     const bool takes_sockets =
         request_.cr_type == ConsumableResource::kSocket && !request_.whole_node;
+    const bool is_capped = partition_.max_cpus_per_socket != kUnlimited;
+    const CoreMask held =
+        is_capped ? (avail_->partition_cores - avail_->cores) & usable_ : CoreMask{};
     room_.resize(shape_->sockets());
     for (uint32_t socket = 0; socket < room_.size(); ++socket) {
         uint32_t room = free.count(socket * size, size);
         const bool narrow = room < request_.min_cores_per_socket;
-        if (partition_.max_cpus_per_socket != kUnlimited) {
-            const CoreMask held = (avail_->partition_cores - avail_->cores) & usable_;
+        if (is_capped) {
             const uint64_t allowed = partition_.max_cpus_per_socket / shape_->threads();
             room = std::min<uint64_t>(room, sub_sat(allowed, held.count(socket * size, size)));
         }
@@ -226,7 +228,7 @@ Refusal NodeFit::check_gres(const NodeQuota& quota) const {
 }
 
 Refusal NodeFit::check(const NodeQuota& quota, const NodeQuota& reach) {
-    budget_.spend(1);
+    budget_.spend(work::kCheckCounts);
     if (refusal_ != Refusal::kNone) return refusal_;
     if (const Refusal refusal = check_gres(quota); refusal != Refusal::kNone) return refusal;
     const Load load = load_of(quota, std::max(1U, request_.min_sockets));
@@ -376,8 +378,7 @@ uint64_t NodeFit::tasks_paid_for(const NodeQuota& quota) const {
 
 uint64_t NodeFit::surplus_cpus(const NodeQuota& quota) const {
     if (request_.whole_node || request_.cr_type == ConsumableResource::kCpu) return 0;
-    const uint32_t unit =
-        request_.cr_type == ConsumableResource::kSocket ? shape_->cores_per_socket() : 1;
+    const uint32_t unit = cores_charged_together(request_, *shape_);
     if (unit * shape_->threads() == 1) return 0;
     const Load load = load_of(quota, std::max(1U, request_.min_sockets));
     return sub_sat(mul_sat(divide_up(load.cores, unit), unit * shape_->threads()), load.cpus);

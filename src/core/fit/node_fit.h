@@ -36,6 +36,11 @@ enum class Nearness : uint8_t {
     kApart,
 };
 
+// A job is charged cores in multiples of this.
+inline uint32_t cores_charged_together(const Request& request, const Shape& shape) {
+    return request.cr_type == ConsumableResource::kSocket ? shape.cores_per_socket() : 1;
+}
+
 // One object serves a whole decision and moves from node to node, to avoid allocating for each.
 class NodeFit {
 public:
@@ -44,6 +49,8 @@ public:
 
     // `avail` must outlive the calls that follow.
     void move_to(const AvailableResources& avail);
+    const AvailableResources& avail() const { return *avail_; }
+    const Shape& shape() const { return *shape_; }
 
     Refusal check(const NodeQuota& quota) { return check(quota, quota); }
     // Lets binding count on the CPUs and devices of the larger quota `reach`. The answer only gets

@@ -26,7 +26,7 @@ Refusal NodeFit::fit_anywhere(const Load& load) {
 Refusal NodeFit::fit_unbound(const NodeQuota& quota, bool optimize) {
     const uint32_t sockets = layout_.gres_sockets;
     const auto fit_with_gres_near = [&](uint64_t zones) {
-        budget_.spend(3);
+        budget_.spend(work::kTryLayout);
         open_all_sockets();
         return complete_layout(load_of(quota, sockets), [&] {
             layout_.granted.assign(avail_->units.size(), 0);
@@ -40,7 +40,7 @@ Refusal NodeFit::fit_unbound(const NodeQuota& quota, bool optimize) {
 }
 
 Refusal NodeFit::narrow_room(const Load& load, const CoreMask& cores) {
-    budget_.spend(10);
+    budget_.spend(work::kNarrowCores);
     layout_.cores = is_limited_ ? within_partition_limits(cores) : cores;
     if (load.cores > layout_.cores.count()) return Refusal::kCpus;
     const uint32_t size = shape_->cores_per_socket();
@@ -94,7 +94,7 @@ bool NodeFit::place_tasks_by_socket(uint64_t tasks) {
         const uint64_t added = std::clamp<uint64_t>(wanted, 1, layout_.room[best] - taken);
         taken += added;
         left -= added * std::get<0>(best_gain);
-        budget_.spend(room_.size() / 4);
+        budget_.spend(room_.size() * work::kScanEntry);
     }
     return true;
 }
@@ -160,8 +160,7 @@ Refusal NodeFit::fit_per_socket(const NodeQuota& quota, bool optimize) {
         std::ranges::count_if(socket_order_, [&](uint32_t socket) { return room_[socket] > 0; });
     // Without binding, a job gets no more cores than it asks for, whatever its sockets.
     const bool can_be_apart = !request_.enforce_binding;
-    const uint32_t unit =
-        request_.cr_type == ConsumableResource::kSocket ? shape_->cores_per_socket() : 1;
+    const uint32_t unit = cores_charged_together(request_, *shape_);
     const bool reaches_each =
         !can_be_apart || divide_up(load_of(quota, least).cores, unit) >= least;
     Refusal refusal = Refusal::kBinding;
@@ -196,7 +195,7 @@ Refusal NodeFit::try_socket_sets(uint32_t open, uint32_t count, Fit fit) {
 }
 
 bool NodeFit::grant_by_socket(std::span<const uint32_t> sockets, bool optimize) {
-    budget_.spend(sockets.size());
+    budget_.spend(sockets.size() * work::kCheckCounts);
     for (size_t w = 0; w < supplies_.size(); ++w) {
         const uint64_t each = request_.gres[w].per_socket;
         if (each == 0 || !supplies_[w].names_devices()) continue;
@@ -236,7 +235,7 @@ Refusal NodeFit::fit_apart(const NodeQuota& quota, bool optimize) {
 }
 
 Refusal NodeFit::grant_chosen_sockets(const NodeQuota& quota, uint64_t zones, bool optimize) {
-    budget_.spend(1);
+    budget_.spend(work::kCheckCounts);
     const uint32_t sockets = layout_.gres_sockets = chosen_sockets_.size();
     for (size_t w = 0; w < supplies_.size(); ++w) {
         const uint64_t units = units_of(request_, w, quota, sockets);

@@ -22,7 +22,7 @@ class SocketDistributor {
 public:
     SocketDistributor(const NodeEvaluator& evaluator, const NodeFit& fit, const Layout& layout)
         : request_(evaluator.request()),
-          shape_(*evaluator.avail().shape),
+          shape_(fit.shape()),
           layout_(layout),
           chunk_(keeps_tasks_whole(request_) ? fit.cores_per_task() : 1),
           taken_(layout.taken),
@@ -32,7 +32,7 @@ public:
         const Ledger& ledger = evaluator.scope().ledger;
         cores_per_gpu_ = GpuNeeds(ledger.gpu_use()).cpus / shape_.threads();
         if (ledger.cluster().policy().minimize_waste && !request_.socket_spread_chosen) {
-            count_free_gpus(evaluator.avail());
+            count_free_gpus(fit.avail());
         }
     }
 
@@ -183,24 +183,23 @@ CoreMask choose_cores(const Shape& shape, std::vector<uint32_t> wanted,
     return chosen;
 }
 
-// Points the evaluator at the node's idle cores alone, if the quota fits there and is charged the
-// same; otherwise at the view's overlap. Returns the idle cores.
-CoreMask look_at_least_crowded(NodeEvaluator& evaluator, const NodeAssignment& assignment,
-                               const View& view) {
-    if (view.overlap == Overlap::none())
-        return evaluator.fit_with_gres(assignment.node).free_cores();
-    evaluator.set_view(view);
-    evaluator.fit(assignment.node).check(assignment.quota);
-    const Footprint promised = evaluator.fit(assignment.node).footprint();
-    View idle_only = view;
-    idle_only.overlap = Overlap::none();
-    evaluator.set_view(idle_only);
-    NodeFit& fit = evaluator.fit_with_gres(assignment.node);
-    const CoreMask idle = fit.free_cores();
-    if (fit.check(assignment.quota) != Refusal::kNone || fit.footprint() != promised) {
-        evaluator.set_view(view);
-        evaluator.fit_with_gres(assignment.node);
-    }
+// Reads the node's idle cores alone, if the quota fits there and is charged the same; otherwise
+// all that the view's overlap allows. Returns the idle cores.
+CoreMask read_least_crowded(NodeEvaluator& evaluator, const NodeAssignment& assignment,
+                            const View& view, NodeReading& node) {
+    const auto read_at = [&](Overlap overlap) {
+        View narrowed = view;
+        narrowed.overlap = overlap;
+        if (overlap != evaluator.view().overlap) evaluator.set_view(narrowed);
+        evaluator.read(assignment.node, node, true);
+        const bool fits = node.fit.check(assignment.quota) == Refusal::kNone;
+        return fits ? std::optional(node.fit.footprint()) : std::nullopt;
+    };
+    const std::optional<Footprint> promised = read_at(view.overlap);
+    if (view.overlap == Overlap::none()) return node.fit.free_cores();
+    const bool is_alike = read_at(Overlap::none()) == promised;
+    const CoreMask idle = node.fit.free_cores();
+    if (!is_alike) read_at(view.overlap);
     return idle;
 }
 
@@ -210,13 +209,14 @@ Allocation assign(Placer& placer, const Placement& placement) {
     NodeEvaluator& evaluator = placer.evaluator();
     evaluator.set_view(placement.view);
     Allocation allocation;
+    NodeReading node = evaluator.new_reading();
     for (const NodeAssignment& assignment : placement.assignments) {
-        const CoreMask idle = look_at_least_crowded(evaluator, assignment, placement.view);
-        NodeFit& fit = evaluator.fit(assignment.node);
+        const CoreMask idle = read_least_crowded(evaluator, assignment, placement.view, node);
+        NodeFit& fit = node.fit;
         if (fit.check(assignment.quota) != Refusal::kNone)
             throw std::logic_error("an assignment no longer fits its node");
         const Layout& layout = fit.lay_out(assignment.quota);
-        const Shape& shape = *evaluator.avail().shape;
+        const Shape& shape = fit.shape();
         CoreMask cores = fit.cores_for_layout();
         if (!evaluator.request().whole_node) {
             // Only a job with GPUs can use the cores kept for them, so it takes those first.

@@ -32,13 +32,15 @@ uint64_t held_by(const DisplacedJobs::Job& job, const Shape& shape, const Pool& 
 }  // namespace
 
 std::span<const DisplacedJobs::Job> DisplacedJobs::on(const NodeAssignment& assignment) {
-    NodeFit& fit = evaluator_.fit(assignment.node);
     list_jobs(assignment.node);
-    if (jobs_.empty() || fit.check(assignment.quota) != Refusal::kNone) return {};
+    if (jobs_.empty()) return {};
+    evaluator_.read(assignment.node, node_);
+    NodeFit& fit = node_.fit;
+    if (fit.check(assignment.quota) != Refusal::kNone) return {};
     const Request& request = evaluator_.request();
     for (size_t w = 0; w < request.gres.size() && !request.whole_node; ++w)
         free_gres(request.gres[w], units_of(request, w, assignment.quota, fit.gres_sockets()));
-    free_cores_and_memory(assignment.node, fit.footprint());
+    free_cores_and_memory(fit.footprint());
     return std::span(jobs_).first(displaced_);
 }
 
@@ -73,12 +75,12 @@ void DisplacedJobs::list_jobs(NodeIndex node) {
         jobs_.push_back({(kCostOfJob + cpus * kCostOfCpu) / shared_by, node_job.slot,
                          node_job.cores, gone ? node_job.memory().count : 0,
                          gone ? allocation.gres(node_job.holding) : std::span<const GresHold>(),
-                         node_job.record().partition == evaluator_.request().partition});
+                         node_job.booking->partition == partition_});
     }
 }
 
 void DisplacedJobs::free_gres(const GresWant& want, uint64_t needed) {
-    const AvailableResources& avail = evaluator_.avail();
+    const AvailableResources& avail = node_.avail;
     const Pool* pool = avail.shape->find_pool(want.kind);
     if (pool == nullptr || !pool->consumable) return;
     const bool several = evaluator_.scope().ledger.cluster().policy().several_shared_devices;
@@ -93,7 +95,7 @@ void DisplacedJobs::free_gres(const GresWant& want, uint64_t needed) {
 }
 
 uint64_t DisplacedJobs::available(const Wanted& wanted, const Amounts& held) const {
-    const AvailableResources& avail = evaluator_.avail();
+    const AvailableResources& avail = node_.avail;
     const uint32_t first = avail.shape->first_unit(wanted.pool);
     uint64_t total = 0;
     for_each_bit(wanted.units, [&](uint32_t unit) {
@@ -105,9 +107,9 @@ uint64_t DisplacedJobs::available(const Wanted& wanted, const Amounts& held) con
 
 // Displaces the holders of the unit that yields the most for its cost. False if none is needed.
 bool DisplacedJobs::free_cheapest_unit(const Wanted& wanted) {
-    const Shape& shape = *evaluator_.avail().shape;
+    const Shape& shape = *node_.avail.shape;
     const std::span<Job> jobs = staying();
-    evaluator_.budget().spend(jobs.size() * count_bits(wanted.units) / 8);
+    evaluator_.budget().spend(jobs.size() * count_bits(wanted.units) * work::kScanEntry);
     amounts_.resize(jobs.size());
     Amounts held{};
     for (size_t job = 0; job < jobs.size(); ++job) {
@@ -153,7 +155,7 @@ DisplacedJobs::Bundle DisplacedJobs::holders_to_end(const Wanted& wanted, uint32
     return bundle;
 }
 
-void DisplacedJobs::free_cores_and_memory(NodeIndex node, const Footprint& need) {
+void DisplacedJobs::free_cores_and_memory(const Footprint& need) {
     uint64_t cores = need.cores;
     uint64_t partition_cores = need.cores;
     uint64_t memory = need.memory.count;
@@ -162,10 +164,10 @@ void DisplacedJobs::free_cores_and_memory(NodeIndex node, const Footprint& need)
         partition_cores += job.in_our_partition ? job.cores : 0;
         memory += job.memory;
     }
-    const AvailableResources& avail = evaluator_.avail();
-    cores = sub_sat(cores, evaluator_.fit(node).free_cpus() / avail.shape->threads());
+    const AvailableResources& avail = node_.avail;
+    cores = sub_sat(cores, node_.fit.free_cpus() / avail.shape->threads());
     // Idle cores are of no use while the partition's other jobs take up its limit.
-    cores = std::max(cores, sub_sat(partition_cores, evaluator_.fit(node).cores_within_limits()));
+    cores = std::max(cores, sub_sat(partition_cores, node_.fit.cores_within_limits()));
     memory = sub_sat(memory, avail.memory.count);
     const auto relief = [&](const Job& job) {
         const auto part = [](uint64_t given, uint64_t missing) {

@@ -52,9 +52,12 @@ private:
     bool free_cheapest_unit(const Wanted& wanted);
     Bundle holders_to_end(const Wanted& wanted, uint32_t unit, Amounts held, uint64_t before);
     uint64_t available(const Wanted& wanted, const Amounts& held) const;
-    void free_cores_and_memory(NodeIndex node, const Footprint& need);
+    void free_cores_and_memory(const Footprint& need);
 
     NodeEvaluator& evaluator_;
+    NodeReading node_ = evaluator_.new_reading();
+    const std::optional<PartitionId> partition_ =
+        evaluator_.scope().ledger.cluster().find_partition_id(evaluator_.request().partition);
     std::vector<Job> jobs_;  // the displaced ones first
     size_t displaced_ = 0;
     std::map<uint32_t, uint64_t> block_costs_;

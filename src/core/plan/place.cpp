@@ -46,8 +46,10 @@ Charge Placer::charge_of(const Placement& placement) {
     evaluator_.set_view(placement.view);
     const Request& request = evaluator_.request();
     Charge charge{.gres = std::vector<uint64_t>(request.gres.size())};
+    NodeReading reading = evaluator_.new_reading();
+    NodeFit& fit = reading.fit;
     for (const NodeAssignment& assignment : placement.assignments) {
-        NodeFit& fit = evaluator_.fit(assignment.node);
+        evaluator_.read(assignment.node, reading);
         fit.check(assignment.quota);
         charge.cpus += fit.footprint().cpus;
         for (size_t w = 0; w < charge.gres.size(); ++w)

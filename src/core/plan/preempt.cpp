@@ -70,7 +70,7 @@ public:
 private:
     void set_gone(size_t victim, bool gone) {
         if (gone_[victim] == gone) return;
-        evaluator_.budget().spend(1);
+        evaluator_.budget().spend(work::kRankNode);
         gone_[victim] = gone;
         const JobFate fate = gone ? candidates_[victim].fate : JobFate::kStays;
         for (const Job job : bookings_.of(victim)) preemptees_->set(job, fate);
@@ -119,10 +119,10 @@ private:
         if (evaluator_.budget().is_overdrawn()) return placer_.place_on(nodes);
         price(nodes);
         std::optional<Placement> preferred = placer_.place_on(nodes);
-        const auto differ = [](auto& a, auto& b) { return a.precedence != b.precedence; };
+        const auto differ = [](auto& a, auto& b) { return a.rank.precedence != b.rank.precedence; };
         const bool is_ranked = std::ranges::adjacent_find(nodes, differ) != nodes.end();
         if (preferred && is_ranked && !evaluator_.budget().is_spent()) {
-            for (Candidate& node : nodes) node.precedence = 0;
+            for (Candidate& node : nodes) node.rank.precedence = {};
             unranked_ = placer_.place_on(nodes);
         }
         return preferred;
@@ -153,10 +153,10 @@ private:
         for (Candidate& node : nodes) {
             NodeQuota quota = node.most;
             for (size_t d = 0; d < demand.dimensions; ++d) quota[d] = std::min(quota[d], usual[d]);
-            node.cost = 0;
-            for (const auto& job : displaced_.on({node.node, quota})) node.cost += job.cost;
-            if (evaluator_.request().whole_block) node.cost += displaced_.cost_of_block(node.node);
-            node.has_victims = node.cost != 0;
+            node.rank.victims = node.rank.suitability = 0;
+            for (const auto& job : displaced_.on({node.node, quota})) node.rank.victims += job.cost;
+            if (evaluator_.request().whole_block)
+                node.rank.victims += displaced_.cost_of_block(node.node);
         }
     }
 
@@ -181,7 +181,7 @@ private:
     bool assignments_still_fit(const Placement& placement, size_t returned) {
         const auto& assignments = placement.assignments;
         const auto fits = [&](const NodeAssignment& assignment) {
-            return evaluator_.fits(assignment.node, assignment.quota);
+            return evaluator_.fits(assignment);
         };
         if (evaluator_.has_exclusive_blocks()) {
             evaluator_.set_view(view_);

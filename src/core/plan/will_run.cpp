@@ -210,7 +210,7 @@ private:
             }
         }
         std::sort(nodes.begin(), nodes.end(), by_node);
-        evaluator_.budget().spend(nodes.size());
+        evaluator_.budget().spend(nodes.size() * work::kRankNode);
         return placer_.place_on(nodes);
     }
 

@@ -24,7 +24,7 @@ double stranded_gpus(const Leftover& leftover, const GpuNeeds& gpu_needs) {
     return leftover.gpus - usable;
 }
 
-Scorer::Scorer(const Ledger& ledger)
+WasteScorer::WasteScorer(const Ledger& ledger)
     : gpu_needs_(ledger.gpu_use()),
       gpus_in_demand_(ledger.gpu_use().gpus > 0 || ledger.job_count() < kJobsThatShowDemand) {
     double installed = 0;
@@ -41,32 +41,21 @@ Scorer::Scorer(const Ledger& ledger)
     }
 }
 
-double Scorer::scarcity_of(GresType model) const {
+double WasteScorer::scarcity_of(GresType model) const {
     for (const Scarcity& scarcity : scarcities_) {
         if (scarcity.model == model) return scarcity.part;
     }
     return 0;
 }
 
-uint64_t Scorer::waste_of(const Leftover& before, const Footprint& footprint, GresType gpu_model,
-                          bool node_is_idle) const {
+uint64_t WasteScorer::lost_gpus(const Leftover& before, const Footprint& footprint,
+                                GresType gpu_model) const {
     constexpr double kStepsPerGpu = 8;
-    constexpr uint32_t kField = 0xffff;
     constexpr uint32_t kNoChange = 0x8000;
-    const Leftover after{static_cast<uint32_t>(sub_sat(before.cpus, footprint.cpus)),
-                         before.memory - footprint.memory,
-                         static_cast<uint32_t>(sub_sat(before.gpus, footprint.gpus))};
-    uint64_t cost = kNoChange;
-    if (before.gpus > 0 && (gpus_in_demand_ || footprint.gpus > 0)) {
-        const double lost_gpus = stranded_gpus(after, gpu_needs_) -
-                                 stranded_gpus(before, gpu_needs_) +
-                                 footprint.gpus * scarcity_of(gpu_model);
-        cost = static_cast<uint32_t>(
-            std::clamp<double>(kNoChange + 0.5 + lost_gpus * kStepsPerGpu, 0, kField));
-    }
-    cost = cost << 1 | (node_is_idle ? 1 : 0);
-    cost = cost << 16 | std::min(after.gpus, kField);
-    return cost << 16 | std::min(after.cpus, kField);
+    if (before.gpus == 0 || (!gpus_in_demand_ && footprint.gpus == 0)) return kNoChange;
+    const double lost = stranded_gpus(before.less(footprint), gpu_needs_) -
+                        stranded_gpus(before, gpu_needs_) + footprint.gpus * scarcity_of(gpu_model);
+    return static_cast<uint64_t>(std::max(0.0, kNoChange + 0.5 + lost * kStepsPerGpu));
 }
 
 }  // namespace ledger

@@ -19,19 +19,25 @@ struct Leftover {
     uint32_t cpus = 0;
     Mebibytes memory{};
     uint32_t gpus = 0;
+
+    Leftover less(const Footprint& footprint) const {
+        return {static_cast<uint32_t>(sub_sat(cpus, footprint.cpus)), memory - footprint.memory,
+                static_cast<uint32_t>(sub_sat(gpus, footprint.gpus))};
+    }
 };
 
 // How many of the free GPUs lack the CPUs or memory that they need, in fractions of a GPU.
 double stranded_gpus(const Leftover& leftover, const GpuNeeds& gpu_needs);
 
 // Made once for a decision, from the running jobs, and asked about every candidate node.
-class Scorer {
+class WasteScorer {
 public:
-    explicit Scorer(const Ledger& ledger);
+    explicit WasteScorer(const Ledger& ledger);
 
-    // The cost of putting `footprint` on a node; less is better.
-    uint64_t waste_of(const Leftover& before, const Footprint& footprint, GresType gpu_model,
-                      bool node_is_idle) const;
+    // The GPUs that `footprint` takes away from later jobs: those that it strands, and those of a
+    // scarce model. It is counted in eighths of a GPU, from an offset that keeps it positive.
+    uint64_t lost_gpus(const Leftover& before, const Footprint& footprint,
+                       GresType gpu_model) const;
 
 private:
     // The fraction of a GPU model that jobs which name hardware would hold on a full cluster.

@@ -3,13 +3,13 @@
 namespace ledger {
 namespace {
 
-std::vector<uint64_t> precedences_in(std::span<const Candidate> candidates) {
-    std::vector<uint64_t> values;
+std::vector<Precedence> precedences_in(std::span<const Candidate> candidates) {
+    std::vector<Precedence> values;
     for (const Candidate& candidate : candidates) {
         // Clusters have few distinct values, which this catches without sorting them all.
         const auto recent = values.end() - std::min<ptrdiff_t>(4, std::ssize(values));
-        if (std::find(recent, values.end(), candidate.precedence) == values.end()) {
-            values.push_back(candidate.precedence);
+        if (std::find(recent, values.end(), candidate.rank.precedence) == values.end()) {
+            values.push_back(candidate.rank.precedence);
         }
     }
     std::sort(values.begin(), values.end());
@@ -17,10 +17,10 @@ std::vector<uint64_t> precedences_in(std::span<const Candidate> candidates) {
     return values;
 }
 
-Supply supply_up_to(std::span<const Candidate> candidates, uint64_t precedence) {
+Supply supply_up_to(std::span<const Candidate> candidates, Precedence precedence) {
     Supply supply;
     for (const Candidate& candidate : candidates) {
-        if (candidate.precedence <= precedence) supply.add(candidate.most, candidate.required);
+        if (candidate.rank.precedence <= precedence) supply.add(candidate.most, candidate.required);
     }
     return supply;
 }
@@ -28,13 +28,15 @@ Supply supply_up_to(std::span<const Candidate> candidates, uint64_t precedence) 
 }  // namespace
 
 Assignments NodeChooser::pick(std::span<Candidate> candidates) {
-    failure_ = supply_up_to(candidates, UINT64_MAX).shortfall(demand_);
+    Supply all;
+    for (const Candidate& candidate : candidates) all.add(candidate.most, candidate.required);
+    failure_ = all.shortfall(demand_);
     if (failure_ != PlacementFailure::kNone) return std::nullopt;
 
     // A will-run test or a preemption picks many times, so every pick gets a minimum of steps.
     search_steps_ = std::max(search_steps_, least_search_budget(candidates.size()));
-    const std::vector<uint64_t> tiers = precedences_in(candidates);
-    auto low = std::partition_point(tiers.begin(), tiers.end() - 1, [&](uint64_t tier) {
+    const std::vector<Precedence> tiers = precedences_in(candidates);
+    auto low = std::partition_point(tiers.begin(), tiers.end() - 1, [&](Precedence tier) {
         return !supply_up_to(candidates, tier).satisfies(demand_);
     });
     Assignments assignments = pick_up_to(candidates, *low);
@@ -61,14 +63,14 @@ Assignments NodeChooser::pick(std::span<Candidate> candidates) {
     return assignments;
 }
 
-Assignments NodeChooser::pick_up_to(std::span<Candidate> candidates, uint64_t precedence) {
+Assignments NodeChooser::pick_up_to(std::span<Candidate> candidates, Precedence precedence) {
     const bool from_end = evaluator_.request().order == NodeOrder::kFromEnd;
     Choice nodes;
     nodes.reserve(candidates.size());
     for (Candidate& candidate : candidates) {
-        if (candidate.precedence > precedence) continue;
-        candidate.group = 0;
-        candidate.locality = from_end ? kUnlimited - candidate.node : 0;
+        if (candidate.rank.precedence > precedence) continue;
+        candidate.rank.group = 0;
+        candidate.rank.locality = from_end ? kUnlimited - candidate.node : 0;
         nodes.push_back(&candidate);
     }
     return strategy_of(topology()).choose(*this, std::move(nodes));
@@ -109,7 +111,7 @@ void NodeChooser::prefer_tight_runs(const Choice& nodes) const {
         while (end < nodes.size() && nodes[end]->node == nodes[end - 1]->node + 1) ++end;
         const uint64_t length = end - first;
         const uint64_t rating = length >= demand_.wanted_nodes ? length : kUnlimited - length;
-        for (size_t i = first; i < end; ++i) nodes[i]->locality = rating;
+        for (size_t i = first; i < end; ++i) nodes[i]->rank.locality = rating;
     }
 }
 

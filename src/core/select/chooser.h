@@ -40,7 +40,7 @@ private:
     // Steps of complete search for one decision; a few milliseconds' worth.
     static constexpr uint64_t kSearchSteps = 60'000;
 
-    Assignments pick_up_to(std::span<Candidate> candidates, uint64_t precedence);
+    Assignments pick_up_to(std::span<Candidate> candidates, Precedence precedence);
     void prefer_tight_runs(const Choice& nodes) const;
     void rate_shortfalls(const Choice& nodes, const Supply& held) const;
     void take_greedily(Choice& rest, Choice& chosen, Supply& held) const;
@@ -55,12 +55,7 @@ private:
 
 // Whether `a` is preferred to `b`. Unlike a function, an object is inlined into a sort.
 inline constexpr auto comes_before = [](const Candidate* a, const Candidate* b) {
-    if (a->precedence != b->precedence) return a->precedence < b->precedence;
-    if (a->group != b->group) return a->group < b->group;
-    if (a->shortfall != b->shortfall) return a->shortfall < b->shortfall;
-    if (a->busy_until != b->busy_until) return a->busy_until > b->busy_until;
-    if (a->cost != b->cost) return a->cost < b->cost;
-    return a->locality != b->locality ? a->locality < b->locality : a->node < b->node;
+    return a->rank == b->rank ? a->node < b->node : a->rank < b->rank;
 };
 
 inline Supply supply_of(std::span<Candidate* const> nodes) {

@@ -25,8 +25,8 @@ public:
             distribute(kTasks, std::max(1U, request.plane_size));
         } else if (left(kTasks) > 0) {
             // Tasks go a whole core at a time, so that as few cores as possible are partly used.
-            const uint32_t step = evaluator_.fit(assignments_.front().node).tasks_per_core();
-            fill_paid_cores();
+            const uint32_t step = evaluator_.tasks_per_core(assignments_.front().node);
+            raise(kTasks, [&](const NodeAssignment& to) { return evaluator_.tasks_paid_for(to); });
             distribute(kTasks, step);
         }
         return std::move(assignments_);
@@ -50,22 +50,6 @@ private:
             assignments_[i].quota[d] += more;
             remaining -= more;
         }
-    }
-
-    void fill_paid_cores() {
-        const Request& request = evaluator_.request();
-        // Whole sockets, or a core beside each device, can hold more tasks than the quota has.
-        const bool rounds_up =
-            !request.whole_node &&
-            (request.cr_type == ConsumableResource::kSocket ||
-             (request.cr_type == ConsumableResource::kCore && evaluator_.demand().coupled));
-        raise(kTasks, [&](const NodeAssignment& assignment) -> uint64_t {
-            NodeFit& fit = evaluator_.fit(assignment.node);
-            if (!rounds_up || fit.check(assignment.quota) != Refusal::kNone) {
-                return fit.tasks_paid_for(assignment.quota);
-            }
-            return mul_sat(fit.footprint().cores / fit.cores_per_task(), fit.tasks_per_core());
-        });
     }
 
     void distribute(size_t d, uint64_t step) {
@@ -108,9 +92,9 @@ std::optional<uint64_t> cores_charged(NodeEvaluator& evaluator,
                                       std::span<const NodeAssignment> assignments) {
     uint64_t cores = 0;
     for (const NodeAssignment& assignment : assignments) {
-        NodeFit& fit = evaluator.fit(assignment.node);
-        if (fit.check(assignment.quota) != Refusal::kNone) return std::nullopt;
-        cores += fit.footprint().cores;
+        const std::optional<Footprint> footprint = evaluator.footprint(assignment);
+        if (!footprint) return std::nullopt;
+        cores += footprint->cores;
     }
     return cores;
 }

@@ -3,15 +3,15 @@
 
 #include <optional>
 
-#include "core/score/waste.h"
-#include "core/select/strategy.h"
+#include "core/score/scorer.h"
+#include "core/select/exclusive_blocks.h"
 
 namespace ledger {
 
 // The most that one node can give. Unless the demand is coupled, every smaller quota fits too.
 struct NodeCapacity {
     NodeQuota most{};
-    uint64_t cost = 0;
+    uint64_t suitability = 0;
     Refusal refusal = Refusal::kNone;
     bool has_free_gpus = false;
 
@@ -21,16 +21,14 @@ struct NodeCapacity {
 struct Candidate {
     NodeIndex node = 0;
     bool required = false;
-    bool has_victims = false;  // if so, `cost` is the cost of preempting them
     NodeQuota most{};
-    // Nodes are ranked by these, in this order. NodeChooser sets group, shortfall and locality.
-    uint64_t precedence = 0;
-    uint32_t group = 0;
-    uint32_t shortfall = 0;
-    Time busy_until = kAlways;  // later is better
-    uint64_t cost = 0;
-    uint64_t locality = 0;
-    double size = 0;  // the part of the job that it can hold; set only in trade_up()
+    Rank rank{};
+};
+
+// One node as a request sees it. Its owner reuses it for node after node, to save allocations.
+struct NodeReading {
+    AvailableResources avail;
+    NodeFit fit;
 };
 
 class NodeEvaluator {
@@ -49,7 +47,7 @@ public:
     bool prefilters_cores(Overlap overlap) const {
         return reader_.counted_depth(overlap).has_value();
     }
-    bool has_exclusive_blocks() const { return !block_free_from_.empty(); }
+    bool has_exclusive_blocks() const { return exclusive_blocks_.any(); }
     // Whether the job is kept within switches or blocks.
     bool follows_topology() const;
 
@@ -69,46 +67,44 @@ public:
     // The job as a whole cannot fit between the view's time and this time.
     Time earliest_joint_fit() const;
     // Reads the node only if its counters allow the quota.
-    bool fits(NodeIndex node, const NodeQuota& quota);
+    bool fits(const NodeAssignment& assignment);
+    // What the job is charged there; nothing if it does not fit.
+    std::optional<Footprint> footprint(const NodeAssignment& assignment);
+    // The tasks that the CPUs which the job is charged there have room for.
+    uint64_t tasks_paid_for(const NodeAssignment& assignment);
+    uint32_t tasks_per_core(NodeIndex node) { return fit(node).tasks_per_core(); }
+
+    // For callers that need more than those values.
+    NodeReading new_reading();
+    // The node's GRES are read only if the request involves some, or `with_gres` is set.
+    void read(NodeIndex node, NodeReading& reading, bool with_gres = false);
 
     WorkBudget& budget() { return budget_; }
-
-    // These stay valid until the next call for another node.
-    NodeFit& fit(NodeIndex node);
-    NodeFit& fit_with_gres(NodeIndex node);
-    const AvailableResources& avail() const { return avail_; }
 
 private:
     static constexpr NodeIndex kNoNode = kUnlimited;
 
     Needs needs_of(const NodeQuota& quota) const;
     Time earliest_fit(NodeIndex node, const Needs& needs) const;
-    bool load(NodeIndex node, bool with_gres);
+    bool load(NodeIndex node, bool with_gres, AvailableResources& avail);
+    NodeFit& fit(NodeIndex node);
     NodeCapacity find_capacity(NodeIndex node, bool node_is_idle);
     uint64_t largest_fitting(size_t dimension, NodeQuota quota, const NodeQuota& most);
-    uint64_t cost_of(const NodeCapacity& capacity, const NodeQuota& least, bool node_is_idle);
-    void find_exclusive_blocks();
-    Time block_free_from(NodeIndex node) const;
 
     const Scope& scope_;
     const Request& request_;
     const Demand demand_;
-    const Scorer scorer_;
-    const NodeQuota usual_quota_;
     const bool shuns_gpu_nodes_;
+    NodeScorer scorer_;
     AvailableReader reader_;
     WorkBudget budget_;
-    NodeFit fit_;
     View view_;
     Needs needs_;
-    AvailableResources avail_;
-    NodeIndex loaded_ = kNoNode;
+    ExclusiveBlocks exclusive_blocks_;
+    NodeReading last_ = new_reading();
+    NodeIndex loaded_ = kNoNode;  // the node that `last_` is of
     // Two entries for each shape: for a node that is idle now, and for one that the view empties.
     std::vector<std::optional<NodeCapacity>> empty_node_capacities_;
-    std::vector<Time> block_free_from_;
-    // Neighbouring nodes mostly have one shape, and so charge the job alike.
-    const Shape* surplus_shape_ = nullptr;
-    uint64_t surplus_cpus_ = 0;
 };
 
 }  // namespace ledger

@@ -39,7 +39,7 @@ void add_windows(const Demand& demand, const Choice& nodes, size_t run_first, si
 }  // namespace
 
 Assignments NodeChooser::pick_flat(Choice nodes) {
-    evaluator_.budget().spend(nodes.size());
+    evaluator_.budget().spend(nodes.size() * work::kRankNode);
     Choice chosen;
     std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(chosen),
                  [](auto* node) { return node->required; });
@@ -72,13 +72,13 @@ void NodeChooser::rate_shortfalls(const Choice& nodes, const Supply& held) const
         if (largest[d] > 0) count = std::max(count, divide_up(left[d], largest[d]));
     }
     const bool by_load = evaluator_.request().order == NodeOrder::kLeastLoaded;
-    for (Candidate* node : nodes) node->shortfall = 0;
+    for (Candidate* node : nodes) node->rank.shortfall = 0;
     for (size_t d = 0; d < demand_.dimensions && !by_load; ++d) {
         constexpr uint64_t kSteps = 1 << 16;
         const uint64_t part = divide_up(left[d], count);
         for (Candidate* node : nodes) {
             if (node->most[d] < part)
-                node->shortfall += mul_sat(part - node->most[d], kSteps) / part;
+                node->rank.shortfall += mul_sat(part - node->most[d], kSteps) / part;
         }
     }
 }
@@ -99,7 +99,7 @@ void NodeChooser::take_greedily(Choice& rest, Choice& chosen, Supply& held) cons
     if (!completes(next)) {
         std::make_heap(rest.begin(), rest.end(), comes_after);
         while (!rest.empty() && held.nodes < demand_.max_nodes && !completes(rest.front())) {
-            evaluator_.budget().spend(2);
+            evaluator_.budget().spend(2 * work::kRankNode);
             std::pop_heap(rest.begin(), rest.end(), comes_after);
             take_last();
         }
@@ -107,32 +107,39 @@ void NodeChooser::take_greedily(Choice& rest, Choice& chosen, Supply& held) cons
     }
     if (held.nodes >= demand_.max_nodes) return;
     // The last node need only hold what is left, so a smaller one may be the better fit.
-    for (Candidate* node : rest) node->shortfall = completes(node) ? 0 : 1;
+    for (Candidate* node : rest) node->rank.shortfall = completes(node) ? 0 : 1;
     std::iter_swap(std::min_element(rest.begin(), rest.end(), comes_before), rest.end() - 1);
     take_last();
 }
 
 // When the node limit is reached too soon, swaps the smallest chosen nodes for the largest others.
 void NodeChooser::trade_up(Choice& rest, Choice& chosen, Supply& held) const {
-    evaluator_.budget().spend(rest.size() + 2 * chosen.size());
-    for (const Choice* nodes : {&rest, &chosen}) {
-        for (Candidate* node : *nodes) node->size = coverage(node->most, demand_.total);
+    evaluator_.budget().spend((rest.size() + 2 * chosen.size()) * work::kRankNode);
+    using Sized = std::pair<double, Candidate**>;
+    const auto with_sizes = [&](std::span<Candidate*> nodes) {
+        std::vector<Sized> sized;
+        for (Candidate*& node : nodes)
+            sized.emplace_back(coverage(node->most, demand_.total), &node);
+        return sized;
+    };
+    std::vector<Sized> in = with_sizes(rest);
+    std::vector<Sized> out = with_sizes(std::span(chosen).subspan(demand_.required_nodes));
+    const size_t count = std::min(in.size(), out.size());
+    std::ranges::stable_sort(out, std::greater(), &Sized::first);
+    std::ranges::partial_sort(in, in.begin() + count, [](const Sized& a, const Sized& b) {
+        return a.first != b.first ? a.first > b.first : comes_before(*a.second, *b.second);
+    });
+    for (size_t i = 0; i < count && !held.covers(demand_); ++i) {
+        const Sized& smallest = out[out.size() - 1 - i];
+        if (in[i].first <= smallest.first) break;
+        held.remove((*smallest.second)->most, false);
+        held.add((*in[i].second)->most, false);
+        std::swap(*in[i].second, *smallest.second);
     }
-    const auto larger = [](const Candidate* a, const Candidate* b) { return a->size > b->size; };
-    const auto optional = chosen.begin() + demand_.required_nodes;
-    std::stable_sort(optional, chosen.end(), larger);
-    const auto last_in = rest.begin() + std::min(std::ssize(rest), chosen.end() - optional);
-    std::partial_sort(rest.begin(), last_in, rest.end(),
-                      [](const Candidate* a, const Candidate* b) {
-                          return a->size != b->size ? a->size > b->size : comes_before(a, b);
-                      });
-    auto out = chosen.end();
-    for (auto in = rest.begin(); in != last_in; ++in) {
-        if (held.covers(demand_) || !larger(*in, *--out)) break;
-        held.remove((*out)->most, false);
-        held.add((*in)->most, false);
-        std::iter_swap(in, out);
-    }
+    // Tasks fill the nodes in this order.
+    Choice by_size(chosen.begin(), chosen.begin() + demand_.required_nodes);
+    for (const Sized& node : out) by_size.push_back(*node.second);
+    chosen = std::move(by_size);
 }
 
 Assignments NodeChooser::pick_contiguous(const Choice& nodes) {

@@ -31,9 +31,7 @@ private:
     // A node charges CPUs in multiples of this.
     uint64_t unit_on(NodeIndex node) const {
         const Shape& shape = shape_of(node);
-        return mul_sat(shape.threads(), request_.cr_type == ConsumableResource::kSocket
-                                            ? shape.cores_per_socket()
-                                            : 1);
+        return mul_sat(shape.threads(), cores_charged_together(request_, shape));
     }
 
     uint64_t cpus_for_gres(const NodeQuota& quota) const {
@@ -51,7 +49,7 @@ private:
         uint64_t least_unit = UINT64_MAX;
         for (size_t i = 0; i < assignments_.size(); ++i) {
             const NodeAssignment& assignment = assignments_[i];
-            const uint64_t cpus = charge_of(assignment.node, assignment.quota).value_or(0);
+            const uint64_t cpus = charge_of(assignment).value_or(0);
             const uint64_t task_cpus =
                 tasks_of(request_, assignment.quota) * request_.cpus_per_task;
             if (cpus > task_cpus) with_surplus_.push_back(i);
@@ -65,10 +63,9 @@ private:
         return charged >= std::max({for_tasks, for_gres, for_nodes}) + least_unit;
     }
 
-    std::optional<uint64_t> charge_of(NodeIndex node, const NodeQuota& quota) {
-        NodeFit& fit = evaluator_.fit(node);
-        if (fit.check(quota) != Refusal::kNone) return std::nullopt;
-        return fit.footprint().cpus;
+    std::optional<uint64_t> charge_of(const NodeAssignment& assignment) {
+        const std::optional<Footprint> footprint = evaluator_.footprint(assignment);
+        return footprint ? std::optional<uint64_t>(footprint->cpus) : std::nullopt;
     }
 
     // Lists the charge of the assignment as it is, and after each of `count` steps.
@@ -76,7 +73,7 @@ private:
                       auto& charges) {
         charges.clear();
         for (uint64_t i = 0; i <= count; ++i, assignment.quota[d] += step)
-            charges.push_back(charge_of(assignment.node, assignment.quota));
+            charges.push_back(charge_of(assignment));
         tries_left_ = sub_sat(tries_left_, count + 1);
     }
 

@@ -11,7 +11,7 @@ class NodeContext {
 public:
     virtual ~NodeContext() = default;
 
-    // Nodes of a lower value are used first: weight, health and power state. Below 2^62.
+    // The key of the node's Standing. Nodes of a lower value are used first.
     virtual uint64_t precedence(NodeIndex /*node*/) const { return 0; }
     // The end of the last period, over by `time`, for which backfill has planned a job on the node.
     virtual Time planned_until(NodeIndex /*node*/, Time /*time*/) const { return kAlways; }

@@ -123,7 +123,7 @@ private:
             state = step.from;
             ++state.next;
             if (next_quota(step)) {
-                if (evaluator_.fit(node.node).check(step.quota) != Refusal::kNone) continue;
+                if (!evaluator_.footprint({node.node, step.quota})) continue;
                 ++state.nodes;
                 for (size_t d = 0; d < demand_.dimensions; ++d) {
                     state.left[d] = sub_sat(state.left[d], step.quota[d]);

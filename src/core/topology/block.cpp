@@ -41,8 +41,9 @@ Assignments pick_segments(NodeChooser& chooser, const Choice& nodes) {
     NodeQuota segment_part = part;
     for (uint64_t& amount : segment_part) amount = mul_sat(amount, size);
     const auto rating = [&](const Candidate* node) {
-        return std::tuple(!node->required, -chooser.coverage(node->most, part), node->precedence,
-                          node->cost, node->node);
+        return std::tuple(!node->required, -chooser.coverage(node->most, part),
+                          node->rank.precedence, node->rank.victims, node->rank.suitability,
+                          node->node);
     };
     std::vector<Group> blocks = groups_at(chooser, level, nodes);
     std::vector<std::tuple<bool, double, uint32_t, size_t, size_t>> segments;

@@ -7,17 +7,19 @@ namespace ledger {
 namespace {
 
 // What preemption would cost in each domain, if the job took the cheapest nodes that cover it.
-std::vector<uint64_t> victims_by_domain(NodeChooser& chooser, Choice nodes) {
+std::vector<uint64_t> victims_by_domain(NodeChooser& chooser, const Choice& all) {
     const Topology& topology = chooser.topology();
     std::vector<uint64_t> costs(topology.domains().size());
-    if (std::ranges::none_of(nodes, &Candidate::has_victims)) return costs;
+    if (std::ranges::all_of(all, [](auto* node) { return node->rank.victims == 0; })) return costs;
+    Choice nodes = all;
     std::vector<Supply> taken(costs.size());
-    std::ranges::sort(nodes, {}, [](auto* node) { return std::pair(!node->required, node->cost); });
+    std::ranges::sort(nodes, {},
+                      [](auto* node) { return std::pair(!node->required, node->rank.victims); });
     for (const Candidate* node : nodes) {
         for (const uint32_t domain : topology.domains_of(node->node)) {
             if (taken[domain].satisfies(chooser.demand())) continue;
             taken[domain].add(node->most, node->required);
-            costs[domain] += node->cost;
+            costs[domain] += node->rank.victims;
         }
     }
     return costs;
@@ -27,7 +29,7 @@ std::vector<uint64_t> victims_by_domain(NodeChooser& chooser, Choice nodes) {
 
 Choice within(NodeChooser& chooser, uint32_t domain, const Choice& nodes) {
     Choice inside;
-    chooser.budget().spend(nodes.size() / 16);
+    chooser.budget().spend(nodes.size() * work::kScanEntry);
     std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(inside), [&](auto* node) {
         const auto domains = chooser.topology().domains_of(node->node);
         return std::find(domains.begin(), domains.end(), domain) != domains.end();
@@ -50,7 +52,7 @@ std::vector<Group> groups_at(NodeChooser& chooser, uint32_t level, const Choice&
         Group& group = groups[group_of[domain]];
         group.supply.add(node->most, node->required);
         group.members.push_back(node);
-        group.cost_of_victims += node->has_victims ? node->cost : 0;
+        group.cost_of_victims += node->rank.victims;
     }
     return groups;
 }
@@ -96,7 +98,7 @@ Assignments pick_groups(NodeChooser& chooser, std::vector<Group> groups, uint32_
     const size_t limit = std::min<size_t>(most_groups, groups.size());
     // After a failure, twice as many groups are added before the next try.
     for (size_t used = 0, next_try = 0, stride = 1; used < limit;) {
-        chooser.budget().spend((groups.size() - used) / 8);
+        chooser.budget().spend((groups.size() - used) * work::kScanEntry);
         size_t best = used;
         auto best_merit = merit(groups[best]);
         for (size_t other = used + 1; other < groups.size(); ++other) {
@@ -105,7 +107,7 @@ Assignments pick_groups(NodeChooser& chooser, std::vector<Group> groups, uint32_
             }
         }
         std::swap(groups[used], groups[best]);
-        for (Candidate* node : groups[used].members) node->group = used;
+        for (Candidate* node : groups[used].members) node->rank.group = used;
         nodes.insert(nodes.end(), groups[used].members.begin(), groups[used].members.end());
         held.add(groups[used++].supply);
         const bool due = used == limit ? held.covers(chooser.demand())

@@ -22,7 +22,7 @@ Assignments pick_one_node(NodeChooser& chooser, const Choice& nodes) {
     if (chooser.demand().wanted_nodes != 1 || std::ranges::none_of(nodes, is_enough))
         return std::nullopt;
     for (const Group& leaf : groups_at(chooser, 0, nodes)) {
-        for (Candidate* node : leaf.members) node->locality = leaf.supply.nodes;
+        for (Candidate* node : leaf.members) node->rank.locality = leaf.supply.nodes;
     }
     Choice enough = nodes;
     std::erase_if(enough, std::not_fn(is_enough));
@@ -80,7 +80,7 @@ class DragonflyStrategy final : public TreeStrategy {
         for (Group& leaf : groups_at(chooser, 0, nodes)) {
             std::sort(leaf.members.begin(), leaf.members.end(), comes_before);
             for (uint32_t turn = 0; turn < leaf.members.size(); ++turn)
-                leaf.members[turn]->group = turn;
+                leaf.members[turn]->rank.group = turn;
         }
         return chooser.pick_flat(nodes);
     }

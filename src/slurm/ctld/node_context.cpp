@@ -1,5 +1,6 @@
 #include "slurm/ctld/node_context.h"
 
+#include "core/score/rank.h"
 #include "slurm/ctld/read_record.h"
 
 namespace ledger::ctld {
@@ -66,7 +67,7 @@ uint64_t SlurmNodeContext::precedence(NodeIndex index) const {
     const auto& failed = suspicion_.failed_this_job;
     uint64_t suspicion = index < suspicion_.by_node.size() ? suspicion_.by_node[index] : 0;
     if (std::find(failed.begin(), failed.end(), index) != failed.end()) suspicion += 4;
-    return (suspicion << 36 | weight) << 2 | readiness;
+    return Standing{suspicion, weight, readiness}.key();
 }
 
 Time SlurmNodeContext::planned_until(NodeIndex node, Time time) const {

@@ -5,7 +5,7 @@ core_test_SOURCES = testsuite/unit/core/failing_heap.cpp testsuite/unit/core/fai
 nodist_core_test_SOURCES = unity/core_test.cpp
 EXTRA_core_test_SOURCES = $(UNITY_core_test)
 UNITY_core_test = \
-	testsuite/unit/core/calendar_test.cpp \
+	testsuite/unit/core/backfill_plan_test.cpp \
 	testsuite/unit/core/checker.cpp testsuite/unit/core/checker.h \
 	testsuite/unit/core/checker_node.cpp \
 	testsuite/unit/core/depth_test.cpp \

@@ -89,7 +89,7 @@ TEST(Depth, CrowdedNodesAreNotRead) {
     const auto placement = placer.place({});
     ASSERT_TRUE(placement);
     EXPECT_EQ(placement->assignments.at(0).node, 77U);
-    EXPECT_LT(placer.budget().spent(), kNodes / 10);
+    EXPECT_LT(placer.budget().spent(), kNodes / 10 * work::kCheckCounts);
 }
 
 TEST(Depth, JobsThatWouldBeSuspendedDoNotRuleANodeOut) {

@@ -185,13 +185,13 @@ TEST(BruteForce, FindsNothingWhereAJobIsSaidNeverToFit) {
 // With the work budget spent, an answer may be worse, but there must be one and it must be sound.
 enum class Budget : uint8_t { kWhole, kSpent };
 
-void leave(Budget allowance, Dice& dice, NodeEvaluator& evaluator) {
-    if (allowance == Budget::kWhole) return;
-    while (!evaluator.budget().is_spent()) evaluator.budget().spend(1000);
+void leave(Budget budget, Dice& dice, NodeEvaluator& evaluator) {
+    if (budget == Budget::kWhole) return;
+    while (!evaluator.budget().is_spent()) evaluator.budget().spend(100'000);
     if (dice.one_in(2)) evaluator.budget().spend(evaluator.budget().spent());
 }
 
-template <Budget allowance>
+template <Budget budget>
 Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     constexpr Time kAfterEveryEnd{20};
     world.ledger.set_end(JobId{dice.between(0, world.last_id)}, {dice.between(1, 12)});
@@ -199,7 +199,7 @@ Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
                                    dice.one_in(4) ? Time{dice.between(5, 9)} : kNever};
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    leave(allowance, dice, placer.evaluator());
+    leave(budget, dice, placer.evaluator());
     const auto placement = will_run(placer, start_window);
     if (!placement) {
         return judge_refusal(world, request, {std::min(start_window.last, kAfterEveryEnd)},
@@ -209,7 +209,7 @@ Verdict judge_forecast(Dice& dice, World& world, const Request& request) {
     if (start < start_window.first || start > start_window.last)
         return {true, "outside the horizon"};
     Verdict verdict = judge_answer(world, request, {start}, assign(placer, *placement));
-    if (start > start_window.first && allowance == Budget::kWhole) {
+    if (start > start_window.first && budget == Budget::kWhole) {
         // Room only grows with time, so one second earlier stands for all that is earlier.
         const std::string late = "late at " + std::to_string(start.seconds);
         verdict.fault += judge_refusal(world, request, {{start.seconds - 1}}, late).fault;
@@ -248,13 +248,13 @@ Moment moment_without(const std::vector<Victim>& victims, Chosen chosen) {
     return moment;
 }
 
-template <Budget allowance>
+template <Budget budget>
 Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     const std::vector<Victim> all = random_victims(dice, world);
     if (all.empty()) return {};
     const Scope scope = world.scope();
     Placer placer(scope, request);
-    leave(allowance, dice, placer.evaluator());
+    leave(budget, dice, placer.evaluator());
     const auto result = preempt(placer, all);
     if (!result) {
         return judge_refusal(world, request, moment_without(all, [](size_t) { return true; }),
@@ -265,7 +265,7 @@ Verdict judge_preemption(Dice& dice, World& world, const Request& request) {
     };
     Verdict verdict =
         judge_answer(world, request, moment_without(all, taken), assign(placer, result->placement));
-    if (allowance == Budget::kSpent) return verdict;
+    if (budget == Budget::kSpent) return verdict;
     for (const size_t victim : result->victims) {
         const std::string job = " job " + std::to_string(static_cast<int>(all[victim].jobs[0]));
         const auto others = [&](size_t index) { return taken(index) && index != victim; };

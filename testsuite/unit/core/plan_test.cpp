@@ -41,7 +41,7 @@ TEST(WillRun, IsExactLongAfterTheTotalsWouldDo) {
     EXPECT_EQ(start_of(world, on_nodes(2, {.contiguous = true})), "0:0 1:0 at 101");
 }
 
-TEST(WillRun, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
+TEST(WillRun, WithItsBudgetSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
     World world = cluster_of(40, machine(1, 1));
     for (NodeIndex node = 0; node < 40; ++node) {
         world.occupy(node, 0, 1, {node == 0 || node == 2 ? 1 : 100 + node});
@@ -54,9 +54,9 @@ TEST(WillRun, WithItsAllowanceSpentItStridesAndWhenOverdrawnGoesToTheLastEnd) {
         return will_run(placer, {{0}, last}).value().view.time.seconds;
     };
     EXPECT_EQ(start_after(0, kNever), 101);
-    EXPECT_EQ(start_after(300'001, kNever), 106);
-    EXPECT_EQ(start_after(375'001, kNever), 139);
-    EXPECT_EQ(start_after(375'001, {120}), 120);
+    EXPECT_EQ(start_after(30'000'001, kNever), 106);
+    EXPECT_EQ(start_after(37'500'001, kNever), 139);
+    EXPECT_EQ(start_after(37'500'001, {120}), 120);
 }
 
 TEST(WillRun, CountsTheEndOfTheWaitForSwitches) {
@@ -145,7 +145,7 @@ TEST(Preempt, AHeavierNodeIsBetterThanAFurtherVictim) {
     EXPECT_EQ(victims_of(world, {}, all).value().at(0) / 2, 0U);
 }
 
-TEST(Preempt, WithItsAllowanceSpentItStillSparesTheHighestRanks) {
+TEST(Preempt, WithItsBudgetSpentItStillSparesTheHighestRanks) {
     World world = cluster_of(1, machine(1, 4));
     std::vector<Victim> all;
     for (uint32_t core = 0; core < 4; ++core) {
