@@ -1,48 +1,62 @@
-// Keeps health records in memory and on disk in step, without ever making a caller wait for disk.
+// Keeps health records in memory and on disk in step. Only synchronize() ever waits for the disk.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
+#include <sys/types.h>
 
-#include "health/records.h"
-#include "util/worker.h"
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <tuple>
+
+#include "health/files.h"
 
 namespace ledger::health {
 
-// The part that any thread may use, and that may outlive the keeper.
-class SharedRecords {
-public:
-    virtual ~SharedRecords() = default;
-    // `change` returns whether it changed anything.
-    virtual void update(const std::function<bool(Records&)>& change) = 0;
-    virtual void read(const std::function<void(const Records&)>& look) const = 0;
-    // Grows with every change, the loading of the file included.
-    [[nodiscard]] virtual uint64_t revision() const = 0;
-};
-
-// What is on disk is merged in, never just replaced. So events from before the file was read are
-// kept, and so are those that another controller wrote while it was in charge.
 class HealthKeeper {
 public:
-    explicit HealthKeeper(const util::Worker::Warn& warn);
-    // Saves what is unsaved, if that takes no more than a moment.
-    ~HealthKeeper();
+    using Warn = std::function<void(const std::string&)>;
 
-    // Starts to keep the records in this directory, in place of any other.
-    void keep_in(const std::string& directory);
-    // Waits until the files were read and written once more. Returns false if that took too long.
-    bool synchronize(std::chrono::milliseconds patience);
+    explicit HealthKeeper(Warn warn) : warn_(std::move(warn)) {}
 
-    [[nodiscard]] std::shared_ptr<SharedRecords> records() const;
+    // Any thread may call these three. `change` returns whether it changed anything.
+    void update(const std::function<bool(Records&)>& change);
+    void read(const std::function<void(const Records&)>& look) const;
+    // Grows with every change, the loading of the file included.
+    [[nodiscard]] uint64_t revision() const { return revision_; }
+
+    // For one thread alone. Returns what went wrong, or nothing. What is on disk is merged in,
+    // never just replaced. So events from before the file was read are kept, and so are those that
+    // another controller wrote while it was in charge.
+    std::string synchronize(const std::string& directory);
 
 private:
-    class State;
-    void post_synchronization();
+    // Tells whether a file was replaced, at less cost than reading it.
+    using Stamp = std::tuple<ino_t, off_t, time_t, long>;
 
-    std::shared_ptr<State> state_;
-    std::string directory_;
-    util::Worker worker_;
+    struct Disk {
+        std::string directory;
+        Records records = {};
+        std::optional<uint64_t> revision = {};
+        std::optional<Stamp> records_stamp = {};
+        std::optional<Stamp> cleared_stamp = {};
+        bool newer = false;
+    };
+
+    static Stamp stamp_of(const std::string& path);
+    std::string merge_files();
+    template <typename Value>
+    void deal_with(const Loaded<Value>& loaded, const std::string& path);
+    std::string save();
+
+    mutable std::mutex mutex_;
+    Records records_;
+    std::atomic<uint64_t> revision_ = 0;
+
+    // Only synchronize() uses the rest.
+    Disk disk_;
+    Warn warn_;
+    std::string last_warning_;
 };
 
 }  // namespace ledger::health

@@ -71,7 +71,7 @@ ClusterModel::ClusterModel(const conf::ClusterConf& site) {
         weights_.push_back(node.weight);
         features_.push_back(node.features);
     }
-    read_queues(site);
+    read_partitions(site);
     if (mentions(site.setting("TopologyPlugin"), "tree")) topology_ = tree_of(site);
     topology_optional_ = mentions(site.setting("TopologyParam"), "topooptional");
 }
@@ -101,20 +101,22 @@ Hardware ClusterModel::hardware_of(const conf::Node& node) {
     return hardware;
 }
 
-void ClusterModel::read_queues(const conf::ClusterConf& site) {
+void ClusterModel::read_partitions(const conf::ClusterConf& site) {
     std::multimap<uint64_t, const conf::Partition*, std::greater<>> by_tier;
     for (const conf::Partition& partition : site.partitions) {
         by_tier.emplace(conf::parse_number(setting_of(partition, "PriorityTier")).value_or(1),
                         &partition);
     }
-    std::optional<size_t> default_queue;
+    std::optional<size_t> default_partition;
     for (const auto& [tier, partition] : by_tier) {
-        if (is_set(*partition, "Default")) default_queue = queues_.size();
-        queues_.push_back({partition->name, NodeSet(node_count()), settings_of(site, *partition)});
-        for (const size_t node : partition->nodes) queues_.back().nodes.set(node);
+        if (is_set(*partition, "Default")) default_partition = partitions_.size();
+        partitions_.push_back(
+            {partition->name, NodeSet(node_count()), settings_of(site, *partition)});
+        for (const size_t node : partition->nodes) partitions_.back().nodes.set(node);
     }
-    default_queue_ = default_queue.value_or(queues_.size());
-    if (!default_queue) queues_.push_back({"", NodeSet::all(node_count()), settings_of(site, {})});
+    default_partition_ = default_partition.value_or(partitions_.size());
+    if (!default_partition)
+        partitions_.push_back({"", NodeSet::all(node_count()), settings_of(site, {})});
 }
 
 Cluster ClusterModel::cluster(bool minimize_waste) const {

@@ -27,8 +27,8 @@ public:
     uint64_t gpus() const { return gpus_; }
     const Topology& topology() const { return topology_; }
     // Highest tier first.
-    const std::vector<PartitionModel>& queues() const { return queues_; }
-    size_t default_queue() const { return default_queue_; }
+    const std::vector<PartitionModel>& partitions() const { return partitions_; }
+    size_t default_partition() const { return default_partition_; }
 
     Cluster cluster(bool minimize_waste) const;
     // A type that no node has gets a value that no node has.
@@ -37,14 +37,14 @@ public:
 
 private:
     Hardware hardware_of(const conf::Node& node);
-    void read_queues(const conf::ClusterConf& site);
+    void read_partitions(const conf::ClusterConf& site);
 
     std::vector<Hardware> hardware_;
     std::vector<uint32_t> weights_;
     std::vector<std::vector<std::string>> features_;
     std::vector<std::string> gpu_types_{""};
-    std::vector<PartitionModel> queues_;
-    size_t default_queue_ = 0;
+    std::vector<PartitionModel> partitions_;
+    size_t default_partition_ = 0;
     Topology topology_;
     bool topology_optional_ = false;
     uint64_t cpus_ = 0;

@@ -17,7 +17,7 @@ public:
     Simulation(const Workload& workload, const Rule& rule)
         : workload_(workload),
           cluster_(workload, rule),
-          queues_(workload.model().queues().size()),
+          queues_(workload.model().partitions().size()),
           outcome_{rule.name} {}
 
     Outcome run(const Progress& progress) && {
@@ -38,7 +38,7 @@ public:
     }
 
 private:
-    using PendingJob = std::deque<const Job*>;
+    using PendingJobs = std::deque<const Job*>;
     using End = std::pair<Seconds, const Job*>;
 
     bool advance() {
@@ -52,15 +52,15 @@ private:
     void admit_arrivals() {
         const std::vector<Job>& jobs = workload_.jobs();
         for (; arrived_ < jobs.size() && jobs[arrived_].submit <= now_; ++arrived_) {
-            queues_[jobs[arrived_].queue].push_back(&jobs[arrived_]);
+            queues_[jobs[arrived_].partition_index].push_back(&jobs[arrived_]);
             waiting_gpu_jobs_ += jobs[arrived_].gpus > 0 ? 1 : 0;
         }
     }
 
     void schedule() {
         blocked_.clear();
-        promises_.clear();
-        for (PendingJob& queue : queues_) {
+        planned_.clear();
+        for (PendingJobs& queue : queues_) {
             while (!queue.empty() && try_to_start(*queue.front())) queue.pop_front();
             if (!queue.empty()) blocked_.push_back(queue.front());
         }
@@ -68,10 +68,10 @@ private:
         if (!backfill_due_ || now_ < next_backfill_) return;
         backfill_due_ = false;
         next_backfill_ = now_ + kBackfillInterval;
-        for (PendingJob& queue : queues_) backfill(queue);
+        for (PendingJobs& queue : queues_) backfill(queue);
     }
 
-    void backfill(PendingJob& queue) {
+    void backfill(PendingJobs& queue) {
         if (queue.empty()) return;
         const auto last =
             queue.begin() + std::min<ptrdiff_t>(std::ssize(queue), 1 + kBackfillDepth);
@@ -82,13 +82,13 @@ private:
     bool try_to_start(const Job& job) {
         if (!cluster_.might_fit(job, *job.allowed)) return false;
         // A will-run test costs more than all else, so none is made until a job might delay one.
-        while (promises_.size() < blocked_.size()) {
-            promises_.push_back(cluster_.earliest_start_of(*blocked_[promises_.size()], now_));
+        while (planned_.size() < blocked_.size()) {
+            planned_.push_back(cluster_.earliest_start_of(*blocked_[planned_.size()], now_));
         }
         nodes_ = *job.allowed;
-        for (const EarliestStart& promise : promises_) {
-            if (now_ + expected_runtime(job) <= promise.start) continue;
-            for (const NodeIndex node : promise.nodes) nodes_.reset(node);
+        for (const EarliestStart& plan : planned_) {
+            if (now_ + expected_runtime(job) <= plan.start) continue;
+            for (const NodeIndex node : plan.nodes) nodes_.reset(node);
         }
         if (!cluster_.might_fit(job, nodes_) || !cluster_.start(job, nodes_, now_)) return false;
         ends_.emplace(now_ + job.runtime, &job);
@@ -99,7 +99,7 @@ private:
 
     const Workload& workload_;
     SimulatedCluster cluster_;
-    std::vector<PendingJob> queues_;
+    std::vector<PendingJobs> queues_;
     std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
     Seconds now_ = 0;
     Seconds next_backfill_ = 0;
@@ -108,7 +108,7 @@ private:
     size_t waiting_gpu_jobs_ = 0;
     // The heads of queues that cannot start in this pass, and what is kept for each.
     std::vector<const Job*> blocked_;
-    std::vector<EarliestStart> promises_;
+    std::vector<EarliestStart> planned_;
     NodeSet nodes_;
     Outcome outcome_;
 };

@@ -39,7 +39,7 @@ bool SimulatedCluster::might_fit(const Job& job, const NodeSet& nodes) {
     list_open_nodes();
     const Counters& counters = ledger_.counters();
     const int64_t threads = ledger_.cluster().largest().threads;
-    const bool tracks_memory = model.queues()[job.queue].settings.tracks_memory;
+    const bool tracks_memory = model.partitions()[job.partition_index].settings.tracks_memory;
     const int64_t memory = tracks_memory ? std::min<int64_t>(job.memory, kUnlimited) : 0;
     int64_t count = 0;
     int64_t cpus = 0;

@@ -22,8 +22,8 @@ Workload::Workload(const ClusterModel& model, History history, double speed)
     size_t too_large = 0;
     size_t first_too_large = 0;
     for (PastJob& past : history.jobs) {
-        const size_t queue = queue_of(past);
-        Job job{std::move(past), queue};
+        const size_t index = partition_of(past);
+        Job job{std::move(past), index};
         job.allowed = &nodes_for(job);
         const auto [known, is_new] = fits.try_emplace(
             {job.allowed, job.nodes, job.cpus, job.memory, job.gpus, job.gpu_type});
@@ -43,35 +43,35 @@ Workload::Workload(const ClusterModel& model, History history, double speed)
         job.submit = std::llround(static_cast<double>(job.submit - first) / speed);
 }
 
-size_t Workload::queue_of(const PastJob& job) {
-    if (job.partition.empty()) return model_.default_queue();
+size_t Workload::partition_of(const PastJob& job) {
+    if (job.partition.empty()) return model_.default_partition();
     const std::string_view name =
         std::string_view(job.partition).substr(0, job.partition.find(','));
     std::optional<size_t> found;
-    for (size_t queue = 0; queue < model_.queues().size(); ++queue) {
-        if (model_.queues()[queue].name == name) return queue;
-        if (conf::same_word(model_.queues()[queue].name, name)) found = queue;
+    for (size_t index = 0; index < model_.partitions().size(); ++index) {
+        if (model_.partitions()[index].name == name) return index;
+        if (conf::same_word(model_.partitions()[index].name, name)) found = index;
     }
     if (found) return *found;
     ++notes_["moved to the default partition, as theirs does not exist"];
-    return model_.default_queue();
+    return model_.default_partition();
 }
 
 const NodeSet& Workload::nodes_for(const Job& job) {
-    const NodeSet& of_queue = model_.queues()[job.queue].nodes;
-    if (job.constraint.empty()) return of_queue;
-    const auto [known, is_new] = node_sets_.try_emplace({job.queue, job.constraint});
+    const NodeSet& of_partition = model_.partitions()[job.partition_index].nodes;
+    if (job.constraint.empty()) return of_partition;
+    const auto [known, is_new] = node_sets_.try_emplace({job.partition_index, job.constraint});
     std::optional<NodeSet>& nodes = known->second;
     if (const auto constraint =
             is_new ? request::Constraint::parse(job.constraint) : std::nullopt) {
         NodeSet& meeting = nodes.emplace(model_.node_count());
-        of_queue.for_each([&](NodeIndex node) {
+        of_partition.for_each([&](NodeIndex node) {
             if (constraint->is_met_by(model_.features(node))) meeting.set(node);
         });
     }
     if (nodes) return *nodes;
     ++notes_["replayed without their constraint, which is more than a list with & or |"];
-    return of_queue;
+    return of_partition;
 }
 
 bool Workload::could_run(const Ledger& idle, const Job& job) const {
@@ -103,7 +103,7 @@ Request Workload::request_of(const Job& job) const {
         }
         request.gres.push_back(want);
     }
-    return request::resolve(std::move(options), model_.queues()[job.queue].settings);
+    return request::resolve(std::move(options), model_.partitions()[job.partition_index].settings);
 }
 
 }  // namespace ledger::replay

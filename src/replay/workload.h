@@ -1,4 +1,4 @@
-// The jobs of a history that a cluster can run, each with its queue and its nodes.
+// The jobs of a history that a cluster can run, each with its partition and its nodes.
 #pragma once
 
 #include "replay/cluster_model.h"
@@ -7,7 +7,7 @@
 namespace ledger::replay {
 
 struct Job : PastJob {
-    size_t queue = 0;
+    size_t partition_index = 0;
     const NodeSet* allowed = nullptr;
 };
 
@@ -25,14 +25,14 @@ public:
     Request request_of(const Job& job) const;
 
 private:
-    size_t queue_of(const PastJob& job);
+    size_t partition_of(const PastJob& job);
     const NodeSet& nodes_for(const Job& job);
     bool could_run(const Ledger& idle, const Job& job) const;
 
     const ClusterModel& model_;
     std::vector<Job> jobs_;
     Notes notes_;
-    // By queue and constraint. Empty for a constraint that is not understood.
+    // By partition and constraint. Empty for a constraint that is not understood.
     std::map<std::pair<size_t, std::string>, std::optional<NodeSet>> node_sets_;
 };
 

@@ -9,8 +9,7 @@ UNITY_snapshot = \
 	src/snapshot/loaded.cpp src/snapshot/loaded.h \
 	src/snapshot/rate_limiter.h \
 	src/snapshot/reason_text.cpp src/snapshot/reason_text.h \
-	src/snapshot/snapshot.h \
-	src/snapshot/validate.cpp src/snapshot/validate.h
+	src/snapshot/snapshot.h
 
 # What only sledger asks of a snapshot, and the plugin need not carry.
 noinst_LTLIBRARIES += libadvice.la

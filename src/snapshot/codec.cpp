@@ -8,8 +8,6 @@
 
 #include <stdexcept>
 
-#include "snapshot/validate.h"
-
 namespace ledger::snapshot {
 
 const util::Format kFormat{"snapshot", 3};
@@ -209,6 +207,72 @@ private:
 
     std::string_view rest_;
 };
+
+// The core trusts its input, so these refuse what no controller could have written.
+bool is_a_date(Time time) {
+    constexpr int64_t kYear9999 = 253'370'764'800;
+    return time.seconds >= 0 && time.seconds < kYear9999;
+}
+
+void validate_pool(const Pool& pool) {
+    const size_t units = pool.units.size();
+    require(pool.style <= PoolStyle::kShared, "a GRES is of an unknown sort");
+    require(units <= kMaxDevicesPerKind, "a node has too many devices");
+    require(pool.links.empty() || pool.links.size() == units * units,
+            "a node's links do not match its devices");
+    for (const Unit& unit : pool.units) {
+        require(pool.style != PoolStyle::kDevices || unit.amount <= 1,
+                "a device counts as several");
+    }
+}
+
+void validate_hardware(const Hardware& hardware) {
+    require(hardware.sockets <= kMaxCoresPerNode && hardware.cores_per_socket <= kMaxCoresPerNode &&
+                mul_sat(hardware.sockets, hardware.cores_per_socket) <= kMaxCoresPerNode,
+            "a node has an impossible number of cores");
+    require(hardware.threads != 0 && hardware.threads <= UINT16_MAX,
+            "a core has an impossible number of threads");
+    std::for_each(hardware.pools.begin(), hardware.pools.end(), validate_pool);
+}
+
+void validate_request(const Request& request) {
+    require(request.oversubscribe <= OverSubscribe::kExclusive &&
+                request.cr_type <= ConsumableResource::kSocket &&
+                request.order <= NodeOrder::kFromEnd &&
+                request.node_spread <= NodeSpread::kArbitrary &&
+                request.socket_spread <= SocketSpread::kFullCyclic &&
+                request.memory_basis <= MemoryBasis::kWholeNode,
+            "a job has an unknown option");
+    require(std::is_sorted(request.tasks_by_node.begin(), request.tasks_by_node.end()),
+            "a job's layout is out of order");
+}
+
+void validate_record(const Record& record, size_t node_count) {
+    require(record.oversubscribe <= OverSubscribe::kExclusive, "a job has an unknown option");
+    require(record.end == kNever || is_a_date(record.end), "a job ends at no real time");
+    for (const Holding& holding : record.allocation.holdings()) {
+        require(holding.node < node_count, "a job holds an unknown node");
+    }
+}
+
+void validate(const Snapshot& snapshot) {
+    require(is_a_date(snapshot.taken), "it was taken at no real time");
+    require(snapshot.network <= Topology::Kind::kBlock, "its topology is unknown");
+    std::for_each(snapshot.hardware.begin(), snapshot.hardware.end(), validate_hardware);
+    for (const Node& node : snapshot.nodes) {
+        require(node.hardware < snapshot.hardware.size(), "a node has unknown hardware");
+    }
+    for (const PartitionInfo& part : snapshot.partitions) {
+        require(part.partition.preempt_mode <= PreemptMode::kCancel,
+                "a partition has an unknown mode");
+        require(part.settings.cr_type <= ConsumableResource::kSocket &&
+                    part.settings.oversubscribe <= OverSubscribe::kExclusive,
+                "a partition has an unknown setting");
+        validate_request(part.defaults);
+    }
+    for (const Running& job : snapshot.running) validate_record(job.record, snapshot.nodes.size());
+    for (const PendingJob& job : snapshot.waiting) validate_request(job.request);
+}
 
 }  // namespace
 

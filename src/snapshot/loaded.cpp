@@ -2,9 +2,17 @@
 
 #include "core/plan/variants.h"
 
-#include "snapshot/validate.h"
-
 namespace ledger::snapshot {
+namespace {
+
+// A user's pending jobs are in a separate file, which may be from a time with other nodes.
+bool names_only_known_nodes(const Request& request, size_t node_count) {
+    bool known = request.tasks_by_node.empty() || request.tasks_by_node.back().first < node_count;
+    request.required.for_each([&](NodeIndex node) { known &= node < node_count; });
+    return known;
+}
+
+}  // namespace
 
 Ledger ledger_of(const Snapshot& snapshot) {
     Cluster cluster(snapshot.nodes.size(), snapshot.policy);

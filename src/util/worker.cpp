@@ -1,31 +1,15 @@
 #include "util/worker.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include <algorithm>
-#include <atomic>
-#include <condition_variable>
 #include <csignal>
-#include <map>
-#include <mutex>
-#include <thread>
+#include <utility>
 
 namespace ledger::util {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using std::chrono::milliseconds;
-
-constexpr milliseconds kShutdownPatience{1000};
-
-// Slurm unloads a plugin after its fini(). An abandoned thread still needs the code.
-void keep_this_library_loaded() {
-    Dl_info library{};
-    if (dladdr(&kShutdownPatience, &library) != 0) {
-        dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    }
-}
+constexpr std::chrono::seconds kShutdownPatience{1};
 
 // Signals belong to the host's own threads.
 void block_signals() {
@@ -42,125 +26,69 @@ std::string attempt(const Worker::Task& task) {
     }
 }
 
-}  // namespace
-
-class Worker::Queue : public std::enable_shared_from_this<Queue> {
-public:
-    Queue(const char* name, Warn warn) : name_(name), warn_(std::move(warn)) {}
-
-    void add(const std::string& key, milliseconds pause, Task task) {
-        const std::lock_guard lock(mutex_);
-        if (!thread_.joinable())
-            thread_ = std::thread([self = shared_from_this()] { self->run(); });
-        // A task that replaces another keeps its turn, so that a busy key starves no other.
-        auto& entry = entries_.try_emplace(key, Entry{{}, Clock::now(), {}}).first->second;
-        entry = {std::move(task), std::min(entry.due, Clock::now()), pause};
-        changed_.notify_all();
+// For a step that has no memory left even to say what went wrong.
+void ignoring_faults(const auto& step) noexcept {
+    try {
+        step();
+    } catch (const std::exception&) {
+        return;
     }
-
-    bool drain(milliseconds patience) {
-        std::unique_lock lock(mutex_);
-        return changed_.wait_for(lock, patience,
-                                 [&] { return !busy_ && std::ranges::all_of(entries_, repeats); });
-    }
-
-    void stop() {
-        std::unique_lock lock(mutex_);
-        if (!thread_.joinable()) return;
-        stopping_ = true;
-        std::erase_if(entries_, repeats);
-        changed_.notify_all();
-        if (changed_.wait_for(lock, kShutdownPatience, [&] { return ended_; })) {
-            return thread_.join();
-        }
-        entries_.clear();
-        abandoned_ = true;
-        keep_this_library_loaded();
-        thread_.detach();
-    }
-
-private:
-    struct Entry {
-        Task task;
-        Clock::time_point due;
-        milliseconds pause;  // Zero for a task that runs once.
-    };
-    using Entries = std::map<std::string, Entry>;
-
-    static bool repeats(const Entries::value_type& entry) {
-        return entry.second.pause.count() != 0;
-    }
-
-    void run() {
-        block_signals();
-        pthread_setname_np(pthread_self(), name_);
-        std::unique_lock lock(mutex_);
-        while (!stopping_ || !entries_.empty()) {
-            const auto next =
-                std::ranges::min_element(entries_, {}, [](auto& e) { return e.second.due; });
-            if (next == entries_.end()) {
-                changed_.wait(lock);
-            } else if (const auto due = next->second.due; due > Clock::now()) {
-                changed_.wait_until(lock, due);
-            } else {
-                run_one(entries_.extract(next), lock);
-            }
-        }
-        ended_ = true;
-        changed_.notify_all();
-    }
-
-    void run_one(Entries::node_type entry, std::unique_lock<std::mutex>& lock) {
-        busy_ = true;
-        lock.unlock();
-        run_and_report(entry.key(), entry.mapped().task);
-        const milliseconds pause = entry.mapped().pause;
-        if (pause.count() == 0) entry = {};  // Frees what the task holds, outside the lock.
-        lock.lock();
-        busy_ = false;
-        if (entry && !stopping_) {
-            entry.mapped().due = Clock::now() + pause;
-            entries_.insert(std::move(entry));
-        }
-        changed_.notify_all();
-    }
-
-    void run_and_report(const std::string& key, const Task& task) noexcept {
-        try {
-            std::string problem = attempt(task);
-            std::string& last = last_problem_[key];
-            if (!problem.empty() && problem != last && !abandoned_) warn_(problem);
-            last = std::move(problem);
-        } catch (const std::exception&) {
-            return;  // There is no memory even for a warning.
-        }
-    }
-
-    const char* name_;
-    Warn warn_;
-    std::map<std::string, std::string> last_problem_;  // The thread's alone.
-    std::atomic<bool> abandoned_ = false;
-
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    Entries entries_;
-    bool busy_ = false;
-    bool stopping_ = false;
-    bool ended_ = false;
-    std::thread thread_;
-};
-
-Worker::Worker(const char* name, Warn warn)
-    : queue_(std::make_shared<Queue>(name, std::move(warn))) {}
-
-Worker::~Worker() { queue_->stop(); }
-
-void Worker::post(const std::string& key, Task task) { queue_->add(key, {}, std::move(task)); }
-
-void Worker::repeat(const std::string& key, milliseconds pause, Task task) {
-    queue_->add(key, pause, std::move(task));
 }
 
-bool Worker::drain(milliseconds patience) { return queue_->drain(patience); }
+}  // namespace
+
+void Worker::repeat(const std::string& key, std::chrono::milliseconds pause, Task task, Warn warn) {
+    const std::scoped_lock lock(mutex_);
+    entries_[key] = {std::move(task), std::move(warn), pause, Clock::now()};
+    if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+    changed_.notify_all();
+}
+
+bool Worker::stop(std::function<void()> last) noexcept {
+    std::unique_lock lock(mutex_);
+    if (!thread_.joinable()) return true;
+    last_ = std::move(last);
+    phase_ = Phase::kStopping;
+    changed_.notify_all();
+    if (changed_.wait_for(lock, kShutdownPatience, [&] { return phase_ == Phase::kEnded; })) {
+        thread_.join();
+        return true;
+    }
+    phase_ = Phase::kAbandoned;
+    thread_.detach();
+    return false;
+}
+
+void Worker::run() {
+    block_signals();
+    pthread_setname_np(pthread_self(), name_);
+    std::unique_lock lock(mutex_);
+    while (phase_ == Phase::kRunning) {
+        const auto next =
+            std::ranges::min_element(entries_, {}, [](auto& e) { return e.second.due; });
+        if (const auto due = next->second.due; due > Clock::now()) {
+            changed_.wait_until(lock, due);
+            continue;
+        }
+        auto taken = entries_.extract(next);
+        Entry& entry = taken.mapped();
+        lock.unlock();
+        ignoring_faults([&] { report(taken.key(), entry.warn, attempt(entry.task)); });
+        lock.lock();
+        entry.due = Clock::now() + entry.pause;
+        entries_.insert(std::move(taken));  // This does nothing if the task has been replaced.
+    }
+    lock.unlock();
+    if (last_ && phase_ == Phase::kStopping) ignoring_faults(last_);
+    lock.lock();
+    phase_ = Phase::kEnded;
+    changed_.notify_all();
+}
+
+void Worker::report(const std::string& key, const Warn& warn, std::string problem) {
+    std::string& last = last_problems_[key];
+    if (!problem.empty() && problem != last && phase_ != Phase::kAbandoned) warn(problem);
+    last = std::move(problem);
+}
 
 }  // namespace ledger::util

@@ -19,11 +19,11 @@ CLEANFILES += $(PRELOADS)
 PRELOAD_DIRECTORY = $(prefix)/lib/slurm-ledger-tests
 PRELOAD_LINK_FLAGS = -module -avoid-version -shared -rpath $(PRELOAD_DIRECTORY)
 recorder_la_SOURCES = testsuite/cluster/preload/recorder.c
-recorder_la_CPPFLAGS = $(SLURM_CPPFLAGS)
+recorder_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 recorder_la_CFLAGS = $(WARNING_FLAGS)
 recorder_la_LDFLAGS = $(PRELOAD_LINK_FLAGS)
 requester_la_SOURCES = testsuite/cluster/preload/requester.c
-requester_la_CPPFLAGS = $(SLURM_CPPFLAGS)
+requester_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 requester_la_CFLAGS = $(WARNING_FLAGS)
 requester_la_LDFLAGS = $(PRELOAD_LINK_FLAGS)
 

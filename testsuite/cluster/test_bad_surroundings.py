@@ -9,6 +9,8 @@ import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
 from harness.preload import build_preload
+from harness.race_injector import RaceInjector
+from harness.waiting import PATIENCE
 
 pytestmark = pytest.mark.ours
 
@@ -55,23 +57,41 @@ def test_directory_that_takes_no_writes(make_cluster, spoil, mend, cause):
     assert cluster.log().count(cause) == 1
 
 
+def hanging_state(directory):
+    """Returns the environment under which directory/state hangs while directory/hang exists."""
+    (directory / "hang").touch()
+    return {"LD_PRELOAD": build_preload("block_io.c", directory),
+            "BLOCK_IO_DIR": str(directory / "state"), "BLOCK_IO_SWITCH": str(directory / "hang")}
+
+
 def test_directory_that_hangs(make_cluster, tmp_path):
-    switch = tmp_path / "hang"
-    switch.touch()
-    cluster = make_cluster(with_state_in(tmp_path / "state"), controller_environment={
-        "LD_PRELOAD": build_preload("block_io.c", tmp_path),
-        "BLOCK_IO_DIR": str(tmp_path / "state"), "BLOCK_IO_SWITCH": str(switch)})
+    cluster = make_cluster(with_state_in(tmp_path / "state"),
+                           controller_environment=hanging_state(tmp_path))
 
     def stalled():
         return {path.suffix for path in tmp_path.glob("hang.*")}
 
-    wait_for(lambda: len(stalled()) == 2, "both writers to hang")
+    wait_for(stalled, "the writer to hang")
     for disturbance in (cluster.reconfigure, cluster.restart):
         assert_schedules(cluster)
         disturbance()
-    assert stalled() == {".ledger_health", ".ledger_snapshot"}
-    switch.unlink()
+    assert stalled() == {".ledger_files"}
+    (tmp_path / "hang").unlink()
     wait_for_snapshot(cluster)
+
+
+def test_the_audit_goes_on_while_a_directory_hangs(make_cluster, tmp_path):
+    injector, hanging = RaceInjector(tmp_path), hanging_state(tmp_path)
+    preloads = f"{injector.environment['LD_PRELOAD']} {hanging['LD_PRELOAD']}"
+    spec = dataclasses.replace(SPEC, ledger={"Audit": None, "StateDir": str(tmp_path / "state")})
+    cluster = make_cluster(spec, controller_environment={
+        **injector.environment, **hanging, "LD_PRELOAD": preloads})
+    cluster.tolerated = "ledger audit: "
+    wait_for((tmp_path / "hang.ledger_files").exists, "the writer to hang")
+    job = cluster.start("-n1")
+    injector.call(job.id, "select_g_job_fini")
+    wait_for(lambda: f"ledger audit: JobId={job.id} has no record" in cluster.log(), "the audit",
+             timeout=2 * PATIENCE)
 
 
 @pytest.mark.parametrize("name", ["health", "snapshot"])

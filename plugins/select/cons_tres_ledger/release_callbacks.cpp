@@ -36,11 +36,9 @@ LEDGER_EXPORT int select_p_job_test(job_record_t* job, bitstr_t* nodes, uint32_t
         test.not_after = window->end;
     }
 #endif
-#ifdef NEED_MORE_FEATURES
     // No job is ended while slurmctld has another of the job's alternative features to try.
     if (mode == SELECT_MODE_RUN_NOW && (job->bit_flags & NEED_MORE_FEATURES) != 0)
         test.victims = nullptr;
-#endif
     return with_controller([&](Controller& controller) { return controller.test(test); });
 }
 

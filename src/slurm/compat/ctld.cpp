@@ -18,36 +18,12 @@ bool loads_one_select_plugin() {
     return running_in_slurmd() || (running_in_slurmstepd() && SLURM_HAS_STEPMGR == 0);
 }
 
-bool jobs_may_use_specialized_cores() {
-#ifdef CONF_FLAG_ASRU
-    return (slurm_conf.conf_flags & CONF_FLAG_ASRU) != 0;
-#else
-    return (slurm_conf.conf_flags & CTL_CONF_ASRU) != 0;
-#endif
-}
-
 bool has_preempt_option(const char* option) {
 #if SLURM_HAS_PREEMPT_PARAMETERS
     if (xstrcasestr(slurm_conf.preempt_params, option) != nullptr) return true;
 #endif
     const std::string older_name = std::string("preempt_") + option;
     return xstrcasestr(slurm_conf.sched_params, older_name.c_str()) != nullptr;
-}
-
-bool shares_least_loaded_device() {
-#ifdef LL_SHARED_GRES
-    return (slurm_conf.select_type_param & LL_SHARED_GRES) != 0;
-#else
-    return false;
-#endif
-}
-
-bool shares_several_devices() {
-#ifdef MULTIPLE_SHARING_GRES_PJ
-    return (slurm_conf.select_type_param & MULTIPLE_SHARING_GRES_PJ) != 0;
-#else
-    return false;
-#endif
 }
 
 uint32_t max_cpus_per_socket([[maybe_unused]] const part_record_t& partition) {
@@ -111,14 +87,6 @@ bool holds_whole_blocks([[maybe_unused]] const job_record_t& job) {
 #endif
 }
 
-bool wants_one_task_per_device([[maybe_unused]] const job_record_t& job) {
-#ifdef GRES_ONE_TASK_PER_SHARING
-    return (job.bit_flags & GRES_ONE_TASK_PER_SHARING) != 0;
-#else
-    return false;
-#endif
-}
-
 uint32_t segment_size([[maybe_unused]] const JobDetails& details,
                       [[maybe_unused]] uint32_t min_nodes) {
 #if SLURM_HAS_SEGMENTS
@@ -163,7 +131,7 @@ std::optional<Unsupported> unsupported_option([[maybe_unused]] const job_record_
 }
 
 uint16_t cr_type_for_steps(uint16_t flags) {
-#if defined(CR_LINEAR) && defined(MULTIPLE_SHARING_GRES_PJ)
+#ifdef CR_LINEAR
     // The two flags have one value. Read as the first, it halves the CPUs that a job is told of.
     flags &= ~(CR_LINEAR & MULTIPLE_SHARING_GRES_PJ);
 #endif

@@ -82,6 +82,23 @@ extern "C" {
 #define MULTIPLE_SHARING_GRES_PJ SELECT_MULTIPLE_SHARING_GRES_PJ
 #endif
 
+#ifndef CONF_FLAG_ASRU
+#define CONF_FLAG_ASRU CTL_CONF_ASRU
+#endif
+
+// A flag that a release lacks is never set.
+#ifndef GRES_CONF_EXPLICIT
+#define GRES_CONF_EXPLICIT 0
+#endif
+#ifndef GRES_ONE_TASK_PER_SHARING
+#define GRES_ONE_TASK_PER_SHARING 0
+#define LL_SHARED_GRES 0
+#define MULTIPLE_SHARING_GRES_PJ 0
+#endif
+#ifndef NEED_MORE_FEATURES
+#define NEED_MORE_FEATURES 0
+#endif
+
 // Every Slurm command loads this plugin, and not every one has these.
 #pragma weak cg_node_bitmap
 #pragma weak find_job_record
@@ -153,15 +170,12 @@ constexpr bool kSelectPluginsLoadTogether = SLURM_HAS_PLUGIN_DATA != 0;
 bool loads_one_select_plugin();
 
 // Settings.
-bool jobs_may_use_specialized_cores();
 bool has_preempt_option(const char* option);
-bool shares_least_loaded_device();
-bool shares_several_devices();
 uint32_t max_cpus_per_socket(const part_record_t& partition);
 
 // Topologies. Without a partition, each of these is about the cluster's default.
 int topology_id(const part_record_t* partition);
-std::vector<TopologyUnit> network(const part_record_t* partition);
+std::vector<TopologyUnit> topology_units(const part_record_t* partition);
 // Changes when a node moves in the topology, which no callback reports.
 size_t topology_stamp(const part_record_t* partition);
 std::optional<Unsupported> unsupported_topology(const part_record_t* partition);
@@ -184,7 +198,6 @@ constexpr bool kCommandsDeriveTaskCounts = SLURM_HAS_TASK_COUNT_IN_CONTROLLER ==
 // Whether a job in a reservation of GRES is kept from the GRES that the reservation does not name.
 constexpr bool kReservationsConfineAllGres = SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 1);
 uint16_t cr_type_for_steps(uint16_t flags);
-bool wants_one_task_per_device(const job_record_t& job);
 uint32_t segment_size(const JobDetails& details, uint32_t min_nodes);
 bitstr_t* allowed_node_counts(const JobDetails& details);
 // Limits on nodes count the planned nodes while a job has no resources yet.
@@ -214,8 +227,6 @@ void allow_preemption_for_licenses(bool allowed);
 void allocate_gres(job_record_t& job, node_record_t& node, int offset);
 // Takes back the job's side of a grant, and leaves the node's counts wrong.
 void forget_grants(job_record_t& job) noexcept;
-// Whether a job with whole nodes gets only as much of this GRES as it asks for.
-bool is_explicit(const gres_state_t& gres);
 // After a failure, the node's counts are wrong.
 [[nodiscard]] bool release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks);
 void describe_gres(job_record_t& job);

@@ -43,14 +43,6 @@ void forget_grants(job_record_t& job) noexcept {
     GRES_FUNCTION(job_clear_alloc)(job.gres_list_req);
 }
 
-bool is_explicit([[maybe_unused]] const gres_state_t& gres) {
-#ifdef GRES_CONF_EXPLICIT
-    return (gres.config_flags & GRES_CONF_EXPLICIT) != 0;
-#else
-    return false;
-#endif
-}
-
 bool release_gres(job_record_t& job, node_record_t& node, int offset, bool shrinks) {
 #if !SLURM_HAS_GRES_PER_BIT
     // Slurm takes the per-node count off the shared device, but has kept only the last node's.

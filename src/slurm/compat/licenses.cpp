@@ -24,18 +24,18 @@ namespace ledger::compat {
 namespace {
 
 // A copy of the cluster's licences, in which jobs can be ended on trial.
-class LicenseStock {
+class LicensesCopy {
 public:
 #if SLURM_HAS_PRIVATE_LICENSES
-    LicenseStock() : licenses_(cluster_license_copy()) {}
+    LicensesCopy() : licenses_(cluster_license_copy()) {}
     void take_back(job_record_t& job) { license_job_return_to_list(&job, licenses_, false, true); }
 #else
-    LicenseStock() : licenses_(license_copy(cluster_license_list)) {}
+    LicensesCopy() : licenses_(license_copy(cluster_license_list)) {}
     void take_back(job_record_t& job) { license_job_return_to_list(&job, licenses_); }
 #endif
-    LicenseStock(const LicenseStock&) = delete;
-    LicenseStock& operator=(const LicenseStock&) = delete;
-    ~LicenseStock() { FREE_NULL_LIST(licenses_); }
+    LicensesCopy(const LicensesCopy&) = delete;
+    LicensesCopy& operator=(const LicensesCopy&) = delete;
+    ~LicensesCopy() { FREE_NULL_LIST(licenses_); }
 
     int test(job_record_t& job, time_t start) {
         if (licenses_ == nullptr) return SLURM_SUCCESS;
@@ -54,16 +54,16 @@ private:
 
 Licenses test_licenses(job_record_t& job, time_t start) {
     if (job.license_list == nullptr) return Licenses::kFree;
-    const int outcome = LicenseStock().test(job, start);
+    const int outcome = LicensesCopy().test(job, start);
     if (outcome == SLURM_SUCCESS) return Licenses::kFree;
     return outcome == EAGAIN ? Licenses::kBusy : Licenses::kNever;
 }
 
 int holders_needed(job_record_t& job, time_t start, std::span<job_record_t* const> holders) {
-    LicenseStock stock;
+    LicensesCopy licenses;
     const auto last = std::find_if(holders.begin(), holders.end(), [&](job_record_t* holder) {
-        stock.take_back(*holder);
-        return stock.test(job, start) == SLURM_SUCCESS;
+        licenses.take_back(*holder);
+        return licenses.test(job, start) == SLURM_SUCCESS;
     });
     return last == holders.end() ? -1 : static_cast<int>(last - holders.begin()) + 1;
 }

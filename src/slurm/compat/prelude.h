@@ -1,6 +1,7 @@
-// What must come before any of Slurm's private headers.
+// What must come before any of Slurm's private headers, in C++ or in C.
 #pragma once
 
+#ifdef __cplusplus
 // Slurm includes these as C, but they have C++ in them.
 #include <pthread.h>
 
@@ -8,6 +9,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#endif
 
 #include "ledger_config.h"
 

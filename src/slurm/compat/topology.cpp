@@ -110,7 +110,7 @@ T block_plugin_variable(const char* name) {
 }  // namespace
 
 #if SLURM_HAS_SWITCH_TABLE
-std::vector<TopologyUnit> network(const part_record_t*) {
+std::vector<TopologyUnit> topology_units(const part_record_t*) {
     const auto names = [](bitstr_t* nodes) { return ctld::take_string(bitmap2node_name(nodes)); };
     std::vector<TopologyUnit> parts;
 #if SLURM_HAS_BLOCK_TABLE
@@ -125,7 +125,7 @@ std::vector<TopologyUnit> network(const part_record_t*) {
     return parts;
 }
 #else
-std::vector<TopologyUnit> network(const part_record_t* partition) {
+std::vector<TopologyUnit> topology_units(const part_record_t* partition) {
     std::vector<TopologyUnit> parts = parts_in(printed(partition));
     if (SLURM_HAS_AGGREGATED_BLOCKS != 0 || parts.empty() || !parts.front().is_block) return parts;
     return aggregate(parts, block_plugin_variable<uint16_t>("bblock_node_cnt"),

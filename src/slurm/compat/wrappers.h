@@ -79,6 +79,11 @@ inline bool has_whole_nodes(const job_record_t& job) {
     return job.details != nullptr && compat::holds_whole_nodes(job.details->whole_node);
 }
 
+// Whether a job with whole nodes gets only as much of this GRES as it asks for.
+inline bool is_explicit(const gres_state_t& gres) {
+    return (gres.config_flags & GRES_CONF_EXPLICIT) != 0;
+}
+
 inline gres_job_state_t& job_state_of(const gres_state_t& gres) {
     return *static_cast<gres_job_state_t*>(gres.gres_data);
 }

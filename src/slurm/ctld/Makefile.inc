@@ -16,7 +16,6 @@ UNITY_select = \
 	src/slurm/compat/prelude.h \
 	src/slurm/compat/topology.cpp \
 	src/slurm/compat/wrappers.h \
-	src/slurm/ctld/auditor.cpp src/slurm/ctld/auditor.h \
 	src/slurm/ctld/backfill_watch.cpp src/slurm/ctld/backfill_watch.h \
 	src/slurm/ctld/controller.cpp src/slurm/ctld/controller.h \
 	src/slurm/ctld/decide.cpp src/slurm/ctld/decide.h \
@@ -33,11 +32,9 @@ UNITY_select = \
 	src/slurm/ctld/read_cluster.cpp src/slurm/ctld/read_cluster.h \
 	src/slurm/ctld/read_record.cpp src/slurm/ctld/read_record.h \
 	src/slurm/ctld/read_request.cpp src/slurm/ctld/read_request.h \
-	src/slurm/ctld/read_snapshot.cpp src/slurm/ctld/read_snapshot.h \
 	src/slurm/ctld/reserve.cpp src/slurm/ctld/reserve.h \
 	src/slurm/ctld/resize.cpp src/slurm/ctld/resize.h \
 	src/slurm/ctld/settings.cpp src/slurm/ctld/settings.h \
-	src/slurm/ctld/sync_link.h \
 	src/slurm/ctld/topologies.cpp src/slurm/ctld/topologies.h \
 	src/slurm/ctld/victims.cpp src/slurm/ctld/victims.h \
 	src/slurm/ctld/write_resources.cpp src/slurm/ctld/write_resources.h

@@ -4,14 +4,19 @@
 #include <utility>
 
 #include "slurm/ctld/decide.h"
-#include "slurm/ctld/gres_counts.h"
 #include "slurm/ctld/resize.h"
 #include "slurm/ctld/settings.h"
 
 namespace ledger::ctld {
 namespace {
 
+constexpr std::chrono::seconds kBetweenAudits{30};
+constexpr std::chrono::seconds kBetweenHealthChecks{1};
+
 std::atomic<Controller*> the_controller{nullptr};
+
+void log_fault(const std::string& problem) { log_error("ledger fault: " + problem); }
+void log_snapshot_problem(const std::string& problem) { log_error("snapshot: " + problem); }
 
 // Slurm's allocator remembers sizes, which shows whether it was compiled as the plugin was.
 template <typename T>
@@ -67,8 +72,20 @@ Controller* Controller::instance() noexcept {
 }
 
 void Controller::shut_down() noexcept {
-    const std::unique_ptr<Controller> controller(the_controller.exchange(nullptr));
-    if (controller != nullptr) cr_fini_global_core_data();
+    Controller* controller = the_controller.exchange(nullptr);
+    if (controller == nullptr) return;
+    const bool timer_ended = controller->timer_thread_.stop();
+    const bool files_ended = controller->file_thread_.stop([controller] {
+        if (!controller->health_directory_.empty())
+            controller->health_records_.synchronize(controller->health_directory_);
+    });
+    controller->guarded("shut down", [&](LedgerSync&) {
+        controller->stopped_ = true;
+        return SLURM_SUCCESS;
+    });
+    // A thread that still hangs keeps the controller, and finds it stopped if it ever wakes.
+    if (timer_ended && files_ended) delete controller;
+    cr_fini_global_core_data();
 }
 
 int Controller::recover(const char* what, const char* cause) noexcept {
@@ -101,11 +118,54 @@ int Controller::with_retry(const char* what, const job_record_t& job, Step step)
                       [&](LedgerSync&) { return has_expected_layout(job) ? step() : SLURM_ERROR; });
 }
 
-void Controller::lend_ledger_sync(const SyncLink::Step& step) noexcept {
+// The plugin's own threads reach slurmctld's records and the ledger only through here.
+void Controller::with_locks(ControllerLock::Levels levels, const Publisher::Step& step) {
+    if (!is_in_control()) return;
+    const ControllerLock slurm(levels);
     guarded("read the ledger", [&](LedgerSync& ledger_sync) {
-        step(ledger_sync, health_);
+        if (is_in_control()) step(ledger_sync, health_.suspicion());
         return SLURM_SUCCESS;
     });
+}
+
+// Read locks are enough to find that all is well, which is nearly always so.
+void Controller::audit() {
+    bool sound = true;
+    with_locks({.jobs = READ_LOCK, .partitions = READ_LOCK},
+               [&](LedgerSync& ledger_sync, auto) { sound = ledger_sync.is_sound(); });
+    if (sound) return;
+    with_locks({.jobs = WRITE_LOCK, .nodes = WRITE_LOCK, .partitions = READ_LOCK},
+               [](LedgerSync& ledger_sync, auto) { ledger_sync.audit(); });
+}
+
+void Controller::start_timers() {
+    const auto observe = [this] {
+        with_locks({}, [&](LedgerSync&, auto) { health_.observe_nodes(time(nullptr)); });
+        return std::string();
+    };
+    // The ledger has only just been built, so the first audit is skipped.
+    const auto audit_later = [this, fresh = true]() mutable {
+        if (!std::exchange(fresh, false)) audit();
+        return std::string();
+    };
+    timer_thread_.repeat("observe", kBetweenHealthChecks, observe, log_fault);
+    timer_thread_.repeat("audit", kBetweenAudits, audit_later, log_fault);
+}
+
+// The tasks take copies of the settings, because they read them with no lock.
+void Controller::start_writers() {
+    const std::string state = text_of(slurm_conf.state_save_location);
+    const auto save_health = [this, directory = state_directory(options_, state)] {
+        health_directory_ = directory;
+        return health_records_.synchronize(directory);
+    };
+    const auto publish = [this, options = options_,
+                          directory = snapshot_directory(options_, state)] {
+        return publisher_.run(options, directory);
+    };
+    const uint32_t interval = options_.snapshot_interval != 0 ? options_.snapshot_interval : 3600;
+    file_thread_.repeat("health", kBetweenHealthChecks, save_health, log_health_problem);
+    file_thread_.repeat("snapshot", std::chrono::seconds(interval), publish, log_snapshot_problem);
 }
 
 bool Controller::has_expected_layout(const job_record_t& job) {
@@ -116,26 +176,15 @@ bool Controller::has_expected_layout(const job_record_t& job) {
     return layout_checked_;
 }
 
-void Controller::read_options() {
-    options_ = read_settings();
-    ledger_sync_.configure(options_);
-    compat::allow_preemption_for_licenses(compat::has_preempt_option("reclaim_licenses"));
-}
-
-void Controller::watch_nodes() {
-    health_.configure(options_);
-    health_.observe_nodes(time(nullptr));
-    suspicion_generation_ = health_.generation() - 1;
-}
-
 int Controller::reset() noexcept {
     return with_retry("read the nodes", [&](LedgerSync& ledger_sync) {
         const auto jobs = items_of<job_record_t>(job_list);
         wrong_layout_ =
             !records_are_as_expected() || (!jobs.empty() && !has_expected_layout(*jobs.front()));
         if (wrong_layout_ || !accepts_configuration()) return SLURM_ERROR;
-        read_options();
-        ledger_sync.reset();
+        options_ = read_settings();
+        compat::allow_preemption_for_licenses(compat::has_preempt_option("reclaim_licenses"));
+        ledger_sync.reset(options_);
         return SLURM_SUCCESS;
     });
 }
@@ -143,29 +192,19 @@ int Controller::reset() noexcept {
 int Controller::reconfigure() noexcept {
     return with_retry("rebuild the ledger", [&](LedgerSync& ledger_sync) {
         ledger_sync.rebuild();
-        watch_nodes();
-        publisher_.configure(options_);
-        auditor_.start();
+        health_.set_half_life(options_.suspicion_half_life);
+        health_.observe_nodes(time(nullptr));
+        start_timers();
+        start_writers();
         return SLURM_SUCCESS;
     });
-}
-
-NodeSuspicion Controller::suspicion_for(const job_record_t& job) {
-    if (const uint64_t generation = health_.generation(); generation != suspicion_generation_) {
-        suspicion_.resize(node_record_count);
-        for (size_t node = 0; node < suspicion_.size(); ++node)
-            suspicion_[node] = health_.suspicion(node);
-        suspicion_generation_ = generation;
-    }
-    return {suspicion_,
-            job.restart_cnt > 0 ? health_.nodes_to_avoid(job.job_id) : std::vector<size_t>{}};
 }
 
 int Controller::test(const compat::JobTest& test) noexcept {
     std::optional<int> answer;
     guarded("place a job", [&](LedgerSync& ledger_sync) {
         if (has_expected_layout(*test.job))
-            answer = decide(ledger_sync, test, suspicion_for(*test.job), time(nullptr));
+            answer = decide(ledger_sync, test, health_.suspicion_for(*test.job), time(nullptr));
         return SLURM_SUCCESS;
     });
     return answer ? *answer : leave_waiting(test);
@@ -211,10 +250,7 @@ int Controller::set_suspended(job_record_t& job, bool suspended) noexcept {
 
 int Controller::shrink(job_record_t& job, node_record_t& node) noexcept {
     return with_retry("shrink a job", job, [&] {
-        const bool removed = remove_node(job, node, ledger_sync_.has(job));
-        ledger_sync_.reread(job);
-        if (!removed) ledger_sync_.invalidate();
-        if (lacks_types_of_devices(node)) ledger_sync_.recount_gres_of(node.index);
+        ledger_sync_.shrink(job, node);
         return SLURM_SUCCESS;
     });
 }
@@ -245,7 +281,7 @@ int Controller::register_node(NodeIndex node) noexcept {
 
 int Controller::update_node_info() noexcept {
     return guarded("report on the nodes", [&](LedgerSync& ledger_sync) {
-        figures_.update(ledger_sync.ledger(), ledger_sync.rebuild_count());
+        node_use_.update(ledger_sync.ledger(), ledger_sync.rebuild_count());
         return SLURM_SUCCESS;
     });
 }

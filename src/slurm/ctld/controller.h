@@ -3,12 +3,10 @@
 
 #include <mutex>
 
-#include "slurm/ctld/auditor.h"
 #include "slurm/ctld/health_watch.h"
-#include "slurm/ctld/ledger_sync.h"
-#include "slurm/ctld/node_context.h"
 #include "slurm/ctld/node_info.h"
 #include "slurm/ctld/publisher.h"
+#include "util/worker.h"
 
 namespace ledger::ctld {
 
@@ -20,8 +18,6 @@ public:
     // Null only if memory has run out.
     static Controller* instance() noexcept;
     static void shut_down() noexcept;
-
-    ~Controller() { link_->cut(); }
 
     int reset() noexcept;
     int reconfigure() noexcept;
@@ -41,7 +37,7 @@ public:
     int guarded(const char* what, Step step) noexcept {
         try {
             const std::scoped_lock lock(mutex_);
-            return wrong_layout_ ? SLURM_ERROR : step(ledger_sync_);
+            return wrong_layout_ || stopped_ ? SLURM_ERROR : step(ledger_sync_);
         } catch (const std::exception& fault) {
             return recover(what, fault.what());
         } catch (...) {
@@ -54,30 +50,33 @@ private:
     int with_retry(const char* what, Step step) noexcept;
     template <typename Step>
     int with_retry(const char* what, const job_record_t& job, Step step) noexcept;
-    void lend_ledger_sync(const SyncLink::Step& step) noexcept;
+    void with_locks(ControllerLock::Levels levels, const Publisher::Step& step);
     int recover(const char* what, const char* cause) noexcept;
     bool has_expected_layout(const job_record_t& job);
-    void read_options();
-    void watch_nodes();
-    NodeSuspicion suspicion_for(const job_record_t& job);
+    void start_timers();
+    void start_writers();
+    void audit();
 
     // Recursive, because slurmctld's functions that a callback calls may call back.
     std::recursive_mutex mutex_;
     Options options_;
     LedgerSync ledger_sync_;
-    NodeFigures figures_;
-    HealthWatch health_;
-    std::vector<uint8_t> suspicion_;
-    uint64_t suspicion_generation_ = 0;
+    NodeUseReport node_use_;
+    health::HealthKeeper health_records_{log_health_problem};
+    HealthWatch health_{health_records_};
     uint64_t faults_ = 0;
     // Never dereferenced. slurmctld adds a new job right after begin(), under the same locks.
     const void* starting_ = nullptr;
     bool layout_checked_ = false;
     bool wrong_layout_ = false;
-    std::shared_ptr<SyncLink> link_ =
-        std::make_shared<SyncLink>([this](const SyncLink::Step& step) { lend_ledger_sync(step); });
-    Publisher publisher_{link_};
-    Auditor auditor_{link_};
+    bool stopped_ = false;
+
+    // A file server that hangs holds up only the second thread, which then has no lock.
+    util::Worker timer_thread_{"ledger_timer"};
+    util::Worker file_thread_{"ledger_files"};
+    // Only the second thread uses these.
+    Publisher publisher_{std::bind_front(&Controller::with_locks, this)};
+    std::string health_directory_;
 };
 
 }  // namespace ledger::ctld

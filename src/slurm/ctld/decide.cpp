@@ -27,12 +27,12 @@ NodeSet usable_nodes(LedgerSync& ledger_sync, const compat::JobTest& test) {
 
 // The error code for a job that needs a feature which is not implemented here; otherwise 0.
 int refusal_of(LedgerSync& ledger_sync, const compat::JobTest& test) {
-    const PartitionTopology& network = ledger_sync.topologies().of(test.job->part_ptr);
+    const PartitionTopology& used = ledger_sync.topologies().of(test.job->part_ptr);
     // A reservation only borrows the topology to find nodes.
-    auto unsupported = test.job->job_id != 0 ? network.unsupported : std::nullopt;
+    auto unsupported = test.job->job_id != 0 ? used.unsupported : std::nullopt;
     if (!unsupported) {
-        unsupported = compat::unsupported_option(*test.job,
-                                                 network.topology.kind() == Topology::Kind::kBlock);
+        unsupported =
+            compat::unsupported_option(*test.job, used.topology.kind() == Topology::Kind::kBlock);
     }
     if (!unsupported) return SLURM_SUCCESS;
     if (test.mode == SELECT_MODE_TEST_ONLY)
@@ -57,21 +57,23 @@ public:
           scope_{ledger_sync.ledger(), ledger_sync.topologies().of(job_.part_ptr).topology,
                  context_, usable_nodes(ledger_sync, test), Time{now}},
           request_(read_request(test)),
-          variants_(variants_of(as_stock_accepts(scope_, request_))) {}
+          variants_(variants_of(request_)) {}
 
     int run() {
         const compat::Licenses licenses = compat::test_licenses(job_, earliest_start());
         if (licenses == compat::Licenses::kNever) return compat::licenses_busy_code();
         if (test_.mode == SELECT_MODE_TEST_ONLY)
-            return code(any_variant(&Decision::could_ever_run));
+            return code(or_relaxed([&] { return any_variant(&Decision::could_ever_run); }));
         if (licenses == compat::Licenses::kBusy && !reclaim_licenses()) {
             if (test_.mode == SELECT_MODE_RUN_NOW) return compat::licenses_busy_code();
             licenses_free_ = licenses_free_from(job_, now_, earliest_start());
         }
         if (licenses_free_ == kNever) return compat::licenses_busy_code();
         if (test_.mode == SELECT_MODE_WILL_RUN) return code(plan());
-        return code((forced_victims_.empty() && any_variant(&Decision::start)) ||
-                    (!candidates().empty() && any_variant(&Decision::start_by_preempting)));
+        return code(or_relaxed([&] {
+            return (forced_victims_.empty() && any_variant(&Decision::start)) ||
+                   (!candidates().empty() && any_variant(&Decision::start_by_preempting));
+        }));
     }
 
     void note(int result, DecisionLog::Clock::time_point began) const {
@@ -98,6 +100,20 @@ private:
     bool is_beyond_limits() const {
         return failure_ == PlacementFailure::kTooManyGresTypes ||
                failure_ == PlacementFailure::kSearchLimit;
+    }
+
+    // Finding out whether stock would relax one of the site's defaults can cost a placement on the
+    // idle cluster, so only a job that has failed as it is pays for that.
+    bool or_relaxed(const auto& attempt) {
+        if (attempt()) return true;
+        const Request relaxed = as_stock_accepts(scope_, request_);
+        if (relaxed.cr_type == request_.cr_type &&
+            relaxed.tasks_per_core == request_.tasks_per_core)
+            return false;
+        variants_ = variants_of(relaxed);
+        failure_ = PlacementFailure::kNone;
+        waits_for_topology_ = false;
+        return attempt();
     }
 
     bool any_variant(bool (Decision::*attempt)(Placer&)) {
@@ -191,7 +207,7 @@ private:
         const StartWindow window = start_window();
         if (licenses_free_ > window.last) return false;
         if (for_backfill_) ledger_sync_.backfill().catch_up(now_);
-        if (!plan_within(window)) return false;
+        if (!or_relaxed([&] { return plan_within(window); })) return false;
         if (!for_backfill_) return true;
         // Backfill's start is only inferred, so it never holds back a job that fits now.
         if (job_.start_time > now_) plan_for_backfills_start(window.last);
@@ -315,7 +331,7 @@ private:
     const SlurmNodeContext context_;
     const Scope scope_;
     const Request request_;
-    const std::vector<Request> variants_;
+    std::vector<Request> variants_;
     std::optional<PreemptionCandidates> candidates_;
     std::vector<size_t> forced_victims_;
     Time licenses_free_ = kAlways;

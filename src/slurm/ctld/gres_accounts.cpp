@@ -121,8 +121,7 @@ void drop_emptied_grants(job_record_t& job) {
 
 void grant_selected(job_record_t& job) {
     auto wants = items_of<gres_state_t>(job.gres_list_req);
-    if (has_whole_nodes(job))
-        std::erase_if(wants, [](auto* gres) { return !compat::is_explicit(*gres); });
+    if (has_whole_nodes(job)) std::erase_if(wants, [](auto* gres) { return !is_explicit(*gres); });
     auto untyped = wants;
     std::erase_if(wants, [](auto* gres) { return job_state_of(*gres).gres_per_node != 0; });
     std::erase_if(untyped, [](auto* gres) { return job_state_of(*gres).type_id != 0; });

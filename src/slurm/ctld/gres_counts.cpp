@@ -69,25 +69,17 @@ void count_grants(const job_record_t& job, const HeldNode& held) {
     });
 }
 
-bool lacks_types_of_devices(const node_record_t& node) {
-    bool lacks = false;
-    for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {
-        const gres_node_state_t& pool = node_state_of(gres);
-        lacks |= pool.type_cnt > 0 && pool.gres_bit_alloc != nullptr && !knows_groups(pool);
-    });
-    return lacks;
-}
-
-bool lacks_counts_by_device(const node_record_t& node) {
-    bool lacks = false;
-    for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {
-        const gres_node_state_t& pool = node_state_of(gres);
-        if (!knows_groups(pool) || pool.gres_bit_alloc == nullptr) return;
+bool needs_gres_recount(const node_record_t& node) {
+    return std::ranges::any_of(items_of<gres_state_t>(node.gres_list), [](gres_state_t* gres) {
+        const gres_node_state_t& pool = node_state_of(*gres);
+        if (pool.gres_bit_alloc == nullptr) return false;
+        // Until the node says which device is of which type, Slurm adds a job's devices to their
+        // type's count and never takes them off again.
+        if (!knows_groups(pool)) return pool.type_cnt > 0;
+        // Once it has, the jobs that were counted before then count for none of its devices.
         const std::span by_group(pool.topo_gres_cnt_alloc, pool.topo_cnt);
-        lacks |=
-            std::accumulate(by_group.begin(), by_group.end(), uint64_t{0}) < pool.gres_cnt_alloc;
+        return std::accumulate(by_group.begin(), by_group.end(), uint64_t{0}) < pool.gres_cnt_alloc;
     });
-    return lacks;
 }
 
 }  // namespace ledger::ctld

@@ -9,11 +9,7 @@ namespace ledger::ctld {
 
 void clear_gres_counts(const node_record_t& node);
 void count_grants(const job_record_t& job, const HeldNode& held);
-// Whether the node has GRES in use that count for none of its devices, as when it has named them
-// only after its jobs were counted.
-bool lacks_counts_by_device(const node_record_t& node);
-// Whether the node has devices of known types, but has not yet said which is of which. Slurm then
-// adds a job's devices to their type's count, and never takes them off again.
-bool lacks_types_of_devices(const node_record_t& node);
+// Whether Slurm's own adding and subtracting cannot be trusted on this node.
+bool needs_gres_recount(const node_record_t& node);
 
 }  // namespace ledger::ctld

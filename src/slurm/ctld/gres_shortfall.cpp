@@ -66,7 +66,7 @@ std::optional<std::string> first_shortfall(const job_record_t& job, Least least)
     const auto grants = items_of<gres_state_t>(job.gres_list_alloc);
     for (const HeldNode& held : held_nodes(job)) {
         for (const gres_state_t* want : wants) {
-            const uint64_t due = has_whole_nodes(job) && !compat::is_explicit(*want)
+            const uint64_t due = has_whole_nodes(job) && !is_explicit(*want)
                                      ? least_of_whole_node(*want, *held.node)
                                      : least(job_state_of(*want), held.node->index);
             const uint64_t granted = granted_of(*want, grants, held.offset);

@@ -1,14 +1,6 @@
 #include "slurm/ctld/health_watch.h"
 
-#include <atomic>
-#include <map>
-#include <mutex>
-#include <optional>
-
-#include "health/boots.h"
 #include "health/lost_run.h"
-#include "slurm/compat/locks.h"
-#include "slurm/compat/wrappers.h"
 
 // Clients load this code too, and only slurmctld has these.
 #pragma weak last_job_update
@@ -20,14 +12,11 @@ using health::Event;
 using health::Kind;
 using health::Seconds;
 
-constexpr std::chrono::milliseconds kLookEvery{1000};
 constexpr Seconds kFadeEvery = 5;
 // Job IDs come round again.
 constexpr Seconds kAvoidFor = Seconds{7} * 24 * 3600;
 // How long slurmctld may spend on one node's registration.
 constexpr Seconds kRegistrationTakes = 2;
-
-void log_problem(const std::string& problem) { error("ledger health: %s", problem.c_str()); }
 
 // slurmctld keeps no such time, but works out boot_time from it.
 health::Time registration_time(const node_record_t& node) {
@@ -42,24 +31,6 @@ health::PowerObservation observation_of(const node_record_t& node) {
                            (node.node_state & NODE_STATE_BASE) == NODE_STATE_DOWN;
     return {booting ? node.boot_req_time : 0, registration_time(node), !booting && !off, timed_out,
             node.resume_timeout};
-}
-
-struct GresReport {
-    const char* name;
-    uint64_t found;
-    uint64_t configured;
-};
-
-std::vector<GresReport> gres_reports(const node_record_t& node) {
-    std::vector<GresReport> reports;
-    for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {
-        if (!gres.gres_data || !gres.gres_name) return;
-        const gres_node_state_t& state = node_state_of(gres);
-        if (state.node_feature) return;
-        if (state.gres_cnt_found == NO_VAL64 || state.gres_cnt_config == NO_VAL64) return;
-        reports.push_back({gres.gres_name, state.gres_cnt_found, state.gres_cnt_config});
-    });
-    return reports;
 }
 
 void log_event(const char* node, const Event& event) {
@@ -98,175 +69,112 @@ void forget_unknown_addresses(job_record_t& job) {
     if (job.alias_list && std::string_view(job.alias_list) == "TBD") xfree(job.alias_list);
 }
 
+std::string_view name_at(size_t index) {
+    const node_record_t* node = node_record_table_ptr[index];
+    return node && node->name ? node->name : "";
+}
+
 }  // namespace
 
-// The part that the timer's thread shares, and that may outlive the watch.
-class HealthWatch::Observer {
-public:
-    explicit Observer(std::shared_ptr<health::SharedRecords> records)
-        : records_(std::move(records)) {}
+void log_health_problem(const std::string& problem) {
+    log_var(LOG_LEVEL_ERROR, "ledger health: %s", problem.c_str());
+}
 
-    void set_half_life(Seconds half_life) {
-        const std::lock_guard lock(observing_);
-        half_life_ = half_life;
-        judged_at_ = 0;
+void HealthWatch::set_half_life(Seconds half_life) {
+    half_life_ = half_life;
+    judged_at_ = 0;
+}
+
+void HealthWatch::observe_nodes(health::Time now) {
+    const bool moved = follow_node_table();
+    for (int index = 0; const node_record_t* node = next_node(&index); ++index) {
+        observe_node(*node, nodes_.at(index), now);
     }
-
-    void observe(health::Time now) {
-        const std::lock_guard lock(observing_);
-        const bool moved = follow_node_table();
-        for (int index = 0; const node_record_t* node = next_node(&index); ++index) {
-            observe_node(*node, nodes_.at(index), now);
-        }
-        const uint64_t revision = records_->revision();
-        if (moved || revision != judged_revision_ || std::abs(now - judged_at_) >= kFadeEvery) {
-            judge(now);
-            judged_revision_ = revision;
-            judged_at_ = now;
-        }
+    const uint64_t revision = records_.revision();
+    if (moved || revision != judged_revision_ || std::abs(now - judged_at_) >= kFadeEvery) {
+        judge(now);
+        judged_revision_ = revision;
+        judged_at_ = now;
     }
+}
 
-    void record(const std::string& node, const Event& event) {
-        records_->update([&](health::Records& records) { return records.add(node, event); });
-        observe(event.at);
+// Returns whether any node's index has changed.
+bool HealthWatch::follow_node_table() {
+    const size_t count = node_record_table_ptr ? node_record_count : 0;
+    bool same = nodes_.size() == count;
+    for (size_t i = 0; same && i < count; ++i) same = nodes_[i].name == name_at(i);
+    if (same) return false;
+    std::map<std::string, health::BootTracker> trackers;
+    for (const auto& node : nodes_) trackers[node.name] = node.boots;
+    nodes_.clear();
+    for (size_t i = 0; i < count; ++i) {
+        const std::string name(name_at(i));
+        nodes_.push_back({name, trackers[name]});
     }
+    return true;
+}
 
-    [[nodiscard]] uint64_t generation() const { return generation_; }
-
-    [[nodiscard]] uint8_t suspicion(size_t index) const {
-        const std::lock_guard lock(answering_);
-        return index < answers_.suspicion.size() ? answers_.suspicion[index] : 0;
+void HealthWatch::observe_node(const node_record_t& node, Watched& watched, health::Time now) {
+    const health::PowerObservation seen = observation_of(node);
+    const bool news = watched.boots.has_news(seen);
+    if (news) observe_boots(seen, watched, now);
+    const uint64_t revision = records_.revision();
+    if (seen.awake && (news || watched.gres_seen_at_revision != revision)) {
+        observe_gres(node, now);
+        watched.gres_seen_at_revision = revision;
     }
+}
 
-    [[nodiscard]] std::vector<size_t> nodes_to_avoid(uint32_t job_id) const {
-        const std::lock_guard lock(answering_);
-        const auto found = answers_.avoid.find(job_id);
-        return found == answers_.avoid.end() ? std::vector<size_t>() : found->second;
-    }
+void HealthWatch::observe_boots(const health::PowerObservation& seen, Watched& watched,
+                                health::Time now) {
+    health::History events;
+    records_.update([&](health::Records& records) {
+        events = watched.boots.observe(seen, records.of(watched.name), now);
+        for (const auto& event : events) records.add(watched.name, event);
+        return !events.empty();
+    });
+    for (const auto& event : events) log_event(watched.name.c_str(), event);
+}
 
-private:
-    struct Watched {
-        std::string name;  // Empty for a gap in the table.
-        health::BootTracker boots;
-        // Its GRES are looked at again when the records change, as they may have been cleared.
-        uint64_t gres_seen_at_revision = UINT64_MAX;
-    };
-
-    struct Answers {
-        std::vector<uint8_t> suspicion;
-        std::map<uint32_t, std::vector<size_t>> avoid;
-        bool operator==(const Answers&) const = default;
-    };
-
-    static std::string_view name_at(size_t index) {
-        const node_record_t* node = node_record_table_ptr[index];
-        return node && node->name ? node->name : "";
-    }
-
-    // Returns whether any node's index has changed.
-    bool follow_node_table() {
-        const size_t count = node_record_table_ptr ? node_record_count : 0;
-        bool same = nodes_.size() == count;
-        for (size_t i = 0; same && i < count; ++i) same = nodes_[i].name == name_at(i);
-        if (same) return false;
-        std::map<std::string, health::BootTracker> trackers;
-        for (const auto& node : nodes_) trackers[node.name] = node.boots;
-        nodes_.clear();
-        for (size_t i = 0; i < count; ++i) {
-            const std::string name(name_at(i));
-            nodes_.push_back({name, trackers[name]});
-        }
-        return true;
-    }
-
-    void observe_node(const node_record_t& node, Watched& watched, health::Time now) {
-        const health::PowerObservation seen = observation_of(node);
-        const bool news = watched.boots.has_news(seen);
-        if (news) observe_boots(seen, watched, now);
-        const uint64_t revision = records_->revision();
-        if (seen.awake && (news || watched.gres_seen_at_revision != revision)) {
-            observe_gres(node, watched.name, now);
-            watched.gres_seen_at_revision = revision;
-        }
-    }
-
-    void observe_boots(const health::PowerObservation& seen, Watched& watched, health::Time now) {
-        health::History events;
-        records_->update([&](health::Records& records) {
-            events = watched.boots.observe(seen, records.of(watched.name), now);
-            for (const auto& event : events) records.add(watched.name, event);
-            return !events.empty();
+void HealthWatch::observe_gres(const node_record_t& node, health::Time now) {
+    for_each_in<gres_state_t>(node.gres_list, [&](const gres_state_t& gres) {
+        if (!gres.gres_data || !gres.gres_name) return;
+        const gres_node_state_t& state = node_state_of(gres);
+        const uint64_t found = state.gres_cnt_found;
+        const uint64_t configured = state.gres_cnt_config;
+        if (state.node_feature || found == NO_VAL64 || configured == NO_VAL64) return;
+        bool news = false;
+        records_.update([&](health::Records& records) {
+            news = health::note_gres(records, node.name, gres.gres_name, found, configured, now);
+            return news;
         });
-        for (const auto& event : events) log_event(watched.name.c_str(), event);
-    }
-
-    void observe_gres(const node_record_t& node, const std::string& name, health::Time now) {
-        for (const GresReport& gres : gres_reports(node)) {
-            bool news = false;
-            records_->update([&](health::Records& records) {
-                news =
-                    health::note_gres(records, name, gres.name, gres.found, gres.configured, now);
-                return news;
-            });
-            if (news && gres.found < gres.configured) {
-                log_var(
-                    LOG_LEVEL_ERROR,
-                    "ledger health: node %s reported %llu of its %llu %s; run sledger check there",
-                    name.c_str(), static_cast<unsigned long long>(gres.found),
-                    static_cast<unsigned long long>(gres.configured), gres.name);
-            }
-        }
-    }
-
-    void judge(health::Time now) {
-        Answers answers{std::vector<uint8_t>(nodes_.size()), {}};
-        records_->read([&](const health::Records& records) {
-            for (size_t index = 0; index < nodes_.size(); ++index) {
-                const health::History& history = records.of(nodes_[index].name);
-                answers.suspicion[index] = health::suspicion(history, now, half_life_);
-                for (const auto& event : history) {
-                    if (event.kind != Kind::kLostStep || now - event.at > kAvoidFor) continue;
-                    auto& avoid = answers.avoid[event.amount];
-                    if (avoid.empty() || avoid.back() != index) avoid.push_back(index);
-                }
-            }
-        });
-        const std::lock_guard lock(answering_);
-        if (answers == answers_) return;
-        answers_ = std::move(answers);
-        ++generation_;
-    }
-
-    std::shared_ptr<health::SharedRecords> records_;
-
-    std::mutex observing_;
-    std::vector<Watched> nodes_;
-    Seconds half_life_ = 0;
-    uint64_t judged_revision_ = 0;
-    health::Time judged_at_ = 0;
-
-    mutable std::mutex answering_;
-    Answers answers_;
-    std::atomic<uint64_t> generation_ = 0;
-};
-
-HealthWatch::HealthWatch()
-    : keeper_(log_problem),
-      observer_(std::make_shared<Observer>(keeper_.records())),
-      timer_("ledger_timer", log_problem) {}
-
-void HealthWatch::configure(const Options& options) {
-    observer_->set_half_life(options.suspicion_half_life);
-    keeper_.keep_in(state_directory(options, text_of(slurm_conf.state_save_location)));
-    timer_.repeat("observe", kLookEvery, [observer = observer_] {
-        if (!is_in_control()) return std::string();
-        const ControllerLock lock({.nodes = READ_LOCK});
-        if (is_in_control()) observer->observe(std::time(nullptr));
-        return std::string();
+        if (!news || found >= configured) return;
+        log_health_problem(std::string("node ") + node.name + " reported " + std::to_string(found) +
+                           " of its " + std::to_string(configured) + " " + gres.gres_name +
+                           "; run sledger check there");
     });
 }
 
-void HealthWatch::observe_nodes(time_t now) { observer_->observe(now); }
+void HealthWatch::judge(health::Time now) {
+    suspicion_.resize(nodes_.size());
+    nodes_that_lost_.clear();
+    records_.read([&](const health::Records& records) {
+        for (size_t index = 0; index < nodes_.size(); ++index) {
+            const health::History& history = records.of(nodes_[index].name);
+            suspicion_[index] = health::suspicion(history, now, half_life_);
+            for (const auto& event : history) {
+                if (event.kind == Kind::kLostStep && now - event.at <= kAvoidFor)
+                    nodes_that_lost_[event.amount].push_back(index);
+            }
+        }
+    });
+}
+
+NodeSuspicion HealthWatch::suspicion_for(const job_record_t& job) const {
+    const auto lost = nodes_that_lost_.find(job.job_id);
+    if (job.restart_cnt == 0 || lost == nodes_that_lost_.end()) return {suspicion_};
+    return {suspicion_, lost->second};
+}
 
 void HealthWatch::on_job_end(job_record_t& job) {
     forget_unknown_addresses(job);
@@ -281,15 +189,10 @@ void HealthWatch::on_job_end(job_record_t& job) {
     log_var(LOG_LEVEL_INFO,
             "ledger health: the batch step of JobId=%u vanished from node %s; see sledger lost",
             job.job_id, job.batch_host);
-    observer_->record(lost->node, {now, Kind::kLostStep, job.job_id});
-}
-
-uint64_t HealthWatch::generation() const { return observer_->generation(); }
-
-uint8_t HealthWatch::suspicion(size_t node_index) const { return observer_->suspicion(node_index); }
-
-std::vector<size_t> HealthWatch::nodes_to_avoid(uint32_t job_id) const {
-    return observer_->nodes_to_avoid(job_id);
+    records_.update([&](health::Records& records) {
+        return records.add(lost->node, {now, Kind::kLostStep, job.job_id});
+    });
+    observe_nodes(now);
 }
 
 }  // namespace ledger::ctld

@@ -1,48 +1,56 @@
 // Watches slurmctld's nodes and jobs for signs of a bad node, and keeps the health records.
 #pragma once
 
-#include <cstdint>
-#include <ctime>
-#include <memory>
-#include <vector>
-
-#include "conf/options.h"
+#include "health/boots.h"
 #include "health/keeper.h"
-#include "slurm/compat/ctld.h"
+#include "slurm/ctld/node_context.h"
 
 namespace ledger::ctld {
 
-// For slurmctld only. Make one and keep it until fini(): it lives through a reconfigure. No method
-// waits for a disk. Destroy it without slurmctld's locks, or that takes a second.
+void log_health_problem(const std::string& problem);
+
+// It lives through a reconfigure. Each method needs the Controller's mutex, and none waits for a
+// disk.
 class HealthWatch {
 public:
-    HealthWatch();
+    explicit HealthWatch(health::HealthKeeper& records) : records_(records) {}
 
-    // Call at start and on each reconfigure, with the node lock held. From the first call on, a
-    // thread of its own calls observe_nodes() every second, since no callback reports a boot.
-    void configure(const Options& options);
+    void set_half_life(health::Seconds half_life);
 
-    // Needs the node read lock. Call it whenever node indices may have changed.
-    void observe_nodes(time_t now);
+    // Needs the node read lock. Call it whenever node indices may have changed, and every second,
+    // since no callback reports a boot.
+    void observe_nodes(health::Time now);
 
     // Call from select_p_job_fini(), which holds the job write lock. If the job's batch step
     // vanished, says so in its SystemComment, makes a rerun append, and records it. Of any job, it
     // drops node addresses that never became known.
     void on_job_end(job_record_t& job);
 
-    // Changes whenever an answer below does. It takes no lock.
-    [[nodiscard]] uint64_t generation() const;
-    // 0 for a healthy node, up to 3. It takes a mutex, so keep the answers by generation.
-    [[nodiscard]] uint8_t suspicion(size_t node_index) const;
-    // The indices of the nodes that have lost this job's batch step.
-    [[nodiscard]] std::vector<size_t> nodes_to_avoid(uint32_t job_id) const;
+    // By node index, as of the last observation.
+    std::span<const uint8_t> suspicion() const { return suspicion_; }
+    NodeSuspicion suspicion_for(const job_record_t& job) const;
 
 private:
-    class Observer;
+    struct Watched {
+        std::string name;  // Empty for a gap in the table.
+        health::BootTracker boots;
+        // Its GRES are looked at again when the records change, as they may have been cleared.
+        uint64_t gres_seen_at_revision = UINT64_MAX;
+    };
 
-    health::HealthKeeper keeper_;
-    std::shared_ptr<Observer> observer_;
-    util::Worker timer_;
+    bool follow_node_table();
+    void observe_node(const node_record_t& node, Watched& watched, health::Time now);
+    void observe_boots(const health::PowerObservation& seen, Watched& watched, health::Time now);
+    void observe_gres(const node_record_t& node, health::Time now);
+    void judge(health::Time now);
+
+    health::HealthKeeper& records_;
+    std::vector<Watched> nodes_;
+    health::Seconds half_life_ = 0;
+    uint64_t judged_revision_ = 0;
+    health::Time judged_at_ = 0;
+    std::vector<uint8_t> suspicion_;
+    std::map<uint32_t, std::vector<size_t>> nodes_that_lost_;  // by job ID
 };
 
 }  // namespace ledger::ctld

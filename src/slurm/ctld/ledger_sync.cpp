@@ -13,6 +13,7 @@
 #include "slurm/ctld/gres_shortfall.h"
 #include "slurm/ctld/read_cluster.h"
 #include "slurm/ctld/read_record.h"
+#include "slurm/ctld/resize.h"
 
 namespace ledger::ctld {
 namespace {
@@ -62,7 +63,8 @@ void LedgerSync::start_ledger() {
     invalid_ = false;
 }
 
-void LedgerSync::reset() {
+void LedgerSync::reset(const Options& options) {
+    options_ = options;
     loading_ = true;
     decision_log_.reset(options_.snapshot_interval != 0);
     start_ledger();
@@ -112,7 +114,7 @@ void LedgerSync::enter(job_record_t& job) {
     if (has(job) || !knows_every_node()) {
         rebuild();
     } else {
-        complete_gres_counts(job);
+        mend_gres_counts(job);
         book(job);
     }
 }
@@ -148,15 +150,19 @@ void LedgerSync::leave(job_record_t& job) {
     const Record* record = ledger_.find(id);
     if (record == nullptr) return;
     guard_.check(job, *record);
-    complete_gres_counts(job);
+    mend_gres_counts(job);
     ledger_.release(id);
     guard_.forget(id);
     lacking_gres_.erase(id);
     if (!leave_gres(job)) invalidate();
-    if (job.gres_list_alloc == nullptr) return;
-    for (const HeldNode& held : held_nodes(job)) {
-        if (lacks_types_of_devices(*held.node)) recount_gres_of(held.node->index);
-    }
+    mend_gres_counts(job);
+}
+
+void LedgerSync::shrink(job_record_t& job, node_record_t& node) {
+    const bool removed = remove_node(job, node, has(job));
+    reread(job);
+    if (!removed) invalidate();
+    mend_gres_counts(node);
 }
 
 void LedgerSync::set_suspended(const job_record_t& job, bool suspended) {
@@ -190,11 +196,13 @@ void LedgerSync::recount_gres_of(NodeIndex node) {
 }
 
 // Only 22.05 reports a registration, but its state has no devices for a later release to load.
-void LedgerSync::complete_gres_counts(const job_record_t& job) {
-    if (job.gres_list_req == nullptr) return;
-    for (const HeldNode& held : held_nodes(job)) {
-        if (lacks_counts_by_device(*held.node)) recount_gres_of(held.node->index);
-    }
+void LedgerSync::mend_gres_counts(const node_record_t& node) {
+    if (needs_gres_recount(node)) recount_gres_of(node.index);
+}
+
+void LedgerSync::mend_gres_counts(const job_record_t& job) {
+    if (job.gres_list_req == nullptr && job.gres_list_alloc == nullptr) return;
+    for (const HeldNode& held : held_nodes(job)) mend_gres_counts(*held.node);
 }
 
 void LedgerSync::prepare_decision(time_t now, bool needs_end_times) {
@@ -214,7 +222,6 @@ bool LedgerSync::catch_up(time_t now) {
     if (loading_ || !knows_every_node()) return false;
     refresh_nodes(now);
     nodes_read_ = {.second = now};
-    refresh_end_times(now);
     return !invalid_;
 }
 
@@ -232,12 +239,12 @@ void LedgerSync::refresh_nodes(time_t now) {
 }
 
 bool LedgerSync::confirm_hardware(NodeIndex node) {
-    std::string complaint;
+    std::string warning;
     const node_record_t* record = node_record_table_ptr[node];
     const Hardware hardware =
-        record != nullptr ? read_hardware(*record, &complaint) : Hardware{.sockets = 0};
+        record != nullptr ? read_hardware(*record, &warning) : Hardware{.sockets = 0};
     if (hardware == ledger_.cluster().shape(node).hardware()) return true;
-    if (!complaint.empty()) log_error(complaint);
+    if (!warning.empty()) log_error(warning);
     ledger_.set_hardware(node, hardware);
     return false;
 }

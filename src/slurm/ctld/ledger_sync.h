@@ -24,9 +24,8 @@ public:
     // Grows with each new ledger, whose own generations start again.
     uint64_t rebuild_count() const { return rebuild_count_; }
 
-    void configure(const Options& options) { options_ = options; }
     // Starts again with no jobs. slurmctld then enters each, and calls for a rebuild.
-    void reset();
+    void reset(const Options& options);
     // Reads the nodes, the partitions and all jobs afresh.
     void rebuild();
     // After a callback that failed half way, the ledger needs a repair.
@@ -42,6 +41,7 @@ public:
     void enter(job_record_t& job);
     void leave(job_record_t& job);
     void set_suspended(const job_record_t& job, bool suspended);
+    void shrink(job_record_t& job, node_record_t& node);
     void reread(const job_record_t& job);
     // For a job that has just been entered: whether Slurm granted all the GRES that were selected.
     bool confirm_grant(job_record_t& job);
@@ -52,7 +52,8 @@ public:
 
     // Few releases report a node's registration, and none a new time limit; these catch up.
     void prepare_decision(time_t now, bool needs_end_times);
-    // The same for a reader, with read locks alone. Returns false if the ledger cannot be read now.
+    // Catches up on the nodes, with read locks alone. Returns false if the ledger cannot be read
+    // now.
     bool catch_up(time_t now);
     // Returns false if the node was out of date.
     bool confirm_hardware(NodeIndex node);
@@ -79,7 +80,8 @@ private:
     const SavedJobState* saved_state_of(JobId id) const;
     void start_ledger();
     void book(job_record_t& job);
-    void complete_gres_counts(const job_record_t& job);
+    void mend_gres_counts(const node_record_t& node);
+    void mend_gres_counts(const job_record_t& job);
     bool knows_every_node() const;
     Record record_of(const job_record_t& job, const SavedJobState* saved);
     std::vector<std::string> differences() const;

@@ -10,7 +10,7 @@ namespace ledger::ctld {
 // How little each node is trusted, from 0 to 3, and the nodes that have failed this very job.
 struct NodeSuspicion {
     std::span<const uint8_t> by_node{};
-    std::vector<size_t> failed_this_job{};
+    std::span<const size_t> failed_this_job{};
 };
 
 class SlurmNodeContext final : public NodeContext {

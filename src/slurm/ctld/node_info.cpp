@@ -33,7 +33,7 @@ bool nodes_are_ready(const job_record_t& job) noexcept {
     return ready;
 }
 
-void NodeFigures::update(const Ledger& ledger, uint64_t rebuild_count) {
+void NodeUseReport::update(const Ledger& ledger, uint64_t rebuild_count) {
     if (rebuild_count != rebuild_count_)
         generations_.assign(ledger.cluster().node_count(), std::nullopt);
     rebuild_count_ = rebuild_count;

@@ -9,7 +9,7 @@ namespace ledger::ctld {
 // Whether the job runs and all its nodes have booted. It needs only read locks.
 bool nodes_are_ready(const job_record_t& job) noexcept;
 
-class NodeFigures {
+class NodeUseReport {
 public:
     // Recomputes the nodes that have changed.
     void update(const Ledger& ledger, uint64_t rebuild_count);

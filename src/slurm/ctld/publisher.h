@@ -1,26 +1,46 @@
-// Writes snapshots for sledger, and the reason for waiting into SystemComment, from a thread of its
-// own. It holds slurmctld's locks only to copy values out and to set the comments.
+// Writes snapshots for sledger, and the reason for waiting into SystemComment.
 #pragma once
 
-#include <memory>
+#include <functional>
 
-#include "slurm/ctld/sync_link.h"
-#include "util/worker.h"
+#include "snapshot/directory.h"
+#include "snapshot/loaded.h"
+#include "snapshot/rate_limiter.h"
+
+#include "slurm/compat/locks.h"
+#include "slurm/ctld/ledger_sync.h"
 
 namespace ledger::ctld {
 
+// For the thread that writes files. It holds slurmctld's locks only to copy values out and to set
+// the comments.
 class Publisher {
 public:
-    explicit Publisher(std::shared_ptr<SyncLink> ledger_sync);
+    using Step = std::function<void(LedgerSync&, std::span<const uint8_t> suspicion)>;
+    // Runs a step under these of slurmctld's locks and the ledger's, if this slurmctld is in
+    // control.
+    using Access = std::function<void(ControllerLock::Levels, const Step&)>;
 
-    // Call at start and on each reconfigure, with the configuration lock held.
-    void configure(const Options& options);
+    explicit Publisher(Access access) : access_(std::move(access)) {}
+
+    // Call once in each SnapshotInterval. Returns what went wrong, or nothing.
+    std::string run(const Options& options, const std::string& directory);
 
 private:
-    class Round;
+    std::optional<snapshot::Snapshot> copy_if_due(LedgerSync& ledger_sync);
+    void publish_if_due(const Options& options, const std::string& directory);
+    void comment(const snapshot::LoadedSnapshot& loaded);
 
-    std::shared_ptr<Round> round_;
-    util::Worker timer_;
+    Access access_;
+    snapshot::RateLimiter limiter_;
+    snapshot::RateLimiter::CpuTime spent_{};
+    snapshot::SnapshotDirectory snapshots_;
+    // It stays until the next write, as a round that writes nothing cannot tell if it is fixed.
+    std::string problem_;
+    snapshot::Privacy privacy_ = snapshot::Privacy::kNothing;
+    time_t taken_ = 0;
+    uint64_t revision_ = 0;
+    JobId commented_{};
 };
 
 // Takes our part out of a job's SystemComment, or replaces it. Needs the job write lock.

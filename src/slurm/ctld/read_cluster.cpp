@@ -152,15 +152,16 @@ PreemptMode preempt_mode_of(const part_record_t& partition, const Policy& policy
 }
 
 Policy read_policy(bool minimize_waste) {
-    return {.gang = (slurm_conf.preempt_mode & PREEMPT_MODE_GANG) != 0,
-            .preempt_by_partition = mentions(slurm_conf.preempt_type, "partition"),
-            .spec_cores_first = mentions(slurm_conf.sched_params, "spec_cores_first"),
-            .least_loaded_shared_device = compat::shares_least_loaded_device(),
-            .several_shared_devices = compat::shares_several_devices(),
-            .topology_optional = mentions(slurm_conf.topology_param, "TopoOptional"),
-            .plan_on_busy_nodes = mentions(slurm_conf.sched_params, "bf_busy_nodes"),
-            .one_task_per_core = (slurm_conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0,
-            .minimize_waste = minimize_waste};
+    return {
+        .gang = (slurm_conf.preempt_mode & PREEMPT_MODE_GANG) != 0,
+        .preempt_by_partition = mentions(slurm_conf.preempt_type, "partition"),
+        .spec_cores_first = mentions(slurm_conf.sched_params, "spec_cores_first"),
+        .least_loaded_shared_device = (slurm_conf.select_type_param & LL_SHARED_GRES) != 0,
+        .several_shared_devices = (slurm_conf.select_type_param & MULTIPLE_SHARING_GRES_PJ) != 0,
+        .topology_optional = mentions(slurm_conf.topology_param, "TopoOptional"),
+        .plan_on_busy_nodes = mentions(slurm_conf.sched_params, "bf_busy_nodes"),
+        .one_task_per_core = (slurm_conf.select_type_param & CR_ONE_TASK_PER_CORE) != 0,
+        .minimize_waste = minimize_waste};
 }
 
 std::vector<NodeIndex> nodes_named(const std::string& names) {
@@ -187,12 +188,12 @@ std::vector<NodeIndex> nodes_listed(std::string names) {
 
 bool is_gpu(const gres_state_t& gres) { return GresKind{gres.plugin_id} == gpu_kind(); }
 
-Hardware read_hardware(const node_record_t& node, std::string* complaint) {
-    const auto complain = [&](const char* what) {
-        if (complaint != nullptr) *complaint = std::string("node ") + node.name + what;
+Hardware read_hardware(const node_record_t& node, std::string* warning) {
+    const auto warn = [&](const char* what) {
+        if (warning != nullptr) *warning = std::string("node ") + node.name + what;
     };
     if (node.tot_cores > kMaxCoresPerNode) {
-        complain(" has more than 1024 cores, and gets no jobs");
+        warn(" has more than 1024 cores, and gets no jobs");
         return {.sockets = 0};
     }
     Hardware hardware{.sockets = node.tot_sockets,
@@ -212,7 +213,7 @@ Hardware read_hardware(const node_record_t& node, std::string* complaint) {
         hardware.pools.push_back(read_pool(gres, node));
         if (hardware.pools.back().style != PoolStyle::kCounted &&
             bit_size(state.gres_bit_alloc) > kMaxDevicesPerKind) {
-            complain(" has more than 64 devices of one GRES; jobs can ask for the first 64");
+            warn(" has more than 64 devices of one GRES; jobs can ask for the first 64");
         }
     });
     add_empty_shared_pools(hardware.pools);
@@ -236,9 +237,9 @@ uint64_t fingerprint_of(const node_record_t& node) {
 Cluster read_cluster(bool minimize_waste) {
     Cluster cluster(node_record_count, read_policy(minimize_waste));
     for_each_node([&](const node_record_t& node) {
-        std::string complaint;
-        cluster.set_hardware(node.index, read_hardware(node, &complaint));
-        if (!complaint.empty()) log_error(complaint);
+        std::string warning;
+        cluster.set_hardware(node.index, read_hardware(node, &warning));
+        if (!warning.empty()) log_error(warning);
     });
     for_each_in<part_record_t>(part_list, [&](const part_record_t& partition) {
         cluster.set_partition(
@@ -253,7 +254,7 @@ Cluster read_cluster(bool minimize_waste) {
 }
 
 Topology read_topology(const part_record_t* partition) {
-    const std::vector<compat::TopologyUnit> parts = compat::network(partition);
+    const std::vector<compat::TopologyUnit> parts = compat::topology_units(partition);
     if (parts.empty()) return {};
     std::set<uint32_t> block_sizes;
     for (const auto& part : parts) block_sizes.insert(part.size);

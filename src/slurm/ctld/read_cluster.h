@@ -7,8 +7,8 @@
 
 namespace ledger::ctld {
 
-// A node beyond the core's limits gets no cores, and `complaint` says why.
-Hardware read_hardware(const node_record_t& node, std::string* complaint = nullptr);
+// A node beyond the core's limits gets no cores, and `warning` says why.
+Hardware read_hardware(const node_record_t& node, std::string* warning = nullptr);
 // Changes when the node's hardware may have. It is cheap enough to take of every node.
 uint64_t fingerprint_of(const node_record_t& node);
 

@@ -117,7 +117,7 @@ void read_gres(const job_record_t& job, Request& request) {
                               [&](auto& gres) { request.gres.push_back(want_of(gres)); });
     if (job.job_id == 0) subtract_typed_wants(request.gres);
     request.enforce_binding = (job.bit_flags & GRES_ENFORCE_BIND) != 0;
-    request.one_task_per_device = compat::wants_one_task_per_device(job);
+    request.one_task_per_device = (job.bit_flags & GRES_ONE_TASK_PER_SHARING) != 0;
 }
 
 void read_cpus(const job_record_t& job, Request& request) {
@@ -252,7 +252,7 @@ Request defaults_of(const part_record_t& partition) {
 
 void apply_defaults(job_record_t& job, bool is_test_only) {
     compat::JobDetails& details = *job.details;
-    if (!compat::jobs_may_use_specialized_cores()) details.core_spec = NO_VAL16;
+    if ((slurm_conf.conf_flags & CONF_FLAG_ASRU) == 0) details.core_spec = NO_VAL16;
     if (details.core_spec != NO_VAL16) compat::ask_for_whole_nodes(details);
     if (details.mc_ptr == nullptr) {
         details.mc_ptr = allocate<multi_core_data_t>();

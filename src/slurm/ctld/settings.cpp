@@ -5,7 +5,9 @@
 namespace ledger::ctld {
 namespace {
 
-// From 23.11 slurmctld reconfigures by executing itself anew, and only its environment survives.
+// From 23.11 slurmctld reconfigures by executing itself anew, so no variable of ours survives, but
+// its environment does. A file would make a reconfigure wait for a disk that may hang, and would
+// outlive a restart, after which a mistake must give the defaults.
 constexpr const char* kLastGood = "SLURM_LEDGER_LAST_GOOD_SETTINGS";
 
 void remember(const conf::Document& document) {

@@ -12,13 +12,13 @@ void Topologies::mark_stale() {
 
 const PartitionTopology& Topologies::of(const part_record_t* partition) {
     Entry& entry = topologies_[compat::topology_id(partition)];
-    if (!entry.stale) return entry.network;
+    if (!entry.stale) return entry.used;
     if (const size_t stamp = compat::topology_stamp(partition); entry.stamp != stamp) {
-        entry.network = {read_topology(partition), compat::unsupported_topology(partition)};
+        entry.used = {read_topology(partition), compat::unsupported_topology(partition)};
         entry.stamp = stamp;
     }
     entry.stale = false;
-    return entry.network;
+    return entry.used;
 }
 
 std::vector<NodeIndex> Topologies::exclusive_elsewhere(const Ledger& ledger,

@@ -27,7 +27,7 @@ public:
 
 private:
     struct Entry {
-        PartitionTopology network{};
+        PartitionTopology used{};
         std::optional<size_t> stamp{};
         bool stale = true;
     };

@@ -26,8 +26,8 @@ PreemptionCandidates::PreemptionCandidates(compat::SlurmList* offered, const Led
         const uint64_t priority = by_qos ? (job->qos_ptr != nullptr ? job->qos_ptr->priority : 0)
                                          : ledger.cluster().find_partition(record->partition)->tier;
         // A job in its grace time is being preempted already, so it is the first victim.
-        const bool doomed = ends && job->preempt_time != 0;
-        victim.rank = doomed ? 0 : 1 + (in_order ? victims_.size() : priority);
+        const bool in_grace_time = ends && job->preempt_time != 0;
+        victim.rank = in_grace_time ? 0 : 1 + (in_order ? victims_.size() : priority);
         victims_.push_back(std::move(victim));
         jobs_.push_back(job);
     }

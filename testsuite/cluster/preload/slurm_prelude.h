@@ -5,17 +5,7 @@
 #define _GNU_SOURCE
 #endif
 
-#include "ledger_config.h"
-
-// Both projects are built with autoconf.
-#undef PACKAGE
-#undef PACKAGE_BUGREPORT
-#undef PACKAGE_NAME
-#undef PACKAGE_STRING
-#undef PACKAGE_TARNAME
-#undef PACKAGE_URL
-#undef PACKAGE_VERSION
-#undef VERSION
+#include "slurm/compat/prelude.h"
 
 #include "config.h"
 #include "slurm/slurm.h"

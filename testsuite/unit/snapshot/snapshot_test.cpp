@@ -302,6 +302,28 @@ TEST(RateLimiter, KeepsCostlySnapshotsUnderOnePercent) {
     EXPECT_GT(own, all / 200);
 }
 
+// The controller takes 1.3 s to load its jobs, and a snapshot of them costs 9 ms.
+TEST(RateLimiter, KeepsThemUnderOnePercentFromTheStart) {
+    for (const auto work_in_an_interval : {50ms, 300ms, 2000ms}) {
+        RateLimiter limiter;
+        RateLimiter::CpuTime own{};
+        RateLimiter::CpuTime all = 1300ms;
+        for (uint32_t interval = 0; interval < kMostIntervals; ++interval) {
+            if (limiter.is_due(true, own, all)) own += 9ms;
+            EXPECT_GE(own, 9ms);
+            EXPECT_LT(own, all / 100) << interval;
+            all += work_in_an_interval;
+        }
+    }
+}
+
+TEST(RateLimiter, LetsASmallClusterWriteInEachIntervalForAWhile) {
+    RateLimiter limiter;
+    RateLimiter::CpuTime own{};
+    while (limiter.is_due(true, own, {})) own += 1ms;
+    EXPECT_EQ(own, 51ms);
+}
+
 TEST(RateLimiter, ShowsThatAQuietControllerIsAlive) {
     RateLimiter limiter;
     uint32_t written = 0;

@@ -23,7 +23,8 @@ using testing::ScratchDirectory;
 using Texts = std::vector<std::string>;
 
 constexpr Format kFormat{"test", 2};
-constexpr std::chrono::milliseconds kPatience{60000};
+constexpr std::chrono::milliseconds kSoon{1};
+constexpr std::chrono::hours kNotAgain{1};
 
 class Store : public ::testing::Test {
 protected:
@@ -47,7 +48,7 @@ protected:
     }
 
     static void add_boot(HealthKeeper& keeper, const char* node) {
-        keeper.records()->update([&](health::Records& records) {
+        keeper.update([&](health::Records& records) {
             return records.add(node, {std::time(nullptr), Kind::kBoot, 1});
         });
     }
@@ -115,48 +116,59 @@ TEST_F(Store, AWriteThatRunsOutOfRoomKeepsTheOldFile) {
     EXPECT_EQ(std::distance(fs::directory_iterator(directory_.path()), {}), 1);
 }
 
-TEST_F(Store, OnlyTheLatestWaitingTaskOfAKeyIsRun) {
+TEST_F(Store, OnlyTheLatestTaskOfAKeyIsRunAndTheLastAtTheEnd) {
+    std::promise<void> begun;
     std::promise<void> go;
+    std::promise<void> ran;
     std::string done;
-    Worker worker("test", collect());
-    worker.post("a", [gate = go.get_future().share()] { return gate.wait(), ""; });
+    Worker worker("test");
+    const auto block = [&] { return begun.set_value(), go.get_future().wait(), ""; };
+    worker.repeat("a", kSoon, block, collect());
+    begun.get_future().wait();
     for (const char* text : {"1", "2", "3"}) {
-        worker.post("b", [&done, text] { return done += text, ""; });
+        worker.repeat(
+            "a", kNotAgain, [&, text] { return done += text, ran.set_value(), ""; }, collect());
     }
     go.set_value();
-    ASSERT_TRUE(worker.drain(kPatience));
-    EXPECT_EQ(done, "3");
+    ran.get_future().wait();
+    ASSERT_TRUE(worker.stop([&] { done += " last"; }));
+    EXPECT_EQ(done, "3 last");
+    EXPECT_EQ(warnings(), Texts());
 }
 
 TEST_F(Store, AHangingTaskHoldsUpNeitherCallerNorShutdown) {
-    std::promise<void> go;
-    // Broken when the worker drops the task, which is after any warning about it.
-    auto ended = std::make_shared<std::promise<void>>();
-    auto end = ended->get_future();
+    const auto threads = [] {
+        return std::distance(fs::directory_iterator("/proc/self/task"), {});
+    };
     std::promise<void> begun;
-    {
-        Worker worker("test", collect());
-        worker.post("hang", [&begun, ended = std::move(ended), hang = go.get_future().share()] {
-            begun.set_value();
-            hang.wait();
-            return "too late to tell";
-        });
-        begun.get_future().wait();
-        worker.post("other", [] { return "never run"; });
-        EXPECT_FALSE(worker.drain({}));
-    }
+    std::promise<void> go;
+    static auto& worker = *new Worker("test");  // An abandoned thread keeps it.
+    const auto hang = [&] { return begun.set_value(), go.get_future().wait(), "too late to tell"; };
+    worker.repeat("hang", kSoon, hang, collect());
+    begun.get_future().wait();
+    worker.repeat(
+        "other", kSoon, [] { return "never run"; }, collect());
+    EXPECT_FALSE(worker.stop([this] { collect()("never run either"); }));
+    const auto with_worker = threads();
     go.set_value();
-    end.wait();
+    while (threads() >= with_worker) std::this_thread::sleep_for(kSoon);
     EXPECT_EQ(warnings(), Texts());
 }
 
 TEST_F(Store, AProblemIsReportedOnceUntilItGoesAway) {
-    Worker worker("test", collect());
-    for (const std::string problem : {"full", "full", "", "full"}) {
-        worker.post("key",
-                    [problem] { return problem.empty() ? "" : throw std::runtime_error(problem); });
-        ASSERT_TRUE(worker.drain(kPatience));
-    }
+    const Texts problems{"full", "full", "", "full"};
+    size_t round = 0;
+    std::promise<void> done;
+    Worker worker("test");
+    const auto task = [&] {
+        if (round == problems.size()) done.set_value();
+        const std::string problem = round < problems.size() ? problems[round] : "";
+        ++round;
+        return problem.empty() ? "" : throw std::runtime_error(problem);
+    };
+    worker.repeat("key", kSoon, task, collect());
+    done.get_future().wait();
+    ASSERT_TRUE(worker.stop());
     EXPECT_EQ(warnings(), (Texts{"full", "full"}));
 }
 
@@ -164,15 +176,13 @@ TEST_F(Store, TheKeeperMergesWithTheDiskAndObeysAClearance) {
     for (const char* node : {"a", "b"}) {
         HealthKeeper keeper(collect());
         add_boot(keeper, node);
-        keeper.keep_in(directory_.path());
-        ASSERT_TRUE(keeper.synchronize(kPatience));
+        ASSERT_EQ(keeper.synchronize(directory_.path()), "");
     }
     EXPECT_EQ(stored_nodes(), 2U);
     HealthKeeper keeper(collect());
-    keeper.keep_in(directory_.path());
-    ASSERT_TRUE(keeper.synchronize(kPatience));
+    ASSERT_EQ(keeper.synchronize(directory_.path()), "");
     ASSERT_EQ(clear_nodes(directory_.path(), {"a"}, std::time(nullptr)), "");
-    ASSERT_TRUE(keeper.synchronize(kPatience));
+    ASSERT_EQ(keeper.synchronize(directory_.path()), "");
     EXPECT_EQ(stored_nodes(), 1U);
     EXPECT_EQ(warnings(), Texts());
 }
@@ -181,10 +191,9 @@ TEST_F(Store, TheKeeperWarnsOnceAboutADamagedOrNewerFile) {
     for (const std::string text : {"rubbish", "slurm-ledger health 2 ?"}) {
         directory_.write("health", text);
         HealthKeeper keeper(collect());
-        keeper.keep_in(directory_.path());
         for (const char* node : {"a", "b"}) {
             add_boot(keeper, node);
-            ASSERT_TRUE(keeper.synchronize(kPatience));
+            ASSERT_EQ(keeper.synchronize(directory_.path()), "");
         }
         EXPECT_EQ(directory_.read(text == "rubbish" ? "health.damaged" : "health"), text);
         EXPECT_EQ(stored_nodes(), text == "rubbish" ? 2U : 0U);
