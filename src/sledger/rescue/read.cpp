@@ -1,5 +1,6 @@
 // Turns slurmctld's jobs and nodes into what sledger rescue plans with.
 #include <algorithm>
+#include <ctime>
 
 #include "conf/text.h"
 #include "replay/values.h"
