@@ -57,6 +57,7 @@ include testsuite/packages/Makefile.inc
 include testsuite/fuzz/Makefile.inc
 include testsuite/mutation/Makefile.inc
 include testsuite/unit/core/Makefile.inc
+include testsuite/unit/scale/Makefile.inc
 
 # Each library is compiled and linted as one file, which takes a third of the time: most of it goes
 # to the standard library's templates. So the private names in a library's files must all differ.

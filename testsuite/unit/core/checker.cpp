@@ -6,17 +6,15 @@ namespace {
 
 using Nodes = std::vector<NodeIndex>;
 
-bool has(const Nodes& nodes, NodeIndex node) {
-    return std::find(nodes.begin(), nodes.end(), node) != nodes.end();
-}
-
 // How many of the nodes lie in each domain of a level that has any.
 std::vector<size_t> spread_over(const Topology& topology, uint32_t level, const Nodes& nodes) {
+    const NodeSet chosen = set_of(std::ranges::max(nodes) + size_t{1}, nodes);
     std::vector<size_t> counts;
     for (const Domain& domain : topology.domains()) {
-        const size_t count = std::count_if(nodes.begin(), nodes.end(),
-                                           [&](NodeIndex node) { return has(domain.nodes, node); });
-        if (domain.level == level && count > 0) counts.push_back(count);
+        if (domain.level != level) continue;
+        const size_t count =
+            std::ranges::count_if(domain.nodes, [&](NodeIndex node) { return chosen.test(node); });
+        if (count > 0) counts.push_back(count);
     }
     return counts;
 }
@@ -92,6 +90,30 @@ bool read_holds(const Shape& shape, const Request& request, std::span<const Gres
     return unexplained == 0;
 }
 
+// Whether the tallies differ only in their tasks, and leave out no number between the extremes.
+bool is_run(const std::set<Tally>& tallies) {
+    if (tallies.empty()) return false;
+    Tally expected = *tallies.begin();
+    for (const Tally& tally : tallies) {
+        if (tally != expected) return false;
+        ++expected[0];
+    }
+    return true;
+}
+
+// Runs add up to a run, so a wide job needs no list of every sum.
+bool runs_add_up(const Request& request, const std::vector<std::set<Tally>>& runs, Tally goal) {
+    Tally least{};
+    uint64_t most_tasks = 0;
+    for (const auto& run : runs) {
+        for (size_t d = 0; d < least.size(); ++d) least[d] += (*run.begin())[d];
+        most_tasks += (*run.rbegin())[0];
+    }
+    if (most_tasks < goal[0] || (request.tasks != 0 && least[0] > goal[0])) return false;
+    goal[0] = least[0];
+    return least == goal;
+}
+
 }  // namespace
 
 JobFate Moment::of(const Record& record) const {
@@ -103,9 +125,12 @@ Fault check_nodes(const World& world, const Request& request, const Moment& mome
                   const Nodes& nodes) {
     if (nodes.size() < std::max(1U, request.min_nodes)) return "too few nodes";
     if (nodes.size() > request.max_nodes) return "too many nodes";
+    if (!request.node_counts.empty() && std::ranges::count(request.node_counts, nodes.size()) == 0)
+        return "the number of nodes is not listed";
+    const NodeSet chosen = set_of(world.ledger.cluster().node_count(), nodes);
     for (NodeIndex node = 0; node < world.ledger.cluster().node_count(); ++node) {
-        if (has(nodes, node) && !world.nodes.test(node)) return "a node is out of scope";
-        if (!has(nodes, node) && request.required.test(node)) return "a required node is missing";
+        if (chosen.test(node) && !world.nodes.test(node)) return "a node is out of scope";
+        if (!chosen.test(node) && request.required.test(node)) return "a required node is missing";
     }
     // Blocks outrank --contiguous. In a tree, so do --switches and an order of nodes.
     const bool by_switches = world.topology.kind() != Topology::Kind::kFlat &&
@@ -130,6 +155,7 @@ bool adds_up(const Request& request, const std::vector<std::set<Tally>>& tallies
     for (const GresWant& want : request.gres) {
         if (want.is_job_wide()) goal.at(next++) = want.per_job;
     }
+    if (std::ranges::all_of(tallies, is_run)) return runs_add_up(request, tallies, goal);
     std::set<Tally> sums{Tally{}};
     for (const auto& choices : tallies) {
         std::set<Tally> grown;
@@ -157,15 +183,16 @@ std::optional<Grant> grant_of(const Shape& shape, const Request& request,
 std::string check(const World& world, const Request& request, const Allocation& allocation,
                   const Moment& moment) {
     Nodes nodes;
+    for (const Holding& holding : allocation.holdings()) nodes.push_back(holding.node);
+    auto neighbours = neighbours_on(world, nodes);
     std::vector<std::set<Tally>> tallies;
     for (size_t index = 0; index < allocation.size(); ++index) {
         const Holding& holding = allocation[index];
-        const NodeChecker checker(world, request, moment, holding.node);
+        const NodeChecker checker(world, request, moment, holding.node, neighbours[holding.node]);
         const auto grant = grant_of(checker.shape(), request, allocation, index);
         const Fault fault =
             grant ? checker.check(*grant, tallies.emplace_back()) : "GRES that was not asked for";
         if (fault != nullptr) return "node " + std::to_string(holding.node) + ": " + fault;
-        nodes.push_back(holding.node);
     }
     if (const Fault fault = check_nodes(world, request, moment, nodes)) return fault;
     return adds_up(request, tallies) ? "" : "the tasks or GRES do not add up";

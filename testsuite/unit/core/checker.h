@@ -31,9 +31,20 @@ struct Grant {
 // Tasks, then the units of each want that has a total for the job.
 using Tally = std::array<uint64_t, 4>;
 
+// A job on a node, and the position of that node in the job's allocation.
+using Neighbour = std::pair<const Record*, size_t>;
+using Neighbours = std::vector<Neighbour>;
+
+// The jobs on each of the nodes, found in one pass over the records.
+std::map<NodeIndex, Neighbours> neighbours_on(const World& world,
+                                              const std::vector<NodeIndex>& nodes);
+
 class NodeChecker {
 public:
-    NodeChecker(const World& world, const Request& request, const Moment& moment, NodeIndex node);
+    NodeChecker(const World& world, const Request& request, const Moment& moment, NodeIndex node)
+        : NodeChecker(world, request, moment, node, neighbours_on(world, {node})[node]) {}
+    NodeChecker(const World& world, const Request& request, const Moment& moment, NodeIndex node,
+                const Neighbours& neighbours);
 
     // Adds a tally for each number of tasks that the grant can run.
     Fault check(const Grant& grant, std::set<Tally>& tallies) const;
@@ -49,7 +60,7 @@ public:
     const std::vector<uint64_t>& units_left(size_t want) const { return left_[want]; }
 
 private:
-    void meet_neighbours(const World& world, const Moment& moment);
+    void meet_neighbours(const World& world, const Moment& moment, const Neighbours& neighbours);
     void count_units_left(const Moment& moment);
     Fault check_cores(const Grant& grant) const;
     Fault check_sockets(const Grant& grant) const;

@@ -50,8 +50,21 @@ bool match_devices(const Pool& pool, std::vector<uint64_t>& amounts,
 
 }  // namespace
 
+std::map<NodeIndex, Neighbours> neighbours_on(const World& world,
+                                              const std::vector<NodeIndex>& nodes) {
+    const NodeSet wanted = set_of(world.ledger.cluster().node_count(), nodes);
+    std::map<NodeIndex, Neighbours> neighbours;
+    world.ledger.for_each_record([&](const Record& job) {
+        for (size_t index = 0; index < job.allocation.size(); ++index) {
+            const NodeIndex node = job.allocation[index].node;
+            if (wanted.test(node)) neighbours[node].emplace_back(&job, index);
+        }
+    });
+    return neighbours;
+}
+
 NodeChecker::NodeChecker(const World& world, const Request& request, const Moment& moment,
-                         NodeIndex node)
+                         NodeIndex node, const Neighbours& neighbours)
     : request_(request),
       policy_(world.ledger.cluster().policy()),
       shape_(world.ledger.cluster().shape(node)),
@@ -70,7 +83,7 @@ NodeChecker::NodeChecker(const World& world, const Request& request, const Momen
     if (!moment.idle_cluster && world.context.reserved.contains(node)) {
         open_ = open_ - world.context.reserved.at(node);
     }
-    meet_neighbours(world, moment);
+    meet_neighbours(world, moment, neighbours);
     count_units_left(moment);
 }
 
@@ -119,16 +132,13 @@ Fault NodeChecker::check_restricted_cores(const Grant& grant) const {
     return nullptr;
 }
 
-void NodeChecker::meet_neighbours(const World& world, const Moment& moment) {
+void NodeChecker::meet_neighbours(const World& world, const Moment& moment,
+                                  const Neighbours& neighbours) {
     std::vector<uint32_t> sharing(shape_.cores());
     std::vector<uint32_t> sharing_or_suspended(shape_.cores());
-    world.ledger.for_each_record([&](const Record& job) {
-        const auto all = job.allocation.holdings();
-        const size_t index =
-            std::find_if(all.begin(), all.end(), [&](auto& h) { return h.node == node_; }) -
-            all.begin();
-        if (index == all.size() || moment.of(job) == JobFate::kGone) return;
-        memory_ = memory_ - all[index].memory;
+    const auto meet = [&](const Record& job, size_t index) {
+        if (moment.of(job) == JobFate::kGone) return;
+        memory_ = memory_ - job.allocation[index].memory;
         for (const GresHold& hold : job.allocation.gres(index)) {
             const Pool& pool = *shape_.find_pool(hold.kind);
             if (pool.consumable) add_hold(pool, hold, used_[hold.kind]);
@@ -165,7 +175,8 @@ void NodeChecker::meet_neighbours(const World& world, const Moment& moment) {
             !same && policy_.preempt_by_partition && !is_spared &&
             (other.tier != partition_.tier || other.preempt_mode == PreemptMode::kOff);
         if (!we_share || !they_share || kept_apart) open_ = open_ - cores;
-    });
+    };
+    for (const auto& [job, index] : neighbours) meet(*job, index);
     for (uint32_t core = 0; core < shape_.cores(); ++core) {
         if (sharing[core] >= partition_.jobs_per_core ||
             sharing_or_suspended[core] > partition_.jobs_per_core) {

@@ -13,6 +13,14 @@ public:
 
     uint32_t between(uint32_t low, uint32_t high) { return low + engine_() % (high - low + 1); }
     bool one_in(uint32_t times) { return between(1, times) == 1; }
+    uint32_t one_of(std::initializer_list<uint32_t> values) {
+        return std::data(values)[between(0, values.size() - 1)];
+    }
+    // Each doubling of the value is about as likely as any other.
+    uint32_t of_any_size(uint32_t low, uint32_t high) {
+        const uint32_t floor = low << between(0, std::bit_width((high - 1) / low | 1) - 1);
+        return between(floor, std::min(high, 2 * floor));
+    }
     template <typename Enum>
     Enum up_to(Enum last) {
         return static_cast<Enum>(between(0, static_cast<uint32_t>(last)));

@@ -196,6 +196,8 @@ std::string text_of(const Request& request) {
         SHOW(specialized_cores), SHOW(memory_basis), SHOW(enforce_binding);
         SHOW(one_task_per_device);
     }
+    for (size_t index = 0; index < request.node_counts.size(); ++index)
+        out << (index == 0 ? " node_counts=" : ",") << request.node_counts[index];
     for (const auto& [node, tasks] : request.tasks_by_node) out << ' ' << tasks << '@' << node;
     for (const GresWant& want : request.gres) {
         const Fields<GresWant> fields{out << " (", want};

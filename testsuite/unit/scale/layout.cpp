@@ -1,0 +1,145 @@
+#include "unit/scale/layout.h"
+
+#include "unit/scale/site.h"
+
+namespace ledger::test {
+namespace {
+
+NodeIndex node_of(const Offer* offer) { return offer->share.node; }
+
+uint64_t merit_of(std::span<const Offer* const> offers) {
+    uint64_t merit = 0;
+    for (const Offer* offer : offers) merit += offer->merit;
+    return merit;
+}
+
+void sort_best_first(Offers& offers) {
+    std::ranges::stable_sort(offers, std::greater(), &Offer::merit);
+}
+
+Offers best_offers(Offers offers, size_t count) {
+    sort_best_first(offers);
+    offers.resize(std::min(count, offers.size()));
+    std::ranges::sort(offers, {}, node_of);
+    return offers;
+}
+
+// All the offers of the best groups.
+Offers best_groups(std::vector<Offers> groups, size_t count) {
+    std::vector<std::pair<uint64_t, size_t>> order;
+    order.reserve(groups.size());
+    for (const Offers& group : groups) order.emplace_back(merit_of(group), order.size());
+    std::ranges::sort(order, std::greater());
+    Offers offers;
+    for (const auto& [merit, index] : std::span(order).first(std::min(count, order.size())))
+        offers.insert(offers.end(), groups[index].begin(), groups[index].end());
+    std::ranges::sort(offers, {}, node_of);
+    return offers;
+}
+
+std::vector<Offers> by_domain(const Topology& topology, uint32_t level, const Offers& offers) {
+    std::vector<Offers> groups;
+    uint32_t last = Topology::kNoDomain;
+    for (const Offer* offer : offers) {
+        const uint32_t domain = topology.domain_at(level, node_of(offer));
+        if (groups.empty() || domain != last) groups.emplace_back();
+        groups.back().push_back(offer);
+        last = domain;
+    }
+    return groups;
+}
+
+Offers best_stretch(const Offers& offers, size_t most) {
+    std::span<const Offer* const> best;
+    std::pair<size_t, uint64_t> best_rating;
+    uint64_t merit = 0;
+    for (size_t first = 0, last = 0; last < offers.size(); ++last) {
+        merit += offers[last]->merit;
+        while (last - first >= most ||
+               node_of(offers[last]) - node_of(offers[first]) > last - first)
+            merit -= offers[first++]->merit;
+        if (std::pair(last + 1 - first, merit) <= best_rating) continue;
+        best = std::span(offers).subspan(first, last + 1 - first);
+        best_rating = {best.size(), merit};
+    }
+    return {best.begin(), best.end()};
+}
+
+// These layouts ignore switches.
+Offers lay_out_in_line(Dice& dice, const Offers& offers, size_t width, Terms& terms) {
+    if (dice.one_in(2)) {
+        terms.request.contiguous = true;
+        terms.kind.emplace_back("contiguous");
+        return best_stretch(offers, width);
+    }
+    terms.request.order = NodeOrder::kSpread;
+    terms.request.node_spread = NodeSpread::kCyclic;
+    terms.kind.emplace_back("spread-job");
+    return best_offers(offers, width);
+}
+
+Offers lay_out_in_tree(Dice& dice, const Topology& tree, const Offers& offers, size_t width,
+                       Terms& terms) {
+    const Offers fabric = best_groups(by_domain(tree, top_level(tree), offers), 1);
+    if (dice.one_in(2)) return best_offers(fabric, width);
+    const uint32_t leaves = dice.of_any_size(1, 12);
+    terms.request.max_switches = leaves;
+    terms.kind.emplace_back(leaves == 1 ? "one-switch" : "several-switches");
+    return best_offers(best_groups(by_domain(tree, 0, fabric), leaves),
+                       dice.one_in(2) ? width : fabric.size());
+}
+
+uint32_t block_size(const Topology& blocks, uint32_t level) {
+    return domains_at(blocks, level).front()->size;
+}
+
+Offers lay_out_segments(Dice& dice, const Topology& blocks, const Offers& offers, size_t width,
+                        Terms& terms) {
+    const uint32_t level = dice.one_in(6) ? std::min(1U, top_level(blocks)) : 0;
+    const uint32_t least = level == 0 ? 2 : block_size(blocks, 0) + 1;
+    const uint32_t size = dice.of_any_size(least, block_size(blocks, level));
+    terms.request.segment_size = size;
+    terms.kind.emplace_back("segments");
+    std::vector<Offers> segments;
+    for (Offers& block : by_domain(blocks, level, offers)) {
+        sort_best_first(block);
+        for (auto first = block.begin(); block.end() - first >= size; first += size)
+            segments.emplace_back(first, first + size);
+    }
+    return best_groups(std::move(segments), divide_up(width, size));
+}
+
+// A job may span several blocks only if one fewer could not hold its nodes.
+Offers lay_out_in_blocks(Dice& dice, const Topology& blocks, const Offers& offers, size_t width) {
+    if (dice.one_in(4)) return best_offers(best_groups(by_domain(blocks, 0, offers), 1), width);
+    const uint32_t level = dice.between(0, top_level(blocks));
+    const uint32_t size = block_size(blocks, level);
+    const auto groups =
+        by_domain(blocks, level, best_groups(by_domain(blocks, level + 1, offers), 1));
+    for (size_t count = std::max<size_t>(2, width / size); count > 1; --count) {
+        const Offers inside = best_groups(groups, count);
+        const uint32_t least = (count - 1) * size + 1;
+        if (inside.size() < least) continue;
+        return best_offers(inside,
+                           dice.one_in(2) ? inside.size() : dice.between(least, inside.size()));
+    }
+    return {};
+}
+
+}  // namespace
+
+Offers lay_out(Dice& dice, const Topology& topology, const Offers& offers, Terms& terms) {
+    const size_t width = dice.of_any_size(2, dice.one_in(20) ? 1024 : 256);
+    if (topology.kind() == Topology::Kind::kBlock) {
+        terms.kind.emplace_back("block");
+        return dice.one_in(2) ? lay_out_segments(dice, topology, offers, width, terms)
+                              : lay_out_in_blocks(dice, topology, offers, width);
+    }
+    const bool is_flat = topology.kind() == Topology::Kind::kFlat;
+    terms.kind.emplace_back(is_flat ? "flat" : "tree");
+    if (dice.one_in(is_flat ? 2 : 6)) return lay_out_in_line(dice, offers, width, terms);
+    return is_flat ? best_offers(offers, width)
+                   : lay_out_in_tree(dice, topology, offers, width, terms);
+}
+
+}  // namespace ledger::test

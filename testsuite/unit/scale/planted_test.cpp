@@ -1,0 +1,49 @@
+// Planted solutions: a job that was derived from a placement must start.
+#include <gtest/gtest.h>
+
+#include "unit/scale/ask.h"
+#include "unit/scale/plant.h"
+
+namespace ledger::test {
+namespace {
+
+Mode draw_mode(Dice& dice, Kind& kind) {
+    const Mode mode = dice.one_in(2) ? Mode::kRunNow : dice.up_to(Mode::kTestOnly);
+    constexpr std::array kWords{"run-now", "will-run", "test-only"};
+    kind.emplace_back(kWords.at(static_cast<size_t>(mode)));
+    return mode;
+}
+
+std::string judge_planting(const World& world, const Planting& planting, Mode mode) {
+    const Answer answer = ask(world, planting.request, mode);
+    if (answer.starts && answer.fault.empty()) return "";
+    return (answer.starts ? answer.fault : "no start (" + answer.refusal + ")") + "\nplanted on " +
+           std::to_string(planting.allocation.size()) + " of " +
+           std::to_string(world.nodes.count()) + " nodes for" + text_of(planting.request) +
+           (runs_one_seed() ? "\nas " + text_of(planting.allocation) + text_of(world) : "");
+}
+
+TEST(Planted, EveryJobStarts) {
+    Scores scores;
+    Sites sites(25);
+    for (const uint32_t seed : seeds(2'000)) {
+        Site& site = sites.for_seed(seed);
+        Dice dice(seed);
+        Planting planting = plant(dice, site);
+        site.world.nodes = planting.nodes;
+        ASSERT_EQ(check(site.world, planting.request, planting.allocation), "")
+            << "the test planted no solution for seed " << seed << text_of(planting.request);
+        const Mode mode = draw_mode(dice, planting.kind);
+        scores.add(seed, planting.kind, judge_planting(site.world, planting, mode));
+    }
+    scores.print();
+    scores.expect_cases_of({"flat", "tree", "one-switch", "several-switches", "block", "segments"});
+    scores.expect_cases_of({"contiguous", "spread-job", "required-nodes", "exclusive"});
+    scores.expect_cases_of({"node-count", "node-range", "node-list", "block-range"});
+    scores.expect_cases_of({"gpus", "several-gres", "gpus-per-socket", "gpus-per-task", "binding"});
+    scores.expect_cases_of({"ntasks-per-socket", "cpus-per-gpu", "mem-per-gpu", "nomultithread"});
+    scores.expect_cases_of({"loose", "tight-best", "tight-decoys", "will-run", "test-only"});
+}
+
+}  // namespace
+}  // namespace ledger::test

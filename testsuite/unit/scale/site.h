@@ -1,0 +1,37 @@
+// Large clusters of uneven nodes, the same for a seed on every platform.
+#pragma once
+
+#include "unit/core/generate.h"
+#include "unit/scale/room.h"
+
+namespace ledger::test {
+
+constexpr Mebibytes gibibytes(uint64_t count) { return {count * 1024}; }
+
+// An idle cluster of a few shapes, in racks or mixed, and often with weights.
+World uneven_world(Dice& dice, uint32_t node_count, Topology::Kind topology);
+// The domains of one level, in order.
+std::vector<const Domain*> domains_at(const Topology& topology, uint32_t level);
+uint32_t top_level(const Topology& topology);
+
+// A part-used cluster of 100 to 5,000 nodes.
+struct Site {
+    explicit Site(uint32_t site_number);
+
+    uint32_t number;
+    World world;
+    std::vector<Room> rooms;
+};
+
+// Consecutive seeds share a site, which costs more to build than a case does.
+class Sites {
+public:
+    explicit Sites(uint32_t seeds_each) : seeds_each_(seeds_each) {}
+    Site& for_seed(uint32_t seed);
+
+private:
+    uint32_t seeds_each_;
+    std::unique_ptr<Site> site_;
+};
+
+}  // namespace ledger::test
