@@ -32,6 +32,7 @@ AC_DEFUN([X_AC_TEST_LIBRARIES], [
     [MISSING_TEST_PACKAGES="$MISSING_TEST_PACKAGES libbenchmark-dev"])
   X_AC_HEADER([rapidcheck.h], [],
     [MISSING_TEST_PACKAGES="$MISSING_TEST_PACKAGES librapidcheck-dev"])
+  X_AC_HEADER([glpk.h], [], [MISSING_TEST_PACKAGES="$MISSING_TEST_PACKAGES libglpk-dev"])
   AC_SUBST([MISSING_TEST_PACKAGES])
   AM_CONDITIONAL([HAVE_TEST_LIBRARIES], [test -z "$MISSING_TEST_PACKAGES"])
   AC_ARG_VAR([PYTHON], [the Python 3 that runs the cluster tests and benchmarks])

@@ -44,4 +44,21 @@ Answer ask(const World& world, const Request& request, Mode mode) {
     return answer;
 }
 
+Toll ask_to_preempt(const Contest& contest) {
+    const Scope scope = contest.world.scope();
+    Placer placer(scope, contest.request);
+    const auto preemption = preempt(placer, contest.candidates);
+    if (!preemption) return {.fault = "no start (" + std::string(name_of(placer.failure())) + ")"};
+    Toll toll{preemption->victims.size()};
+    Moment moment;
+    for (const size_t index : preemption->victims) {
+        const Victim& victim = contest.candidates[index];
+        toll.highest_rank = std::max(toll.highest_rank, victim.rank);
+        for (const JobId id : victim.jobs) moment.preemptees[id] = victim.fate;
+    }
+    toll.fault =
+        check(contest.world, contest.request, assign(placer, preemption->placement), moment);
+    return toll;
+}
+
 }  // namespace ledger::test

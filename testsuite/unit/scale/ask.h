@@ -1,7 +1,7 @@
 // Puts a request to the core as slurmctld does, and has the checker judge the answer.
 #pragma once
 
-#include "unit/core/checker.h"
+#include "unit/scale/contest.h"
 
 namespace ledger::test {
 
@@ -15,5 +15,13 @@ struct Answer {
 
 // In the will-run test, only a start without delay counts as one.
 Answer ask(const World& world, const Request& request, Mode mode = Mode::kRunNow);
+
+struct Toll {
+    size_t victims = 0;
+    uint64_t highest_rank = 0;
+    std::string fault{};  // also set if the job does not start
+};
+
+Toll ask_to_preempt(const Contest& contest);
 
 }  // namespace ledger::test

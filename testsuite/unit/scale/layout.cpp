@@ -65,19 +65,6 @@ Offers best_stretch(const Offers& offers, size_t most) {
     return {best.begin(), best.end()};
 }
 
-// These layouts ignore switches.
-Offers lay_out_in_line(Dice& dice, const Offers& offers, size_t width, Terms& terms) {
-    if (dice.one_in(2)) {
-        terms.request.contiguous = true;
-        terms.kind.emplace_back("contiguous");
-        return best_stretch(offers, width);
-    }
-    terms.request.order = NodeOrder::kSpread;
-    terms.request.node_spread = NodeSpread::kCyclic;
-    terms.kind.emplace_back("spread-job");
-    return best_offers(offers, width);
-}
-
 Offers lay_out_in_tree(Dice& dice, const Topology& tree, const Offers& offers, size_t width,
                        Terms& terms) {
     const Offers fabric = best_groups(by_domain(tree, top_level(tree), offers), 1);
@@ -87,10 +74,6 @@ Offers lay_out_in_tree(Dice& dice, const Topology& tree, const Offers& offers, s
     terms.kind.emplace_back(leaves == 1 ? "one-switch" : "several-switches");
     return best_offers(best_groups(by_domain(tree, 0, fabric), leaves),
                        dice.one_in(2) ? width : fabric.size());
-}
-
-uint32_t block_size(const Topology& blocks, uint32_t level) {
-    return domains_at(blocks, level).front()->size;
 }
 
 Offers lay_out_segments(Dice& dice, const Topology& blocks, const Offers& offers, size_t width,
@@ -128,18 +111,48 @@ Offers lay_out_in_blocks(Dice& dice, const Topology& blocks, const Offers& offer
 
 }  // namespace
 
-Offers lay_out(Dice& dice, const Topology& topology, const Offers& offers, Terms& terms) {
-    const size_t width = dice.of_any_size(2, dice.one_in(20) ? 1024 : 256);
-    if (topology.kind() == Topology::Kind::kBlock) {
-        terms.kind.emplace_back("block");
-        return dice.one_in(2) ? lay_out_segments(dice, topology, offers, width, terms)
-                              : lay_out_in_blocks(dice, topology, offers, width);
+Offers offers_in(const std::vector<Offer>& made) {
+    Offers offers;
+    offers.reserve(made.size());
+    for (const Offer& offer : made) offers.push_back(&offer);
+    return offers;
+}
+
+const char* word_for(const Topology& topology) {
+    if (topology.kind() == Topology::Kind::kFlat) return "flat";
+    return topology.kind() == Topology::Kind::kBlock ? "block" : "tree";
+}
+
+Offers lay_out(Dice& dice, const Topology& topology, const Offers& offers, size_t width,
+               Terms& terms) {
+    if (topology.kind() == Topology::Kind::kFlat) return best_offers(offers, width);
+    if (topology.kind() != Topology::Kind::kBlock)
+        return lay_out_in_tree(dice, topology, offers, width, terms);
+    return dice.one_in(2) ? lay_out_segments(dice, topology, offers, width, terms)
+                          : lay_out_in_blocks(dice, topology, offers, width);
+}
+
+Offers lay_out_in_line(Dice& dice, const Offers& offers, size_t width, Terms& terms) {
+    if (dice.one_in(2)) {
+        terms.request.contiguous = true;
+        terms.kind.emplace_back("contiguous");
+        return best_stretch(offers, width);
     }
-    const bool is_flat = topology.kind() == Topology::Kind::kFlat;
-    terms.kind.emplace_back(is_flat ? "flat" : "tree");
-    if (dice.one_in(is_flat ? 2 : 6)) return lay_out_in_line(dice, offers, width, terms);
-    return is_flat ? best_offers(offers, width)
-                   : lay_out_in_tree(dice, topology, offers, width, terms);
+    terms.request.order = NodeOrder::kSpread;
+    terms.request.node_spread = NodeSpread::kCyclic;
+    terms.kind.emplace_back("spread-job");
+    return best_offers(offers, width);
+}
+
+void derive_totals(const Offers& chosen, Terms& terms) {
+    Request& request = terms.request;
+    for (const Offer* offer : chosen) {
+        if (terms.has_task_total) request.tasks += offer->share.tasks;
+        for (size_t w = 0; w < request.gres.size(); ++w) {
+            if (request.gres[w].is_job_wide())
+                request.gres[w].per_job += count_bits(offer->share.devices[w]);
+        }
+    }
 }
 
 }  // namespace ledger::test

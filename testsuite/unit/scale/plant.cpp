@@ -32,15 +32,13 @@ std::vector<Offer> offers_for(Dice& dice, const Site& site, const Terms& terms,
     return offers;
 }
 
-void derive_totals(const Offers& chosen, Terms& terms) {
-    Request& request = terms.request;
-    for (const Offer* offer : chosen) {
-        if (terms.has_task_total) request.tasks += offer->share.tasks;
-        for (size_t w = 0; w < request.gres.size(); ++w) {
-            if (request.gres[w].is_job_wide())
-                request.gres[w].per_job += count_bits(offer->share.devices[w]);
-        }
-    }
+Offers choose_among(Dice& dice, const Topology& topology, const Offers& offers, Terms& terms) {
+    terms.kind.emplace_back(word_for(topology));
+    const size_t width = dice.of_any_size(2, dice.one_in(20) ? 1024 : 256);
+    const bool in_line = topology.kind() != Topology::Kind::kBlock &&
+                         dice.one_in(topology.kind() == Topology::Kind::kFlat ? 2 : 6);
+    return in_line ? lay_out_in_line(dice, offers, width, terms)
+                   : lay_out(dice, topology, offers, width, terms);
 }
 
 void list_node_counts(Dice& dice, uint32_t count, Request& request) {
@@ -122,10 +120,8 @@ void derive_request(Dice& dice, const Site& site, const Offers& chosen, Terms& t
 std::optional<Planting> try_to_plant(Dice& dice, const Site& site, Tightness tightness) {
     Terms terms = random_terms(dice);
     const std::vector<Offer> made = offers_for(dice, site, terms, tightness);
-    Offers offers;
-    offers.reserve(made.size());
-    for (const Offer& offer : made) offers.push_back(&offer);
-    const Offers chosen = lay_out(dice, site.world.topology, offers, terms);
+    const Offers offers = offers_in(made);
+    const Offers chosen = choose_among(dice, site.world.topology, offers, terms);
     if (chosen.empty()) return std::nullopt;
     derive_request(dice, site, chosen, terms);
 

@@ -115,10 +115,7 @@ void book_usage(World& world, NodeIndex node, const Usage& usage, Time end) {
     CoreMask cores;
     for (uint32_t socket = 0; socket < shape.sockets(); ++socket)
         cores = cores | CoreMask::range(socket * shape.cores_per_socket(), usage.cores[socket]);
-    std::vector<GresHold> holds;
-    for_each_bit(usage.gpus, [&](uint32_t gpu) {
-        holds.push_back({kGpu, shape.find_pool(kGpu)->units[gpu].type, bit(gpu)});
-    });
+    std::vector<GresHold> holds = gpu_holds(shape, usage.gpus);
     if (usage.nics != 0) holds.push_back({kNic, GresType::kAny, usage.nics});
     Allocation allocation;
     allocation.add(node, cores.count() * shape.threads(), usage.memory, cores, holds);
@@ -143,11 +140,10 @@ void use_in_part(Dice& dice, World& world) {
 }
 
 World part_used_world(uint32_t number) {
-    using enum Topology::Kind;
     // Cases use small seeds for their own dice, which must not fall alike.
     Dice dice(~number);
     const uint32_t node_count = dice.of_any_size(100, 5000);
-    World world = uneven_world(dice, node_count, std::array{kFlat, kTree, kBlock}[number % 3]);
+    World world = uneven_world(dice, node_count, topology_for(number));
     use_in_part(dice, world);
     return world;
 }
@@ -172,15 +168,28 @@ World uneven_world(Dice& dice, uint32_t node_count, Topology::Kind topology) {
     return world;
 }
 
-std::vector<const Domain*> domains_at(const Topology& topology, uint32_t level) {
-    std::vector<const Domain*> found;
-    for (const Domain& domain : topology.domains()) {
-        if (domain.level == level) found.push_back(&domain);
-    }
-    return found;
+uint32_t block_size(const Topology& blocks, uint32_t level) {
+    return blocks.domains()[blocks.domain_at(level, 0)].size;
 }
 
 uint32_t top_level(const Topology& topology) { return topology.domains().back().level; }
+
+Topology::Kind topology_for(uint32_t number) {
+    using enum Topology::Kind;
+    return std::array{kFlat, kTree, kBlock}[number % 3];
+}
+
+std::vector<GresHold> gpu_holds(const Shape& shape, uint64_t gpus) {
+    std::vector<GresHold> holds;
+    for (const GresType type : {kOld, kNew}) {
+        GresHold hold{kGpu, type};
+        for_each_bit(gpus, [&](uint32_t gpu) {
+            if (shape.find_pool(kGpu)->units[gpu].type == type) hold.devices |= bit(gpu);
+        });
+        if (hold.devices != 0) holds.push_back(hold);
+    }
+    return holds;
+}
 
 Site::Site(uint32_t site_number) : number(site_number), world(part_used_world(site_number)) {
     for (const Neighbours& jobs : jobs_by_node(world))

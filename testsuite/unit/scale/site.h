@@ -10,9 +10,11 @@ constexpr Mebibytes gibibytes(uint64_t count) { return {count * 1024}; }
 
 // An idle cluster of a few shapes, in racks or mixed, and often with weights.
 World uneven_world(Dice& dice, uint32_t node_count, Topology::Kind topology);
-// The domains of one level, in order.
-std::vector<const Domain*> domains_at(const Topology& topology, uint32_t level);
+uint32_t block_size(const Topology& blocks, uint32_t level);
 uint32_t top_level(const Topology& topology);
+// Flat, tree and block in turn.
+Topology::Kind topology_for(uint32_t number);
+std::vector<GresHold> gpu_holds(const Shape& shape, uint64_t gpus);
 
 // A part-used cluster of 100 to 5,000 nodes.
 struct Site {
