@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import Optional
 
 from harness import Installation, Select
 
@@ -41,7 +42,13 @@ def _parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _queue_length(workload: Workload, nodes: int) -> int:
+def _queue_length(workload: Workload, nodes: int, asked: Optional[int]) -> int:
+    if workload.wide:
+        return 1
+    if asked:
+        return asked
+    if workload.kind is Kind.ALONE:
+        return 20
     if workload.kind is Kind.PREEMPT:
         return max(1, min(20, nodes // 16))
     if workload.kind is Kind.TURNOVER:
@@ -49,11 +56,11 @@ def _queue_length(workload: Workload, nodes: int) -> int:
     return (100 if nodes <= 2000 else 30) // (1 if workload.rows == 1 else 3)
 
 
-def _cases(arguments: argparse.Namespace) -> list[Case]:
-    return [Case(WORKLOADS[name], nodes, arguments.jobs or _queue_length(WORKLOADS[name], nodes),
-                 arguments.seed)
-            for nodes in arguments.nodes or [1000, 10000] for name in arguments.workload
-            if arguments.nodes or nodes == 1000 or name in _SCALED]
+def _cases(arguments: argparse.Namespace, release: tuple[int, int]) -> list[Case]:
+    workloads = [WORKLOADS[name] for name in arguments.workload if WORKLOADS[name].since <= release]
+    return [Case(workload, nodes, _queue_length(workload, nodes, arguments.jobs), arguments.seed)
+            for nodes in arguments.nodes or [1000, 10000] for workload in workloads
+            if arguments.nodes or nodes == 1000 or workload.name in _SCALED]
 
 
 def _write(results: list[Result], release: tuple[int, int], seed: int, directory: Path) -> None:
@@ -102,7 +109,7 @@ def main() -> None:
     installation = Installation.from_environment()
     arguments.output.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
-    cases = _cases(arguments)
+    cases = _cases(arguments, installation.release)
     measure = functools.partial(_measure, arguments=arguments, began=began)
     slowest_first = sorted(cases, key=lambda case: -case.nodes * case.workload.rows)
     results: list[Result] = []

@@ -86,6 +86,16 @@ class Controller(Cluster):
         wait_for(has_settled, "the cluster to fill", PATIENCE)
         self.run("scancel --state=PENDING --partition=main")
 
+    def end_all(self, jobs: list[str]) -> None:
+        self.sandbox.run(["xargs", "--no-run-if-empty", "scancel"], self.environment,
+                         stdin="\n".join(jobs), timeout=PATIENCE)
+        wait_for(lambda: not self.run("squeue -h -t CG").stdout, "the jobs to end", PATIENCE)
+
+    def wait_for_scheduler(self) -> None:
+        """Returns when a whole cycle of the main scheduler has run."""
+        goal = self.statistics().main_cycles + 2
+        wait_for(lambda: self.statistics().main_cycles >= goal, "the main scheduler", PATIENCE)
+
     def statistics(self) -> Statistics:
         text = self.run("sdiag").stdout
         main, backfill = re.findall(r"Total cycles: *(\d+)", text)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import random
 import signal
 import statistics
 import time
@@ -10,14 +11,19 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Mapping, Optional
 
-from harness import Installation, Select, wait_for
+from harness import Installation, Refused, Select, wait_for
+from harness.waiting import poll
 
 from . import meters
 from .controller import PATIENCE, Controller, Listed
-from .workloads import LEAF_NODES, Kind, Workload
+from .sites import LEAF_NODES, Topology
+from .workloads import Kind, Workload
 
 # Stock would need minutes to start more jobs than this, so both sides then share the first's fill.
 _MOST_JOBS_FOR_OWN_FILL = 4000
+# If its first victims leave too little room, slurmctld takes more only after half a minute.
+_SECONDS_TO_PREEMPT = 45
+_SECONDS_TO_START = 2
 
 
 @dataclass(frozen=True)
@@ -58,13 +64,17 @@ class Result:
     wait_minutes: list[Optional[float]] = field(default_factory=list)  # in order of submission
     switches_per_job: Optional[float] = None
     switches_per_planned_job: Optional[float] = None
+    waiting: Optional[int] = None  # of jobs that could all start; a refused job counts too
+    victims: Optional[int] = None
     victim_cpus: Optional[int] = None
 
 
 def run_case(case: Case, setup: Setup) -> Iterator[Result]:
     fill = case.workload.fill(case.nodes, case.seed)
     sides = list(setup.sides)
-    shared = setup.same_fill or sum(size for _, size in fill) > _MOST_JOBS_FOR_OWN_FILL
+    # Victims and waits beside idle nodes compare only if both sides meet the same jobs.
+    shared = setup.same_fill or bool(case.workload.idle_nodes(case.nodes)) \
+        or sum(size for _, size in fill) > _MOST_JOBS_FOR_OWN_FILL
     for group in [sides] if shared else [[side] for side in sides]:
         installation = dataclasses.replace(setup.installation, select=setup.sides[group[0]])
         controller = Controller(case.workload.cluster(case.nodes), installation, setup.clock)
@@ -84,13 +94,23 @@ def run_case(case: Case, setup: Setup) -> Iterator[Result]:
 def _prepare(controller: Controller, case: Case, fill: list[tuple[str, int]]) -> datetime:
     """Saves a full cluster with its queue, and returns when its average job started."""
     controller.start_what_fits(fill)
-    if case.workload.kind is not Kind.TURNOVER:
+    if case.workload.kind in (Kind.BACKFILL, Kind.PREEMPT):
         controller.start_what_fits([case.workload.gap_filler(case.nodes)])
+    _thin_out(controller, case)
     starts = [job.start.timestamp() for job in controller.listed().values() if job.start]
     if case.workload.kind is Kind.BACKFILL:
         controller.submit_all(_queue(case))
     controller.save()
     return datetime.fromtimestamp(statistics.mean(starts), timezone.utc)
+
+
+def _thin_out(controller: Controller, case: Case) -> None:
+    """Empties the idle nodes. For jobs that are tried alone, it leaves the others part used."""
+    if idle := case.workload.idle_nodes(case.nodes):
+        rng = random.Random(case.seed)
+        odds = 0.5 if case.workload.kind is Kind.ALONE else 0
+        controller.end_all([name for name, job in sorted(controller.listed().items())
+                            if idle.intersection(job.nodes) or rng.random() < odds])
 
 
 def _queue(case: Case) -> list[str]:
@@ -119,12 +139,17 @@ class _Trial:
             self.controller.stop_controller(signal.SIGKILL)
 
     def _run(self) -> None:
-        {Kind.BACKFILL: self._backfill, Kind.PREEMPT: self._preempt,
+        {Kind.BACKFILL: self._backfill, Kind.PREEMPT: self._preempt, Kind.ALONE: self._try_alone,
          Kind.TURNOVER: self._turnover}[self.case.workload.kind]()
 
     @property
     def _pid(self) -> int:
         return self.controller.controller.pid
+
+    @property
+    def _scheduler_threads(self) -> list[Path]:
+        main_thread = Path(f"/proc/{self._pid}/task/{self._pid}")
+        return [main_thread, *meters.threads_named(self._pid, "sched_agent")]
 
     @contextlib.contextmanager
     def _metered(self, threads: list[Path]) -> Iterator[None]:
@@ -167,7 +192,7 @@ class _Trial:
                 waits, [job.cpus for job in queue if job.start])
         jobs = self.controller.listed().values()
         self.result.running = sum(job.running for job in jobs)
-        if self.case.workload.tree:
+        if self.case.workload.topology is Topology.TREE:
             wide = [job for job in jobs if len(job.nodes) > 1]
             self.result.switches_per_job = _switches_per_job(j for j in wide if j.running)
             self.result.switches_per_planned_job = _switches_per_job(
@@ -190,14 +215,45 @@ class _Trial:
         before = self.controller.listed()
         gate = self.controller.submit("--hold")
         self.controller.submit_all(f"--dependency=afterany:{gate} {j}" for j in _queue(self.case))
-        main_thread = Path(f"/proc/{self._pid}/task/{self._pid}")
-        with self._metered([main_thread, *meters.threads_named(self._pid, "sched_agent")]):
+        with self._metered(self._scheduler_threads):
             self.controller.run(f"scancel {gate}")
-            self._wait_for_calls("book")
+            self._let_start(self._at_start["book"].calls + self.case.jobs, _SECONDS_TO_PREEMPT)
         after = self.controller.listed()
         self.result.running = len(before)
         self.result.started = sum(job.running for name, job in after.items() if name not in before)
-        self.result.victim_cpus = sum(job.cpus for name, job in before.items() if name not in after)
+        self.result.waiting = self.case.jobs - self.result.started
+        victims = [job for name, job in before.items() if name not in after]
+        self.result.victims = len(victims)
+        self.result.victim_cpus = sum(job.cpus for job in victims)
+
+    def _try_alone(self) -> None:
+        """Each job is cancelled before the next comes, so that all meet the same cluster."""
+        self.result.running = len(self.controller.listed())
+        with self._metered(self._scheduler_threads):
+            self.result.started = sum(map(self._starts_alone, _queue(self.case)))
+        self.result.waiting = self.case.jobs - self.result.started
+
+    def _starts_alone(self, options: str) -> bool:
+        goal = self.controller.tallies()["book"].calls + 1
+        try:
+            job = self.controller.submit(options)
+        except Refused:
+            return False
+        started = self._let_start(goal, _SECONDS_TO_START)
+        self.controller.cancel(job)
+        return started
+
+    def _let_start(self, goal: int, seconds: float) -> bool:
+        """Whether the count of booked jobs reaches the goal, before the scheduler stalls."""
+        def booked() -> int:
+            return self.controller.tallies()["book"].calls
+
+        while (before := booked()) < goal:
+            if not poll(lambda: booked() > before, seconds):
+                self.controller.wait_for_scheduler()
+            if booked() == before:
+                return False
+        return True
 
     def _turnover(self) -> None:
         self.result.running = len(self.controller.listed())

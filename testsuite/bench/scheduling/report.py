@@ -11,12 +11,13 @@ _QUALITY = {"running": "running", "started": "started", "tested": "tested", "pla
             "mean_wait_minutes": "wait (min)", "mean_cpu_wait_minutes": "by CPU",
             "switches_per_job": "switches",
             "switches_per_planned_job": "planned switches",
+            "waiting": "left waiting", "victims": "victims",
             "victim_cpus": "victim CPUs", "ms_per_job": "ms/job",
             "process_ms_per_job": "process ms/job", "resident_mib": "RSS MiB"}
 _MORE_IS_BETTER = ("running", "started", "tested", "planned")
 # How much more is still level. Waits count from the fill, which takes each side some seconds.
 _LESS_IS_BETTER = {"mean_wait_minutes": 0.5, "mean_cpu_wait_minutes": 0.5, "switches_per_job": 0,
-                   "switches_per_planned_job": 0, "victim_cpus": 0}
+                   "switches_per_planned_job": 0, "waiting": 0, "victims": 0, "victim_cpus": 0}
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def _measures(stock: Result, ours: Result,
     old = release < (23, 0)  # later releases made stock faster
     yield (f"CPU ms per job {kind.value}", stock.ms_per_job, ours.ms_per_job,
            _cost_target(ours, old))
-    calls = {Kind.BACKFILL: ["will_run"], Kind.PREEMPT: ["run_now"],
+    calls = {Kind.BACKFILL: ["will_run"], Kind.PREEMPT: ["run_now"], Kind.ALONE: ["run_now"],
              Kind.TURNOVER: ["run_now", "book", "release"]}[kind]
     for call in calls:
         target = (50 if old else 20) if call == "will_run" and ours.nodes >= 1000 else None

@@ -3,13 +3,16 @@
 import enum
 import random
 from dataclasses import dataclass, field
-from typing import Callable, Mapping
+from typing import Callable, Mapping, Optional
 
-from harness import ClusterSpec, Gpus, Nodes
+from harness import ClusterSpec, Nodes
 
-CORES = 64
-GPUS = 8
-LEAF_NODES = 32
+from . import sites
+from .sites import BLOCK_NODES, CORES, GPUS, Topology
+
+_SEGMENT_NODES = 16
+_BOUND = "--gres-flags=enforce-binding"
+_PREEMPTION = {"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"}
 _FILL_ARRAYS = 400  # sbatch costs more than the job does, so like jobs go in arrays
 _SETTINGS = {
     "MaxJobCount": "1000000", "MaxArraySize": "1000000", "GresTypes": "gpu",
@@ -22,6 +25,7 @@ _SETTINGS = {
 class Kind(enum.Enum):
     BACKFILL = "tested"
     PREEMPT = "started"
+    ALONE = "tried alone"
     TURNOVER = "submitted, started and finished"
 
 
@@ -69,27 +73,74 @@ def _urgent(rng: random.Random) -> Demand:
     return Demand(f"-p urgent {demand.options}", demand.nodes)
 
 
+def _quarter(_: random.Random) -> Demand:
+    return _cores(CORES // 4)
+
+
+def _half(_: random.Random) -> Demand:
+    return _cores(CORES // 2)
+
+
+def _running_bound(rng: random.Random) -> Demand:
+    gpus = rng.choice([1, 2, 4])
+    return Demand(f"-N1 --gres=gpu:{gpus} -c{rng.choice([4, 8, 12])} {_BOUND}", gpus / GPUS)
+
+
+def _queued_bound(rng: random.Random) -> Demand:
+    gpus = rng.choice([16, 32, 64, 128, 256])
+    tasks = rng.choice([f"-n{gpus} -c8 --ntasks-per-socket=2", f"-n{gpus} -c16", f"-n{gpus} -c28",
+                        f"-n{4 * gpus} -c7", f"-n{gpus} -c24 --spread-job", "--cpus-per-gpu=14"])
+    return Demand(f"--gpus={gpus} {tasks} {_BOUND}", gpus)
+
+
+def _mpi_or_bound(rng: random.Random) -> Demand:
+    return rng.choice([_queued_mpi, _queued_bound])(rng)
+
+
+def _more_cpus_than(idle: list[Nodes]) -> str:
+    return f"-n{sum(node.sockets * node.cores for node in idle) * 21 // 20}"
+
+
+def _more_nodes_than(idle: list[Nodes]) -> str:
+    return f"-N{len(idle) * 21 // 20 + 1} --exclusive"
+
+
+def _more_segments_than(idle: list[Nodes]) -> str:
+    segments = len(idle) // BLOCK_NODES * 21 // 20 + 1
+    return f"-N{segments * _SEGMENT_NODES} --segment={_SEGMENT_NODES} --exclusive"
+
+
 @dataclass(frozen=True)
 class Workload:
     name: str
     running: Draw
-    queued: Draw
+    queued: Optional[Draw]  # none if the queue is the one wide job
     smallest: Demand  # fills the gaps, so that the queue cannot start
     kind: Kind = Kind.BACKFILL
     rows: int = 1
-    tree: bool = False
+    topology: Topology = Topology.FLAT
     settings: Mapping[str, str] = field(default_factory=dict)
+    hardware: Callable[[int], list[Nodes]] = sites.like_nodes
+    # The options of a preemptor that wants a little more than the idle nodes have.
+    wide: Optional[Callable[[list[Nodes]], str]] = None
+    since: tuple[int, int] = (0, 0)  # the first release that has its options
+
+    def idle_nodes(self, nodes: int) -> set[str]:
+        """These are emptied after the fill."""
+        return sites.every_third_block(nodes) if self.wide or self.kind is Kind.ALONE else set()
 
     def cluster(self, nodes: int) -> ClusterSpec:
         sharing = f"FORCE:{self.rows}" if self.rows > 1 else "NO"
         partitions = {"main": f"Nodes=ALL Default=YES OverSubscribe={sharing}"}
         if self.kind is Kind.PREEMPT:
             partitions["urgent"] = "Nodes=ALL PriorityTier=2 PreemptMode=OFF"
-        gpus = [Gpus(GPUS // 2, sockets=[socket]) for socket in (0, 1)]
+        in_blocks = self.topology is Topology.BLOCK
         return ClusterSpec(
-            [Nodes(f"n[1-{nodes}]", cores=CORES // 2, memory=512000, gpus=gpus, cloud=True)],
-            partitions, _switches(nodes) if self.tree else {}, ledger={"Audit": None},
-            settings={**_SETTINGS, **self.settings})
+            self.hardware(nodes), partitions,
+            switches=sites.switches(nodes) if self.topology is Topology.TREE else {},
+            blocks=sites.blocks(nodes) if in_blocks else {},
+            block_sizes=[BLOCK_NODES] if in_blocks else [],
+            ledger={"Audit": None}, settings={**_SETTINGS, **self.settings})
 
     def fill(self, nodes: int, seed: int) -> list[tuple[str, int]]:
         """The options and the size of each array. Together they nearly fill the cluster."""
@@ -112,6 +163,12 @@ class Workload:
         return f"{self.smallest.options} -t1440", int(nodes * self.rows / self.smallest.nodes)
 
     def queue(self, nodes: int, count: int, seed: int) -> list[str]:
+        if self.wide:
+            idle = self.idle_nodes(nodes)
+            shapes = [group for group in self.hardware(nodes) for name in group.each_name
+                      if name in idle]
+            return [f"-p urgent -t60 {self.wide(shapes)}"]
+        assert self.queued
         rng = random.Random(seed + 1)
         jobs: list[str] = []
         while len(jobs) < count:
@@ -125,19 +182,21 @@ def _with_limit(demand: Demand, rng: random.Random) -> str:
     return f"{demand.options} -t{rng.randint(60, 2880)}"
 
 
-def _switches(nodes: int) -> dict[str, str]:
-    leaves = {f"leaf{index}": f"Nodes=n[{first}-{min(first + LEAF_NODES - 1, nodes)}]"
-              for index, first in enumerate(range(1, nodes + 1, LEAF_NODES))}
-    return {**leaves, "root": f"Switches=leaf[0-{len(leaves) - 1}]"}
-
-
 WORKLOADS = {workload.name: workload for workload in (
     Workload("small", _small, _small, _cores(8)),
     Workload("gpu", _gpu, _gpu, _gpus(1)),
-    Workload("tree", _running_mpi, _queued_mpi, _cores(32), tree=True),
+    Workload("tree", _running_mpi, _queued_mpi, _cores(32), topology=Topology.TREE),
     Workload("force4", _half_or_whole, _half_or_whole, _cores(32), rows=4),
     Workload("mpi", _running_mpi, _queued_mpi, _cores(32)),
-    Workload("preempt", _small, _urgent, _cores(8), Kind.PREEMPT,
-             settings={"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"}),
+    Workload("preempt", _small, _urgent, _cores(8), Kind.PREEMPT, settings=_PREEMPTION),
     Workload("turnover", _small, _small, _cores(8), Kind.TURNOVER),
+    Workload("uneven", _half_or_whole, _mpi_or_bound, _cores(32), hardware=sites.uneven_nodes),
+    Workload("bound", _running_bound, _queued_bound, _gpus(1), Kind.ALONE,
+             hardware=sites.uneven_nodes),
+    Workload("wide-flat", _half, None, _cores(32), Kind.PREEMPT, settings=_PREEMPTION,
+             hardware=sites.uneven_nodes, wide=_more_cpus_than),
+    Workload("wide-tree", _quarter, None, _cores(16), Kind.PREEMPT, settings=_PREEMPTION,
+             topology=Topology.TREE, wide=_more_nodes_than),
+    Workload("wide-block", _quarter, None, _cores(16), Kind.PREEMPT, settings=_PREEMPTION,
+             topology=Topology.BLOCK, wide=_more_segments_than, since=(24, 11)),
 )}
