@@ -57,8 +57,8 @@ LEDGER_FIELDS(Record, id, partition, oversubscribe, whole_node, whole_block, sus
               names_hardware, end, allocation)
 LEDGER_FIELDS(Node, name, state, features, available, hardware, weight, suspicion)
 LEDGER_FIELDS(PartitionInfo, partition, nodes, is_default, defaults, settings)
-LEDGER_FIELDS(PendingJob, id, user, request, nodes, meets_reservations)
-LEDGER_FIELDS(Statistics::Mode, placed, refused, nanoseconds, latency)
+LEDGER_FIELDS(PendingJob, id, user, request, nodes, meets_reservations, is_cut_short)
+LEDGER_FIELDS(Statistics::Mode, placed, refused, cut_short, nanoseconds, latency)
 LEDGER_FIELDS(Statistics, modes, refusals, guard_hits, failed_audits, snapshot_nanoseconds,
               controller_nanoseconds)
 LEDGER_FIELDS(Snapshot, taken, interval, anonymous, policy, hardware, nodes, partitions, network,

@@ -44,6 +44,7 @@ struct PendingJob {
     Request request{};
     NodeSet nodes{};                  // those that slurmctld offered for it
     bool meets_reservations = false;  // some cores or GRES of those are reserved for others
+    bool is_cut_short = false;        // the work budget has limited a decision about it
 };
 
 // Since slurmctld started.
@@ -56,6 +57,7 @@ struct Statistics {
     struct Mode {
         uint64_t placed = 0;
         uint64_t refused = 0;
+        uint64_t cut_short = 0;  // of either, by the work budget
         uint64_t nanoseconds = 0;
         std::array<uint64_t, kNanoseconds.size() + 1> latency{};
     };

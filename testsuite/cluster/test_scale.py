@@ -1,5 +1,10 @@
 """Wide jobs on hundreds of nodes, where a search that gives up does harm that small tests miss."""
 
+import dataclasses
+import json
+import random
+import re
+
 import pytest
 
 from harness import ClusterSpec, Gpus, Nodes, wait_for
@@ -121,3 +126,32 @@ def test_preemptor_takes_idle_small_nodes_before_busy_large_ones(make_cluster):
     job, victims = victims_of(cluster, f"-n{36_000 + 50 * 48}")
     assert victims == 50
     assert int(job["NumCPUs"]) == 36_000 + 50 * 48
+
+
+@pytest.mark.ours
+def test_decision_that_the_budget_cuts_short_is_counted_logged_once_and_explained(make_cluster):
+    """Four jobs of five random nodes share each node, so the fewest victims are hard to find."""
+    tiers = {**TIERS, "low": TIERS["low"] + " GraceTime=600"}
+    spec = large([Nodes("n[1-200]", 1, 4, cloud=True)], PREEMPTION, partitions=tiers)
+    cluster = make_cluster(dataclasses.replace(spec, ledger={"SnapshotInterval": "1"}))
+    dice = random.Random(1)
+    for _ in range(4):
+        names = dice.sample(expand_names("n[1-200]"), 200)
+        for first in range(0, 200, 5):
+            cluster.submit(f"-p low -t600 -N5 --mem=1 -w {','.join(names[first:first + 5])}")
+    wait_for(lambda: count_placed(cluster, "low") == 160, "160 jobs to start")
+    assert "work budget" not in cluster.log()
+    job = cluster.submit("-N50 --exclusive -t60")
+
+    def decisions_cut_short():
+        text = cluster.run("sledger metrics", check=False).stdout
+        return sum(map(int, re.findall(r"^slurm_ledger_decisions_cut_short_total\S+ (\d+)$", text,
+                                       re.M)))
+
+    wait_for(decisions_cut_short, "a decision to be cut short")
+    at_first = decisions_cut_short()
+    cluster.run(f"scontrol update job={job} NumNodes=130")
+    wait_for(lambda: decisions_cut_short() > at_first, "another to be cut short")
+    assert cluster.log().count(f"JobId={job}: the work budget cut a decision short") == 1
+    assert "The work budget cut a decision" in cluster.run(f"sledger why {job}").stdout
+    assert json.loads(cluster.run(f"sledger why {job} --json").stdout)["partitions"][0]["cut_short"]

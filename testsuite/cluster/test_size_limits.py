@@ -52,13 +52,11 @@ def test_job_of_more_gpu_types_is_refused_and_the_log_says_why(make_cluster):
     assert cluster.start("--gpus=a:1,b:1,c:1,d:1").holdings["n1"].gpus == {0, 1, 2, 3}
 
 
-def test_job_that_outlasts_the_search_waits_and_the_log_says_why(make_cluster):
+def test_job_that_no_division_of_its_gpus_fits_is_refused_at_once(make_cluster):
     """The nodes have enough of each type, but CPUs for only six of their eight GPUs."""
     gpus = [Gpus(4, "a"), Gpus(4, "b")]
     cluster = make_cluster(ClusterSpec([Nodes("n[1-60]", cores=6, gpus=gpus, cloud=True)]))
-    beyond = cluster.submit("-N40 --gpus=a:121,b:121 --cpus-per-gpu=2")
-    assert "does not fit: search_limit" in cluster.log()
-    assert cluster.job(beyond).state == "PENDING" and cluster.job(beyond)["Priority"] != "0"
-    cluster.cancel(beyond)
+    assert_refused(cluster, "-N40 --gpus=a:121,b:121 --cpus-per-gpu=2")
+    assert "work budget" not in cluster.log()
     job = cluster.submit("-N40 --gpus=a:120,b:120 --cpus-per-gpu=2")
     assert len(cluster.wait_for_state(job, "CONFIGURING").nodes) == 40

@@ -78,6 +78,18 @@ void take_sums(const NodeLoad& load, uint32_t jobs_that_fill_a_core, AvailableRe
 
 }  // namespace
 
+void AvailableResources::reset(const Shape& idle, bool with_gres) {
+    shape = &idle;
+    for (uint32_t w = 0; w < idle.words(); ++w) {
+        cores.word(w) = idle.all_cores().word(w);
+        partition_cores.word(w) = 0;
+    }
+    memory = idle.memory();
+    gpus = idle.gpus();
+    claimed = gres_held = false;
+    if (with_gres) units.assign(idle.unit_amounts().begin(), idle.unit_amounts().end());
+}
+
 void AvailableResources::remove(const GresHold& hold) {
     const Pool* pool = shape->find_pool(hold.kind);
     if (pool == nullptr || !pool->consumable) return;
@@ -143,16 +155,8 @@ bool AvailableReader::is_suspendable(const Partition& other) const {
 
 void AvailableReader::read(NodeIndex node, const View& view, bool with_gres,
                            AvailableResources& avail) {
-    const Shape& shape = ledger_.cluster().shape(node);
-    avail.shape = &shape;
-    for (uint32_t w = 0; w < shape.words(); ++w) {
-        avail.cores.word(w) = shape.all_cores().word(w);
-        avail.partition_cores.word(w) = 0;
-    }
-    avail.memory = shape.memory();
-    avail.gpus = shape.gpus();
-    avail.claimed = false;
-    avail.gres_held = false;
+    with_gres = with_gres || request_.whole_node || !request_.gres.empty();
+    avail.reset(ledger_.cluster().shape(node), with_gres);
     if (sums_will_do(node, view)) {
         const uint32_t most =
             request_.oversubscribe == OverSubscribe::kYes ? partition_.jobs_per_core : 1;
@@ -160,7 +164,7 @@ void AvailableReader::read(NodeIndex node, const View& view, bool with_gres,
     } else {
         take_each_job(node, view, avail);
     }
-    if (with_gres || request_.whole_node || !request_.gres.empty()) take_gres(node, view, avail);
+    if (with_gres) take_gres(node, view, avail);
 }
 
 // Whether the node's totals are enough, as they usually are. Reading each job misses the cache.
@@ -275,7 +279,6 @@ void AvailableReader::take_cores_shared_by(uint32_t jobs, Counts counts,
 
 void AvailableReader::take_gres(NodeIndex node, const View& view, AvailableResources& avail) const {
     const Shape& shape = *avail.shape;
-    avail.units.assign(shape.unit_amounts().begin(), shape.unit_amounts().end());
     if (shape.pools().empty() || view.ideal) return;
     // Named devices go first, so that a plain count takes only what is left.
     for (const bool named : {true, false}) {

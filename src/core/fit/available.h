@@ -18,6 +18,8 @@ struct AvailableResources {
     bool claimed = false;    // a job here rules out sharing the node with this one
     bool gres_held = false;  // some GRES is in use or reserved
 
+    // Makes all of an idle node available.
+    void reset(const Shape& idle, bool with_gres);
     // Takes away GRES that somebody else holds.
     void remove(const GresHold& hold);
     // Reserving a whole device also takes away its shards or MPS shares, and the other way round.

@@ -7,14 +7,8 @@
 namespace ledger {
 namespace {
 
-// With more zones than this, only single zones and the sets that grow from the best are tried.
-constexpr uint32_t kZonesTriedInFull = 8;
-
-// The next larger number that has as many bits set.
-uint64_t next_combination(uint64_t set) {
-    const uint64_t carried = set + (set & -set);
-    return carried | (set ^ carried) >> (std::countr_zero(set) + 2);
-}
+// With more zones than this, the sets that grow from the best are tried before the others.
+constexpr uint32_t kFewZones = 8;
 
 // Turns amounts into the most that the best one, two, three... of them add up to.
 void accumulate_best(std::span<uint64_t> amounts) {
@@ -142,23 +136,11 @@ uint64_t NodeFit::zones_if_sufficient(uint64_t rows) const {
     return zones;
 }
 
-// Visits sets of `count` live zones, as positions among them, until `visit` returns true.
+// Visits the `count` live zones that are the best for each resource in turn, as positions among
+// them, until `visit` returns true.
 template <typename Visit>
-bool NodeFit::any_zone_set(uint32_t count, Visit visit) const {
+bool NodeFit::any_likely_zone_set(uint32_t count, Visit visit) const {
     const uint32_t live = live_zones_.size();
-    if (count == 1) {
-        for (uint32_t row = 0; row < live; ++row) {
-            if (visit(bit(row))) return true;
-        }
-        return false;
-    }
-    if (live <= kZonesTriedInFull) {
-        for (uint64_t rows = low_bits(count); rows < bit(live); rows = next_combination(rows)) {
-            if (visit(rows)) return true;
-        }
-        return false;
-    }
-    // There are too many sets to try, so take the best zones for each resource in turn.
     const size_t columns = zone_needs_.size();
     std::array<uint8_t, kWordBits> order{};
     std::iota(order.begin(), order.end(), 0);
@@ -187,6 +169,7 @@ Refusal NodeFit::bound_by_counts(const NodeQuota& quota, const NodeQuota& reach,
 Refusal NodeFit::fit_bound(const NodeQuota& quota, bool optimize) {
     const auto [fewest, most] = zone_counts(quota, quota);
     Refusal refusal = Refusal::kBinding;
+    bool is_found = false;
     uint64_t best_zones = 0;
     std::tuple<uint32_t, uint32_t, uint64_t> best_cost;
     const auto ends_search = [&](uint64_t rows) {
@@ -209,11 +192,22 @@ Refusal NodeFit::fit_bound(const NodeQuota& quota, bool optimize) {
         return false;
     };
     for (uint32_t count = fewest; count <= most; ++count) {
-        if (any_zone_set(count, ends_search)) return Refusal::kNone;
+        const bool has_many = live_zones_.size() > kFewZones && count > 1;
+        if (has_many && any_likely_zone_set(count, ends_search)) return Refusal::kNone;
+        uint32_t tries = 0;
+        any_combination(live_zones_.size(), count, [&](uint64_t rows) {
+            if (has_many && best_zones != 0) return true;
+            if (++tries > kMostSocketSets) return budget_.cut_short();
+            return is_found = ends_search(rows);
+        });
+        budget_.spend(tries * work::kScanEntry);
+        if (is_found) return Refusal::kNone;
         // More zones are worth trying only if they might do with fewer cores.
         if (best_zones != 0 && std::get<0>(best_cost) <= zone_needs_.back()) break;
     }
-    return best_zones == 0 ? refusal : fit_in_zones(best_zones, quota, true);
+    if (best_zones == 0) return refusal;
+    refusal = fit_in_zones(best_zones, quota, true);
+    return refusal == Refusal::kNone ? refusal : fit_in_zones(best_zones, quota, false);
 }
 
 Refusal NodeFit::fit_in_zones(uint64_t zones, const NodeQuota& quota, bool optimize) {
@@ -240,23 +234,24 @@ uint64_t NodeFit::zones_with(std::span<const uint32_t> cores_by_socket) const {
     return zones;
 }
 
-// The GRES that is granted first decides which zones the others must cover, so each gets a turn.
+// The GRES that is granted first decides which zones the others must cover, so each order is tried.
 bool NodeFit::grant_near(uint64_t zones, const NodeQuota& quota, bool optimize) {
-    for (size_t first = 0; first < supplies_.size(); ++first) {
+    grant_order_.resize(supplies_.size());
+    std::iota(grant_order_.begin(), grant_order_.end(), 0);
+    for (uint32_t tries = 0; tries < kMostSocketSets; ++tries) {
         layout_.granted.assign(avail_->units.size(), 0);
         uint64_t unserved = zones;
-        for (size_t step = 0; step < supplies_.size(); ++step) {
-            const size_t w = (first + step) % supplies_.size();
+        for (const size_t w : grant_order_) {
             const GresSupply& supply = supplies_[w];
-            const uint64_t near = supply.units_near(zones);
-            const uint64_t amount = units_of(request_, w, quota, 1);
-            if (!supply.take(*avail_, amount, near, unserved, optimize, layout_.granted)) {
+            if (!supply.take(*avail_, units_of(request_, w, quota, 1), supply.units_near(zones),
+                             unserved, optimize, layout_.granted))
                 return false;
-            }
         }
         if (unserved == 0) return true;
+        if (!std::next_permutation(grant_order_.begin(), grant_order_.end())) return false;
+        budget_.spend(work::kTryLayout);
     }
-    return false;
+    return !budget_.cut_short();
 }
 
 }  // namespace ledger

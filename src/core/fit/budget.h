@@ -26,18 +26,31 @@ public:
 
     void spend(uint64_t steps) { spent_ += steps; }
     uint64_t spent() const { return spent_; }
+    uint64_t left() const { return limit_ - std::min(limit_, spent_); }
     bool is_spent(uint64_t steps_ahead = 0) const { return spent_ + steps_ahead > limit_; }
     // Whether the work is 25% over the limit. From then on, callers accept any valid answer.
     bool is_overdrawn(uint64_t steps_ahead = 0) const {
         return spent_ + steps_ahead > limit_ * 5 / 4;
     }
+    // Whether a search for any placement at all must end. It may take twice the limit, and always
+    // gets a little, since reading a large cluster can spend the whole budget.
+    bool is_out_for_search(uint64_t spent_at_start) const {
+        return spent_ > 2 * limit_ && spent_ - spent_at_start > kLeastSearch;
+    }
+    // Notes that work was left out, so that the answer may not be the best. Returns true.
+    bool cut_short() { return is_cut_short_ = true; }
+    bool is_cut_short() const { return is_cut_short_; }
+    // For a caller that leaves out its work if the budget is spent.
+    bool runs_out(uint64_t steps_ahead = 0) { return is_spent(steps_ahead) && cut_short(); }
 
 private:
     static constexpr uint64_t kStepsPerNode = 3000;
+    static constexpr uint64_t kLeastSearch = 2'000'000;
     static constexpr size_t kLeastNodes = 10'000;
 
     uint64_t limit_;
     uint64_t spent_ = 0;
+    bool is_cut_short_ = false;
 };
 
 }  // namespace ledger

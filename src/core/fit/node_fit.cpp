@@ -348,13 +348,14 @@ const Layout& NodeFit::lay_out(const NodeQuota& quota) {
         return layout_;
     }
     if (per_socket_gres_) {
-        fit_per_socket(quota, true);
+        if (fit_per_socket(quota, true) != Refusal::kNone) fit_per_socket(quota, false);
         return layout_;
     }
     const bool together =
         has_bound_gres_ && fit_bound(quota, true) == Refusal::kNone &&
         (request_.enforce_binding || (layout_.footprint == promised && !splits_shards()));
-    if (!together) fit_unbound(quota, true);
+    // The best linked GPUs can bring fewer restricted cores than those that the check counted on.
+    if (!together && fit_unbound(quota, true) != Refusal::kNone) fit_unbound(quota, false);
     if (!together || count_bits(zones_with(layout_.room)) > 1) match_gpus_to_tasks(quota);
     return layout_;
 }
@@ -388,6 +389,40 @@ uint64_t NodeFit::cores_within_limits() const {
     const bool by_socket = partition_.max_cpus_per_socket != kUnlimited;
     return std::min<uint64_t>(partition_cpus_left_ / shape_->threads(),
                               by_socket ? total_of(room_) : kUnlimited);
+}
+
+bool NodeFit::is_tied_to_cores(size_t want) const {
+    const GresWant& wanted = request_.gres[want];
+    return (request_.enforce_binding && supplies_[want].is_bound()) || has_restricted_ ||
+           wants_overlap_ || wanted.cpus_per_unit != 0 || wanted.memory_per_unit.count != 0 ||
+           (wanted.is_gpu && request_.tasks_per_gpu != 0);
+}
+
+uint64_t NodeFit::hash_of_state() const {
+    const bool counts_will_do = !has_restricted_ && !partition_.limits_cpus();
+    const uint32_t size = shape_->cores_per_socket();
+    const CoreMask free = free_cores();
+    uint64_t hash = mix(reinterpret_cast<uintptr_t>(shape_), static_cast<uint64_t>(refusal_));
+    for (uint32_t first = 0; first < shape_->cores(); first += size)
+        hash = mix(hash, free.count(first, size));
+    for (uint32_t w = 0; w < shape_->words() && !counts_will_do; ++w)
+        hash = mix(mix(hash, free.word(w)), avail_->partition_cores.word(w));
+    // Memory beyond what the job could use here makes no difference.
+    const Mebibytes of_use = request_.memory_basis == MemoryBasis::kPerGres
+                                 ? avail_->memory
+                                 : memory_for({}, mul_sat(free.count(), shape_->threads()));
+    hash = mix(hash, std::min(avail_->memory, of_use).count);
+    // A sum does not depend on the order, so it matters only how many like units are free.
+    for (const Pool& pool : shape_->pools()) {
+        for (uint32_t i = 0; i < pool.units.size() && !request_.gres.empty(); ++i) {
+            const uint32_t unit = shape_->first_unit(pool) + i;
+            const uint64_t like =
+                mix(counts_will_do ? shape_->zones_near(unit) : unit,
+                    static_cast<uint64_t>(pool.units[i].type) << 32 | shape_->first_unit(pool));
+            hash += mix(like, avail_->units[unit]);
+        }
+    }
+    return hash;
 }
 
 uint32_t NodeFit::cores_per_task() const { return divide_up(task_width_, task_threads_); }

@@ -76,6 +76,10 @@ public:
     uint32_t free_cpus() const { return free_cores_ * shape_->threads(); }
     // The most cores that MaxCPUsPerNode and MaxCPUsPerSocket leave to the job.
     uint64_t cores_within_limits() const;
+    // Whether the amount of a wanted GRES has a bearing on the cores or on other GRES.
+    bool is_tied_to_cores(size_t want) const;
+    // The same for two nodes that take the same quotas.
+    uint64_t hash_of_state() const;
     CoreMask free_cores() const { return avail_->cores & usable_; }
 
 private:
@@ -97,6 +101,10 @@ private:
         uint32_t restricted_room = 0;  // a part of `room`
     };
     using Neighbourhoods = std::span<const Neighbourhood>;
+
+    // Of one size; that is all of them for up to 16 sockets. The limit does not depend on the
+    // budget, because a quota that fitted must fit again when its cores are chosen.
+    static constexpr uint32_t kMostSocketSets = 12'870;
 
     void adapt_to(const Shape& shape);
     void find_usable_cores();
@@ -130,6 +138,7 @@ private:
     bool grant_by_socket(std::span<const uint32_t> sockets, bool optimize);
     bool grant_rest(uint64_t zones, const NodeQuota& quota, uint32_t sockets, bool optimize);
     Refusal fill_sockets(const Load& load);
+    Refusal fill_room(const Load& load);
     bool place_tasks_by_socket(uint64_t tasks);
     uint64_t take_whole_sockets(uint64_t cores);
 
@@ -140,7 +149,7 @@ private:
     bool has_a_cpu_beside_each_task(const NodeQuota& quota) const;
     uint64_t zones_if_sufficient(uint64_t rows) const;
     template <typename Visit>
-    bool any_zone_set(uint32_t count, Visit visit) const;
+    bool any_likely_zone_set(uint32_t count, Visit visit) const;
     Refusal bound_by_counts(const NodeQuota& quota, const NodeQuota& reach, const Load& load);
     Refusal fit_bound(const NodeQuota& quota, bool optimize);
     Refusal fit_in_zones(uint64_t zones, const NodeQuota& quota, bool optimize);
@@ -200,6 +209,7 @@ private:
     Layout layout_;
     std::vector<uint64_t> zone_needs_;
     std::vector<uint32_t> chosen_sockets_;
+    std::vector<uint32_t> grant_order_;
 };
 
 // Completes a layout whose `room` and `taken` are set. The cores are tested first because that is

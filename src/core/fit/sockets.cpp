@@ -4,12 +4,6 @@
 #include "core/fit/node_fit.h"
 
 namespace ledger {
-namespace {
-
-// With more sockets than this, a per-socket GRES is tried only on those with the most room.
-constexpr uint32_t kSocketsTriedInFull = 4;
-
-}  // namespace
 
 void NodeFit::open_all_sockets() {
     count_room();
@@ -36,7 +30,11 @@ Refusal NodeFit::fit_unbound(const NodeQuota& quota, bool optimize) {
     const Refusal refusal = fit_with_gres_near(shape_->all_zones());
     if (refusal == Refusal::kNone || !has_restricted_ || !sockets_matter_) return refusal;
     // A GPU's restricted cores are of no use on a socket that the job cannot have.
-    return fit_with_gres_near(zones_with(room_)) == Refusal::kNone ? Refusal::kNone : refusal;
+    if (fit_with_gres_near(zones_with(room_)) == Refusal::kNone) return Refusal::kNone;
+    // Nor are they on a socket that the job has filled, so GPUs on several sockets may do.
+    const bool fits_bound = has_bound_gres_ && fit_bound(quota, optimize) == Refusal::kNone &&
+                            layout_.footprint.cores == load_of(quota, sockets).cores;
+    return fits_bound ? Refusal::kNone : refusal;
 }
 
 Refusal NodeFit::narrow_room(const Load& load, const CoreMask& cores) {
@@ -53,7 +51,37 @@ Refusal NodeFit::narrow_room(const Load& load, const CoreMask& cores) {
     return Refusal::kNone;
 }
 
+// Whole sockets can differ in size. Then those that suit the tasks best may be charged too much
+// memory, or too many CPUs for the partition, while others are not.
 Refusal NodeFit::fill_sockets(const Load& load) {
+    if (request_.cr_type != ConsumableResource::kSocket) return fill_room(load);
+    const auto differs = [&](uint32_t room) {
+        return room != 0 && room != shape_->cores_per_socket();
+    };
+    if (std::ranges::none_of(layout_.room, differs)) return fill_room(load);
+    const std::vector<uint32_t> room = layout_.room;
+    const std::vector<uint32_t> taken = layout_.taken;
+    const Refusal refusal = fill_room(load);
+    if (refusal != Refusal::kMemory && refusal != Refusal::kPartitionLimit) return refusal;
+    const uint32_t sockets = std::min<size_t>(room.size(), kWordBits);
+    uint32_t tries = 0;
+    bool fits = false;
+    const auto ends_search = [&](uint64_t set) {
+        if (++tries > kMostSocketSets) return budget_.cut_short();
+        budget_.spend(work::kCheckCounts);
+        layout_.taken = taken;
+        layout_.room.assign(room.size(), 0);
+        for_each_bit(set, [&](uint32_t socket) { layout_.room[socket] = room[socket]; });
+        return fits = std::ranges::equal(taken, layout_.room, std::less_equal()) &&
+                      fill_room(load) == Refusal::kNone;
+    };
+    for (uint32_t count = 1; count < sockets; ++count) {
+        if (any_combination(sockets, count, ends_search)) break;
+    }
+    return fits ? Refusal::kNone : refusal;
+}
+
+Refusal NodeFit::fill_room(const Load& load) {
     if (request_.tasks_per_socket != 0 && !place_tasks_by_socket(load.tasks)) {
         return Refusal::kSockets;
     }
@@ -175,22 +203,20 @@ Refusal NodeFit::fit_per_socket(const NodeQuota& quota, bool optimize) {
 // Chooses `count` of the first `open` sockets in order, those with the most room first.
 template <typename Fit>
 Refusal NodeFit::try_socket_sets(uint32_t open, uint32_t count, Fit fit) {
-    const bool in_full = open <= kSocketsTriedInFull;
     Refusal refusal = Refusal::kBinding;
-    for (uint64_t set = 1; set < (in_full ? bit(open) : 2); ++set) {
-        if (in_full && count_bits(set) != count) continue;
+    uint32_t tries = 0;
+    any_combination(std::min(open, kWordBits), count, [&](uint64_t set) {
+        if (++tries > kMostSocketSets) return budget_.cut_short();
         chosen_sockets_.clear();
-        for (uint32_t rank = 0; rank < open; ++rank) {
-            if (in_full ? (set & bit(rank)) != 0 : rank < count) {
-                chosen_sockets_.push_back(socket_order_[rank]);
-            }
-        }
+        for_each_bit(set, [&](uint32_t rank) { chosen_sockets_.push_back(socket_order_[rank]); });
         refusal = fit();
-        // The first set is the roomiest, so if it lacks room they all do.
-        const bool hopeless = refusal == Refusal::kSockets && set == low_bits(count) &&
-                              !has_restricted_ && !is_limited_;
-        if (refusal == Refusal::kNone || hopeless) break;
-    }
+        // The first set is the roomiest, so if it lacks room they all do. And no set changes what
+        // the job is charged, unless it takes whole sockets or counts its tasks by socket.
+        const bool lacks_room = refusal == Refusal::kSockets && !has_restricted_ && !is_limited_;
+        const bool lacks_memory = refusal == Refusal::kMemory && request_.tasks_per_socket == 0 &&
+                                  request_.cr_type != ConsumableResource::kSocket;
+        return refusal == Refusal::kNone || (lacks_room && tries == 1) || lacks_memory;
+    });
     return refusal;
 }
 

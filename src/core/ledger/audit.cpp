@@ -49,6 +49,7 @@ std::vector<std::string> Ledger::audit() const {
             differences.push_back("the timeline of node " + std::to_string(node) + " is wrong");
         }
         if (loads_[node] != rebuilt.loads_[node] ||
+            node_classes_.counts_of(node) != rebuilt.node_classes_.counts_of(node) ||
             !same_counters(counters_, rebuilt.counters_, node)) {
             differences.push_back("the counters of node " + std::to_string(node) + " are wrong");
         }

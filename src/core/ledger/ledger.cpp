@@ -15,6 +15,7 @@ Ledger::Ledger(Cluster cluster)
     : cluster_(std::move(cluster)),
       node_jobs_(cluster_.node_count()),
       loads_(cluster_.node_count()),
+      node_classes_(cluster_.node_count()),
       node_generation_(cluster_.node_count()) {
     const size_t padded = size_t{words_for(cluster_.node_count())} * kWordBits;
     for (auto& cores : counters_.open_cores) cores.resize(padded);
@@ -193,6 +194,8 @@ void Ledger::recount(NodeIndex node) noexcept {
     counters_.free_gpus[node] = sub_sat(shape.gpus(), load.gpus());
     counters_.running_jobs[node] = load.running_jobs();
     counters_.next_release[node] = node_jobs_[node].empty() ? kNever : node_jobs_[node].front().end;
+    node_classes_.set(node, {cluster_.shape_index(node), open_cores[0], counters_.free_memory[node],
+                             counters_.free_gpus[node], node_jobs_[node].empty()});
     node_generation_[node] = ++generation_;
 }
 

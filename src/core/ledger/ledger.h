@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/ledger/node_classes.h"
 #include "core/ledger/node_load.h"
 #include "core/model/cluster.h"
 
@@ -69,6 +70,7 @@ public:
     std::span<const NodeJob> node_jobs(NodeIndex node) const { return node_jobs_[node]; }
     const NodeLoad& load(NodeIndex node) const { return loads_[node]; }
     const Counters& counters() const { return counters_; }
+    const NodeClasses& node_classes() const { return node_classes_; }
     const GpuUse& gpu_use() const { return gpu_use_; }
     const std::map<GresType, GpuTotals>& gpu_totals() const { return gpu_totals_; }
     uint32_t whole_block_jobs() const { return whole_block_jobs_; }
@@ -102,6 +104,7 @@ private:
     std::vector<std::vector<NodeJob>> node_jobs_;
     std::vector<NodeLoad> loads_;
     Counters counters_;
+    NodeClasses node_classes_;
     GpuUse gpu_use_;
     std::map<GresType, GpuTotals> gpu_totals_;  // has an entry for the GPU model of every node
     uint32_t whole_block_jobs_ = 0;

@@ -32,6 +32,8 @@ public:
         const Allocation& allocation = job.booking->record.allocation;
         for (const Holding& held : allocation.holdings()) touched_.set(held.node);
     }
+    // For a job that has been a preemptee before.
+    void set_fate(Slot slot, JobFate fate) { fates_[slot] = fate; }
     JobFate of(const NodeJob& node_job) const { return fates_[node_job.slot]; }
     bool any_from(NodeIndex node, const Ledger& ledger) const {
         const auto is_preempted = [&](const NodeJob& node_job) {

@@ -26,6 +26,12 @@ constexpr uint32_t count_bits(uint64_t word) {
     return (((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
 }
 
+// Adds a value to a hash.
+constexpr uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = ((hash + 0x632be59bd9b4e019) ^ value) * 0x9e3779b97f4a7c15;
+    return (hash ^ hash >> 32) * 0xd6e8feb86659fd93 ^ hash >> 29;
+}
+
 template <typename Visit>
 void for_each_bit(uint64_t word, Visit visit) {
     for (; word != 0; word &= word - 1) visit(static_cast<uint32_t>(std::countr_zero(word)));
@@ -35,6 +41,19 @@ template <typename Visit>
 void for_each_bit(std::span<const uint64_t> words, Visit visit) {
     for (uint32_t w = 0; w < words.size(); ++w) {
         for_each_bit(words[w], [&](uint32_t index) { visit(w * kWordBits + index); });
+    }
+}
+
+// Visits the sets of `count` of the first `size` bits, lowest first, until `visit` returns true.
+template <typename Visit>
+bool any_combination(uint32_t size, uint32_t count, Visit visit) {
+    if (count == 0 || count > size) return false;
+    const uint64_t last = low_bits(count) << (size - count);
+    for (uint64_t set = low_bits(count);;) {
+        if (visit(set)) return true;
+        if (set == last) return false;
+        const uint64_t carried = set + (set & -set);
+        set = carried | (set ^ carried) >> 2 >> std::countr_zero(set);
     }
 }
 

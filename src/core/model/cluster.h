@@ -60,6 +60,7 @@ public:
     size_t shape_count() const { return shapes_.size(); }
     uint32_t shape_index(NodeIndex node) const { return shape_of_node_[node]; }
     const Shape& shape(NodeIndex node) const { return *shapes_[shape_of_node_[node]]; }
+    const Shape& shape_at(uint32_t index) const { return *shapes_[index]; }
     // The most of one GRES that any node has.
     uint64_t most_of(GresKind kind) const;
 

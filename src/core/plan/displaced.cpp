@@ -1,11 +1,11 @@
 #include "core/plan/displaced.h"
 
 #include <set>
+#include <tuple>
 
 namespace ledger {
 namespace {
 
-constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
 constexpr uint64_t kCostOfCpu = 1 << 10;
 
 // How much of a unit a job keeps from others. A device is whole or in parts, never both, so a job
@@ -36,7 +36,13 @@ std::span<const DisplacedJobs::Job> DisplacedJobs::on(const NodeAssignment& assi
     if (jobs_.empty()) return {};
     evaluator_.read(assignment.node, node_);
     NodeFit& fit = node_.fit;
-    if (fit.check(assignment.quota) != Refusal::kNone) return {};
+    // A coupled demand's capacity is only a bound, which the node cannot reach even without them.
+    if (fit.check(assignment.quota) != Refusal::kNone) {
+        std::ranges::sort(jobs_, std::greater(), [](const Job& job) {
+            return std::tuple(!job.gres.empty(), job.cores, job.slot);
+        });
+        return jobs_;
+    }
     const Request& request = evaluator_.request();
     for (size_t w = 0; w < request.gres.size() && !request.whole_node; ++w)
         free_gres(request.gres[w], units_of(request, w, assignment.quota, fit.gres_sockets()));
@@ -72,8 +78,10 @@ void DisplacedJobs::list_jobs(NodeIndex node) {
             std::min<uint64_t>(allocation.size(), evaluator_.demand().wanted_nodes);
         const uint64_t cpus = uint64_t{allocation[node_job.holding].cpus} * allocation.size();
         const bool gone = fate == JobFate::kGone;
-        jobs_.push_back({(kCostOfJob + cpus * kCostOfCpu) / shared_by, node_job.slot,
-                         node_job.cores, gone ? node_job.memory().count : 0,
+        const uint64_t cost = costs_ != nullptr ? (*costs_)[node_job.slot]
+                                                : (kCostOfJob + cpus * kCostOfCpu) / shared_by;
+        jobs_.push_back({cost, node_job.booking, node_job.slot, fate, node_job.cores,
+                         gone ? node_job.memory().count : 0,
                          gone ? allocation.gres(node_job.holding) : std::span<const GresHold>(),
                          node_job.booking->partition == partition_});
     }
@@ -171,10 +179,13 @@ void DisplacedJobs::free_cores_and_memory(const Footprint& need) {
     memory = sub_sat(memory, avail.memory.count);
     const auto relief = [&](const Job& job) {
         const auto part = [](uint64_t given, uint64_t missing) {
-            return given >= missing ? 1.0
-                                    : static_cast<double>(given) / static_cast<double>(missing);
+            return static_cast<double>(std::min(given, missing)) /
+                   static_cast<double>(std::max<uint64_t>(1, missing));
         };
-        return std::pair(part(job.cores, cores) + part(job.memory, memory), ~job.cost);
+        // A job's CPUs only break ties.
+        const uint64_t cost = job.cost / (kCostOfJob / 1024) + 1;
+        const double freed = part(job.cores, cores) + part(job.memory, memory);
+        return std::pair(freed / static_cast<double>(cost), ~job.cost);
     };
     while (!staying().empty() && cores + memory > 0) {
         const std::span<Job> jobs = staying();

@@ -7,6 +7,8 @@
 
 namespace ledger {
 
+constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
+
 // The holders of the cheapest devices go first. Then the largest jobs go until the cores and the
 // memory suffice, and the last to go is the cheapest job that frees the remainder.
 class DisplacedJobs {
@@ -14,16 +16,20 @@ public:
     // A preemptee on one node.
     struct Job {
         uint64_t cost;  // much for the job, and a little for each of its CPUs
+        const Booking* booking;
         Slot slot;
+        JobFate fate;
         uint64_t cores;
         uint64_t memory;
         std::span<const GresHold> gres;
         bool in_our_partition;
     };
 
-    explicit DisplacedJobs(NodeEvaluator& evaluator) : evaluator_(evaluator) {}
+    // `costs` replaces the usual cost of each job on each of its nodes.
+    explicit DisplacedJobs(NodeEvaluator& evaluator, const BySlot<uint64_t>* costs = nullptr)
+        : evaluator_(evaluator), costs_(costs) {}
 
-    // Valid until the next call.
+    // In the order in which they would go. Valid until the next call.
     std::span<const Job> on(const NodeAssignment& assignment);
     // The cost of all the preemptees in the node's block, for a job with --exclusive=topo.
     uint64_t cost_of_block(NodeIndex node);
@@ -55,6 +61,7 @@ private:
     void free_cores_and_memory(const Footprint& need);
 
     NodeEvaluator& evaluator_;
+    const BySlot<uint64_t>* costs_;
     NodeReading node_ = evaluator_.new_reading();
     const std::optional<PartitionId> partition_ =
         evaluator_.scope().ledger.cluster().find_partition_id(evaluator_.request().partition);

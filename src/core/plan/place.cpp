@@ -1,5 +1,6 @@
 #include "core/plan/place.h"
 
+#include "core/select/one_node.h"
 #include "core/select/rebalance.h"
 
 namespace ledger {
@@ -30,8 +31,14 @@ std::optional<Placement> Placer::place(View view) {
 std::optional<Placement> Placer::place_as_viewed(const View& view) {
     if (evaluator_.demand().failure != PlacementFailure::kNone) return std::nullopt;
     evaluator_.set_view(view);
+    if (auto placement = place_on_one_node()) return placement;
     std::vector<Candidate> candidates = evaluator_.candidates();
     return place_on(candidates);
+}
+
+std::optional<Placement> Placer::place_on_one_node() {
+    std::optional<Candidate> node = best_single_node(evaluator_);
+    return node ? place_on({&*node, 1}) : std::nullopt;
 }
 
 std::optional<Placement> Placer::place_on(std::span<Candidate> candidates) {

@@ -26,6 +26,8 @@ public:
     std::optional<Placement> place(View view);
     // Places at exactly the view's overlap.
     std::optional<Placement> place_as_viewed(const View& view);
+    // Places the job on one node in the present view, if that is quick to do; see one_node.h.
+    std::optional<Placement> place_on_one_node();
     std::optional<Placement> place_on(std::span<Candidate> candidates);
 
     Charge charge_of(const Placement& placement);
@@ -33,6 +35,7 @@ public:
     PlacementFailure failure() const;
     WorkBudget& budget() { return evaluator_.budget(); }
     NodeEvaluator& evaluator() { return evaluator_; }
+    NodeChooser& chooser() { return chooser_; }
 
 private:
     NodeEvaluator evaluator_;

@@ -1,40 +1,22 @@
 #include "core/plan/preempt.h"
 
-#include <tuple>
-
 #include "core/plan/displaced.h"
+#include "core/plan/fewest_victims.h"
+#include "core/plan/victim_set.h"
 
 namespace ledger {
 namespace {
 
-using Job = PreempteeSet::Job;
-
-// The victims' jobs in the ledger, looked up once.
-class VictimBookings {
-public:
-    VictimBookings(const Ledger& ledger, std::span<const Victim> victims) {
-        bookings_.reserve(victims.size());
-        firsts_.reserve(victims.size() + 1);
-        for (const Victim& victim : victims) {
-            for (const JobId id : victim.jobs) {
-                if (const Booking* booking = ledger.find_booking(id))
-                    bookings_.emplace_back(*booking);
-            }
-            firsts_.push_back(bookings_.size());
-        }
-    }
-
-    std::span<const Job> of(size_t victim) const {
-        return std::span(bookings_).subspan(firsts_[victim], firsts_[victim + 1] - firsts_[victim]);
-    }
-    bool any_is(size_t victim, const BySlot<bool>& marked) const {
-        return std::ranges::any_of(of(victim), [&](Job job) { return marked[job.slot]; });
-    }
-
-private:
-    std::vector<Job> bookings_;
-    std::vector<uint32_t> firsts_{0};
-};
+// The victims in order of merit, the highest first.
+template <typename Merit>
+std::vector<size_t> by_merit(std::vector<size_t> victims, Merit merit) {
+    std::vector<std::pair<decltype(merit(0)), size_t>> rated;
+    rated.reserve(victims.size());
+    for (const size_t victim : victims) rated.emplace_back(merit(victim), victim);
+    std::ranges::sort(rated, std::greater());
+    std::ranges::transform(rated, victims.begin(), [](const auto& entry) { return entry.second; });
+    return victims;
+}
 
 class Preemptor {
 public:
@@ -42,115 +24,60 @@ public:
         : placer_(placer),
           evaluator_(placer.evaluator()),
           ledger_(evaluator_.scope().ledger),
-          candidates_(candidates),
-          bookings_(ledger_, candidates),
-          preemptees_(std::make_unique<PreempteeSet>(ledger_, candidates.size())),
-          view_{time, preemptees_.get(), evaluator_.deepest_overlap()},
-          gone_(candidates.size()) {}
+          budget_(evaluator_.budget()),
+          victims_(evaluator_, candidates, time) {}
 
     std::optional<Preemption> run() {
-        if (evaluator_.demand().failure != PlacementFailure::kNone || !take_lowest_ranks())
+        if (evaluator_.demand().failure != PlacementFailure::kNone || victims_.size() == 0)
             return std::nullopt;
-        std::optional<Placement> placement = place_on_cheapest_nodes();
-        // A search that runs out of steps can miss on the cheapest nodes what it finds on others.
-        if (!placement) placement = std::move(known_);
-        if (!placement && placer_.failure() == PlacementFailure::kSearchLimit) {
-            placement = placer_.place_as_viewed(view_);
-        }
-        if (!placement) return std::nullopt;
-        put_back_on_the_better_nodes(*placement);
-        put_back_by_moving(*placement);
-        std::vector<size_t> victims;
-        for (size_t victim = 0; victim < gone_.size(); ++victim) {
-            if (gone_[victim]) victims.push_back(victim);
-        }
-        return Preemption{std::move(preemptees_), *std::move(placement), std::move(victims)};
+        take_lowest_ranks();
+        price_nodes();
+        try_preferred_nodes();
+        if (!best_) return std::nullopt;
+        if (best_victims_.size() > 1) try_cheapest_nodes();
+        victims_.take_only(best_victims_);
+        spare_by_moving();
+        // Other jobs have had the search for the cheapest nodes, which says if it was cut short.
+        if (evaluator_.request().contiguous && best_victims_.size() > 1) budget_.runs_out();
+        return std::move(victims_).finish(*std::move(best_));
     }
 
 private:
-    void set_gone(size_t victim, bool gone) {
-        if (gone_[victim] == gone) return;
-        evaluator_.budget().spend(work::kRankNode);
-        gone_[victim] = gone;
-        const JobFate fate = gone ? candidates_[victim].fate : JobFate::kStays;
-        for (const Job job : bookings_.of(victim)) preemptees_->set(job, fate);
-    }
-
-    void take_up_to(uint64_t rank) {
-        for (size_t i = 0; i < candidates_.size(); ++i) set_gone(i, candidates_[i].rank <= rank);
-    }
-
-    bool take_lowest_ranks() {
+    // Takes all victims up to the lowest rank that makes room, and lists the nodes of that view.
+    void take_lowest_ranks() {
         std::vector<uint64_t> ranks;
-        for (const Victim& victim : candidates_) ranks.push_back(victim.rank);
-        std::sort(ranks.begin(), ranks.end());
+        for (size_t victim = 0; victim < victims_.size(); ++victim) {
+            if (ranks.empty() || ranks.back() != victims_.rank_of(victim))
+                ranks.push_back(victims_.rank_of(victim));
+        }
+        std::ranges::sort(ranks);
         ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-        if (ranks.empty()) return false;
         // If the bisection is cut short, the highest ranks are still the first to be put back.
         size_t enough = ranks.size() - 1;
         uint64_t try_cost = 0;
-        for (size_t low = 0; low < enough && !evaluator_.budget().is_spent(try_cost / 2);) {
-            const uint64_t spent_before = evaluator_.budget().spent();
+        for (size_t low = 0; low < enough && !budget_.runs_out(try_cost / 2);) {
+            const uint64_t spent_before = budget_.spent();
             const size_t middle = low + (enough - low) / 2;
-            take_up_to(ranks[middle]);
-            std::vector<Candidate> nodes = candidate_nodes();
+            victims_.take_up_to(ranks[middle]);
+            std::vector<Candidate> nodes = evaluator_.candidates();
             if (auto placement = placer_.place_on(nodes)) {
                 known_ = std::move(placement);
-                known_nodes_ = std::move(nodes);
+                nodes_ = std::move(nodes);
                 enough = middle;
             } else {
                 low = middle + 1;
             }
-            try_cost = evaluator_.budget().spent() - spent_before;
+            try_cost = budget_.spent() - spent_before;
         }
-        take_up_to(ranks[enough]);
-        return true;
+        rank_ = ranks[enough];
+        victims_.take_up_to(rank_);
+        if (!known_) nodes_ = evaluator_.candidates();
     }
 
-    std::vector<Candidate> candidate_nodes() {
-        evaluator_.set_view(view_);
-        return evaluator_.candidates();
-    }
-
-    std::optional<Placement> place_on_cheapest_nodes() {
-        evaluator_.set_view(view_);
-        if (known_ && evaluator_.budget().is_overdrawn()) return std::move(known_);
-        std::vector<Candidate> nodes = known_ ? std::move(known_nodes_) : candidate_nodes();
-        if (evaluator_.budget().is_overdrawn()) return placer_.place_on(nodes);
-        price(nodes);
-        std::optional<Placement> preferred = placer_.place_on(nodes);
-        const auto differ = [](auto& a, auto& b) { return a.rank.precedence != b.rank.precedence; };
-        const bool is_ranked = std::ranges::adjacent_find(nodes, differ) != nodes.end();
-        if (preferred && is_ranked && !evaluator_.budget().is_spent()) {
-            for (Candidate& node : nodes) node.rank.precedence = {};
-            unranked_ = placer_.place_on(nodes);
-        }
-        return preferred;
-    }
-
-    // A heavier node, or one that must boot, is better than a further victim.
-    void put_back_on_the_better_nodes(Placement& placement) {
-        if (!unranked_) return put_back_on_same_nodes(placement);
-        const std::vector<bool> all_gone = gone_;
-        const auto restore = [&](const std::vector<bool>& gone) {
-            for (size_t victim = 0; victim < gone.size(); ++victim) set_gone(victim, gone[victim]);
-            evaluator_.set_view(view_);
-        };
-        put_back_on_same_nodes(placement);
-        const std::vector<bool> preferred = gone_;
-        restore(all_gone);
-        put_back_on_same_nodes(*unranked_);
-        if (std::ranges::count(gone_, true) < std::ranges::count(preferred, true)) {
-            placement = *std::move(unranked_);
-        } else {
-            restore(preferred);
-        }
-    }
-
-    void price(std::span<Candidate> nodes) {
+    void price_nodes() {
         const Demand& demand = evaluator_.demand();
         const NodeQuota usual = demand.even_quota(demand.wanted_nodes);
-        for (Candidate& node : nodes) {
+        for (Candidate& node : nodes_) {
             NodeQuota quota = node.most;
             for (size_t d = 0; d < demand.dimensions; ++d) quota[d] = std::min(quota[d], usual[d]);
             node.rank.victims = node.rank.suitability = 0;
@@ -160,86 +87,122 @@ private:
         }
     }
 
-    // The victims that are still marked as preempted, those most worth sparing first.
-    std::vector<size_t> victims_by_merit(const Placement& placement) {
-        BySlot<bool> likely(ledger_);
-        for (const NodeAssignment& assignment : placement.assignments) {
-            for (const auto& job : displaced_.on(assignment)) likely[job.slot] = true;
-        }
-        std::vector<std::tuple<uint64_t, bool, size_t>> order;
-        for (size_t victim = 0; victim < gone_.size(); ++victim) {
-            if (!gone_[victim]) continue;
-            order.emplace_back(candidates_[victim].rank, !bookings_.any_is(victim, likely), victim);
-        }
-        std::sort(order.rbegin(), order.rend());
-        std::vector<size_t> victims;
-        victims.reserve(order.size());
-        for (const auto& entry : order) victims.push_back(std::get<2>(entry));
-        return victims;
+    // The usual choice of nodes is the best connected, so it wins among equal numbers of victims.
+    // But a heavier node, or one that must boot, is better than a further victim.
+    void try_preferred_nodes() {
+        std::optional<Placement> placement = placer_.place_on(nodes_);
+        if (!placement) placement = std::move(known_);
+        if (!placement) return;
+        consider(*std::move(placement));
+        const auto differ = [](auto& a, auto& b) { return a.rank.precedence != b.rank.precedence; };
+        if (std::ranges::adjacent_find(nodes_, differ) == nodes_.end() || budget_.is_spent())
+            return;
+        for (Candidate& node : nodes_) node.rank.precedence = {};
+        victims_.take_up_to(rank_);
+        if (auto unranked = placer_.place_on(nodes_)) consider(*std::move(unranked));
     }
 
-    bool assignments_still_fit(const Placement& placement, size_t returned) {
-        const auto& assignments = placement.assignments;
-        const auto fits = [&](const NodeAssignment& assignment) {
-            return evaluator_.fits(assignment);
-        };
-        if (evaluator_.has_exclusive_blocks()) {
-            evaluator_.set_view(view_);
-            return std::all_of(assignments.begin(), assignments.end(), fits);
+    void consider(Placement placement) {
+        BySlot<bool> in_the_way(ledger_);
+        for (const NodeAssignment& assignment : placement.assignments) {
+            for (const auto& job : displaced_.on(assignment)) in_the_way[job.slot] = true;
         }
-        evaluator_.set_time(view_.time);
-        for (const Job job : bookings_.of(returned)) {
-            for (const Holding& holding : job.booking->record.allocation.holdings()) {
-                const NodeAssignment* assignment = assignment_on_[holding.node];
-                if (assignment != nullptr && !fits(*assignment)) return false;
-            }
+        spare_and_keep(std::move(placement), [&](size_t victim) {
+            return std::pair(victims_.rank_of(victim), !victims_.has_a_job_in(victim, in_the_way));
+        });
+    }
+
+    void try_cheapest_nodes() {
+        victims_.take_up_to(rank_);
+        FewestVictims found = find_fewest_victims(placer_, nodes_, victims_.preemptees(), *best_,
+                                                  best_victims_.size());
+        if (found.assignments.empty()) return;
+        std::ranges::sort(found.assignments, {}, &NodeAssignment::node);
+        const auto fits = [&](const NodeAssignment& on) { return evaluator_.fits(on); };
+        if (!std::ranges::all_of(found.assignments, fits)) return;
+        const bool is_better =
+            spare_and_keep({std::move(found.assignments), victims_.view()}, [&](size_t victim) {
+                return std::pair(!victims_.has_a_job_in(victim, found.jobs),
+                                 victims_.rank_of(victim));
+            });
+        if (!is_better || budget_.is_spent()) return;
+        // Those nodes were chosen for their cost alone, and others may now suit the job better.
+        if (auto moved = placer_.place_as_viewed(victims_.view())) best_ = std::move(moved);
+    }
+
+    // Spares the victims that the placement does not need, those of the highest merit first. Keeps
+    // it if that leaves the fewest victims so far.
+    template <typename Merit>
+    bool spare_and_keep(Placement placement, Merit merit) {
+        BySlot<bool> is_near(ledger_);
+        for (const NodeAssignment& assignment : placement.assignments) {
+            for (const NodeJob& node_job : ledger_.node_jobs(assignment.node))
+                is_near[node_job.slot] = true;
         }
+        std::vector<size_t> near = victims_.taken();
+        if (!evaluator_.has_exclusive_blocks())
+            std::erase_if(near,
+                          [&](size_t victim) { return !victims_.has_a_job_in(victim, is_near); });
+        victims_.take_only(near);
+        victims_.spare_where_possible(by_merit(near, merit), placement.assignments);
+        std::vector<size_t> taken = victims_.taken();
+        if (best_ && taken.size() >= best_victims_.size()) return false;
+        best_ = std::move(placement);
+        best_victims_ = std::move(taken);
         return true;
     }
 
-    void put_back_on_same_nodes(const Placement& placement) {
-        assignment_on_.assign(ledger_.cluster().node_count(), nullptr);
-        for (const NodeAssignment& assignment : placement.assignments)
-            assignment_on_[assignment.node] = &assignment;
-        for (const size_t victim : victims_by_merit(placement)) {
-            set_gone(victim, false);
-            if (!assignments_still_fit(placement, victim)) set_gone(victim, true);
+    // Spares victims by placing the job again, if the nodes still add up to the job without theirs.
+    void spare_by_moving() {
+        if (best_victims_.empty() || budget_.is_spent()) return;
+        list_nodes();
+        const auto rank = [&](size_t victim) { return victims_.rank_of(victim); };
+        for (const size_t victim : by_merit(best_victims_, rank)) {
+            if (budget_.is_spent()) break;
+            victims_.set_taken(victim, false);
+            victims_.refresh();
+            std::optional<Placement> moved;
+            if (might_fit_beside(victim)) moved = placer_.place_as_viewed(victims_.view());
+            if (moved) {
+                best_ = std::move(moved);
+                list_nodes();
+            } else {
+                victims_.set_taken(victim, true);
+            }
         }
     }
 
-    // Spares victims by placing the job again. Each try is costly, so the budget may end it early.
-    void put_back_by_moving(Placement& placement) {
-        if (evaluator_.budget().is_spent()) return;
-        const std::vector<size_t> victims = victims_by_merit(placement);
-        PreempteeSet few(ledger_, victims.size());
-        for (const size_t victim : victims) {
-            for (const Job job : bookings_.of(victim)) few.set(job, candidates_[victim].fate);
+    void list_nodes() {
+        nodes_ = evaluator_.candidates();
+        supply_ = {};
+        for (const Candidate& node : nodes_) supply_.add(node.most, node.required);
+    }
+
+    bool might_fit_beside(size_t victim) {
+        Supply supply = supply_;
+        for (const Holding& held :
+             victims_.jobs_of(victim).front().booking->record.allocation.holdings()) {
+            const auto node = std::ranges::lower_bound(nodes_, held.node, {}, &Candidate::node);
+            if (node == nodes_.end() || node->node != held.node) continue;
+            supply.remove(node->most, node->required);
+            const NodeCapacity capacity = evaluator_.capacity(held.node);
+            if (capacity.is_usable()) supply.add(capacity.most, node->required);
         }
-        *preemptees_ = std::move(few);
-        for (const size_t victim : victims) {
-            if (evaluator_.budget().is_spent()) break;
-            set_gone(victim, false);
-            if (auto moved = placer_.place_as_viewed(view_)) {
-                placement = *std::move(moved);
-            } else {
-                set_gone(victim, true);
-            }
-        }
+        return supply.covers(evaluator_.demand());
     }
 
     Placer& placer_;
     NodeEvaluator& evaluator_;
     const Ledger& ledger_;
-    std::span<const Victim> candidates_;
-    const VictimBookings bookings_;
-    std::unique_ptr<PreempteeSet> preemptees_;
-    View view_;
-    std::vector<bool> gone_;
-    std::vector<const NodeAssignment*> assignment_on_;  // by node; used by put_back_on_same_nodes()
-    std::optional<Placement> known_;      // the placement at the lowest rank found to suffice
-    std::vector<Candidate> known_nodes_;  // the candidates that known_ was chosen from
-    std::optional<Placement> unranked_;   // if weight, health and power state counted for nothing
+    WorkBudget& budget_;
+    VictimSet victims_;
     DisplacedJobs displaced_{evaluator_};
+    uint64_t rank_ = 0;
+    std::vector<Candidate> nodes_;    // the candidates, with the victims taken
+    std::optional<Placement> known_;  // on those nodes
+    Supply supply_;                   // of those nodes
+    std::optional<Placement> best_;
+    std::vector<size_t> best_victims_;
 };
 
 }  // namespace
@@ -249,7 +212,7 @@ PreempteeSet without(const Ledger& ledger, std::span<const Victim> candidates) {
     for (const Victim& victim : candidates) {
         for (const JobId id : victim.jobs) {
             if (const Booking* booking = ledger.find_booking(id)) {
-                preemptees.set(Job(*booking), victim.fate);
+                preemptees.set(PreempteeSet::Job(*booking), victim.fate);
             }
         }
     }

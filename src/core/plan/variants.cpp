@@ -40,12 +40,56 @@ void add_by_gres(Request request, std::vector<Request>& variants) {
 }
 
 bool can_ever_run(const Scope& scope, const Request& request) {
-    return try_variants(scope, variants_of(request), [](Placer& placer) {
+    return try_variants(scope, variants_of(request), View::idle_cluster(), [](Placer& placer) {
         return placer.place(View::idle_cluster()).has_value();
     });
 }
 
+// A request that fits whenever one of the variants does, if they differ only in their node counts.
+std::optional<Request> any_of(std::span<const Request> variants) {
+    Request any = variants.front();
+    for (const Request& variant : variants) {
+        if (!std::ranges::equal(any.gres, variant.gres, {}, &GresWant::per_job, &GresWant::per_job))
+            return std::nullopt;
+        any.min_nodes = std::min(any.min_nodes, variant.min_nodes);
+        any.wanted_nodes = any.max_nodes = std::max(any.max_nodes, variant.max_nodes);
+    }
+    return any;
+}
+
 }  // namespace
+
+bool VariantSearch::run(const std::function<View()>& widest, const Done& done) {
+    if (with_placer(variants_.front(), done)) return true;
+    if (variants_.size() == 1) return false;
+    // The last is always tried, so that the caller hears why the smallest count does not fit.
+    return search(variants_.subspan(1, variants_.size() - 2), widest, done) ||
+           with_placer(variants_.back(), done);
+}
+
+bool VariantSearch::with_placer(const Request& request, const Done& done) {
+    Placer placer(scope_, request);
+    placer.budget() = budget_;
+    const bool is_done = done(placer);
+    if (budget_.is_spent() && placer.budget().spent() > budget_.spent()) ++late_tries_;
+    budget_ = placer.budget();
+    return is_done;
+}
+
+bool VariantSearch::search(std::span<const Request> variants, const std::function<View()>& widest,
+                           const Done& done) {
+    // That is enough to bisect any list once.
+    constexpr uint32_t kMostLateTries = 32;
+    if (variants.empty()) return false;
+    if (late_tries_ > kMostLateTries) return !(gave_up_ = budget_.cut_short());
+    if (variants.size() == 1) return with_placer(variants.front(), done);
+    const auto might_fit = [&](Placer& placer) {
+        return placer.place(widest()) || placer.failure() == PlacementFailure::kSearchLimit;
+    };
+    if (const auto any = any_of(variants); any && !with_placer(*any, might_fit)) return false;
+    return search(variants.first(variants.size() / 2), widest, done) ||
+           search(variants.subspan(variants.size() / 2), widest, done);
+}
 
 Request as_stock_accepts(const Scope& scope, Request request) {
     // CR_ONE_TASK_PER_CORE gives way to --cpus-per-gpu.
@@ -64,18 +108,13 @@ Request as_stock_accepts(const Scope& scope, Request request) {
 }
 
 std::vector<Request> variants_of(const Request& request) {
-    // A list can name thousands of counts, and each costs a whole decision.
-    constexpr size_t kMostCounts = 32;
-    const size_t listed = request.node_counts.size();
-    const size_t tried = std::min(listed, kMostCounts);
     std::vector<Request> variants;
-    if (listed == 0) add_by_gres(request, variants);
-    for (size_t i = 0; i < tried; ++i) {
-        Request variant = request;
-        variant.min_nodes = variant.max_nodes = variant.wanted_nodes =
-            request.node_counts[tried == 1 ? 0 : i * (listed - 1) / (tried - 1)];
-        variant.node_counts.clear();
-        add_by_gres(std::move(variant), variants);
+    Request variant = request;
+    variant.node_counts.clear();
+    if (request.node_counts.empty()) add_by_gres(request, variants);
+    for (const uint32_t count : request.node_counts) {
+        variant.min_nodes = variant.max_nodes = variant.wanted_nodes = count;
+        add_by_gres(variant, variants);
     }
     return variants;
 }
@@ -85,11 +124,12 @@ Request likeliest_variant(const Scope& scope, const Request& request) {
     if (variants.size() == 1) return variants.front();
     std::ranges::stable_sort(variants, {}, &Request::min_nodes);
     for (const View& view : {View{}, View::idle_cluster()}) {
-        const auto fits = [&](const Request& variant) {
-            return Placer(scope, variant).place(view).has_value();
+        const Request* last = nullptr;
+        const auto fits = [&](Placer& placer) {
+            last = &placer.evaluator().request();
+            return placer.place(view).has_value();
         };
-        if (const auto found = std::ranges::find_if(variants, fits); found != variants.end())
-            return *found;
+        if (try_variants(scope, variants, view, fits)) return *last;
     }
     return variants.front();
 }

@@ -1,6 +1,8 @@
 // A request that can be met in several ways, as one plain request for each.
 #pragma once
 
+#include <functional>
+
 #include "core/plan/place.h"
 
 namespace ledger {
@@ -17,19 +19,37 @@ Request as_stock_accepts(const Scope& scope, Request request);
 // The variant to tell a user about: the smallest that fits now, or else the smallest that ever can.
 Request likeliest_variant(const Scope& scope, const Request& request);
 
-// Calls `done` with a placer for each variant until it returns true. The variants share one
-// WorkBudget, and once that is spent only the last variant is still tried.
-template <typename Done>
-bool try_variants(const Scope& scope, std::span<const Request> variants, Done done) {
-    for (uint64_t spent = 0; !variants.empty();) {
-        Placer placer(scope, variants.front());
-        placer.budget().spend(spent);
-        if (done(placer)) return true;
-        spent = placer.budget().spent();
-        variants = variants.subspan(1);
-        if (placer.budget().is_spent() && !variants.empty()) variants = variants.last(1);
-    }
-    return false;
+// The variants of one request, tried within one WorkBudget.
+class VariantSearch {
+public:
+    using Done = std::function<bool(Placer&)>;
+
+    VariantSearch(const Scope& scope, std::span<const Request> variants)
+        : scope_(scope), variants_(variants), budget_(scope.ledger.cluster().node_count()) {}
+
+    // Calls `done` with a placer for each variant in turn, until it returns true. A list can name
+    // thousands of node counts, so it passes over those that do not fit even in the view `widest`.
+    bool run(const std::function<View()>& widest, const Done& done);
+    bool is_cut_short() const { return budget_.is_cut_short(); }
+    // Whether a variant that might have fitted was left untried.
+    bool gave_up() const { return gave_up_; }
+
+private:
+    bool with_placer(const Request& request, const Done& done);
+    bool search(std::span<const Request> variants, const std::function<View()>& widest,
+                const Done& done);
+
+    const Scope& scope_;
+    std::span<const Request> variants_;
+    WorkBudget budget_;
+    uint32_t late_tries_ = 0;
+    bool gave_up_ = false;
+};
+
+// For a `done` that places the job in this view, or in one that has less free.
+inline bool try_variants(const Scope& scope, std::span<const Request> variants, const View& widest,
+                         const VariantSearch::Done& done) {
+    return VariantSearch(scope, variants).run([&] { return widest; }, done);
 }
 
 }  // namespace ledger

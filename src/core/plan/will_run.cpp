@@ -27,7 +27,7 @@ public:
             passed_.clear();
             changes_.clear();
             to_pass_ = 2 * to_pass_ + 1;
-            if (evaluator_.budget().is_spent()) return search_coarsely();
+            if (has_next() && evaluator_.budget().runs_out()) return search_coarsely();
             keeps_changes_ = true;
         } while (advance());
         return std::nullopt;
@@ -215,7 +215,7 @@ private:
     }
 
     Placement earliest_of(std::span<const Time> passed, Placement found) {
-        while (!passed.empty() && !evaluator_.budget().is_spent()) {
+        while (!passed.empty() && !evaluator_.budget().runs_out()) {
             const size_t middle = passed.size() / 2;
             if (auto earlier = pick_at(passed[middle])) {
                 found = *std::move(earlier);
@@ -250,6 +250,7 @@ std::optional<Placement> will_run(Placer& placer, const StartWindow& start_windo
     NodeEvaluator& evaluator = placer.evaluator();
     if (evaluator.demand().failure != PlacementFailure::kNone) return std::nullopt;
     evaluator.set_view({start_window.first, preemptees, evaluator.deepest_overlap()});
+    if (auto placement = placer.place_on_one_node()) return placement;
     return WillRunSearch(placer, start_window).run();
 }
 

@@ -23,10 +23,15 @@ uint64_t NodeScorer::score(NodeFit& fit, const NodeQuota& least, const NodeQuota
                             .surplus_cpus = surplus_cpus(fit)};
     if (!minimizes_waste_) return suitability.key();
     if (most != least && fit.check(usual, most) != Refusal::kNone) fit.check(least, most);
-    const Leftover before{fit.free_cpus(), fit.avail().memory, fit.avail().gpus};
-    const Leftover after = before.less(fit.footprint());
-    suitability.lost_gpus = waste_.lost_gpus(before, fit.footprint(), fit.shape().gpu_model());
     suitability.is_idle = is_idle;
+    return score(suitability, {fit.free_cpus(), fit.avail().memory, fit.avail().gpus},
+                 fit.footprint(), fit.shape());
+}
+
+uint64_t NodeScorer::score(Suitability suitability, const Leftover& before,
+                           const Footprint& footprint, const Shape& shape) const {
+    const Leftover after = before.less(footprint);
+    suitability.lost_gpus = waste_.lost_gpus(before, footprint, shape.gpu_model());
     suitability.gpus_left = after.gpus;
     suitability.cpus_left = after.cpus;
     return suitability.key();

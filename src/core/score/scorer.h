@@ -14,6 +14,9 @@ public:
     // quotas from `least` to `most`.
     uint64_t score(NodeFit& fit, const NodeQuota& least, const NodeQuota& most, bool is_idle,
                    bool starts_now);
+    // Completes a Suitability with what a footprint wastes of what a node has left.
+    uint64_t score(Suitability suitability, const Leftover& before, const Footprint& footprint,
+                   const Shape& shape) const;
 
 private:
     uint64_t surplus_cpus(const NodeFit& fit);

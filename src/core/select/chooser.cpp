@@ -1,5 +1,7 @@
 #include "core/select/chooser.h"
 
+#include "core/select/exact.h"
+
 namespace ledger {
 namespace {
 
@@ -33,8 +35,8 @@ Assignments NodeChooser::pick(std::span<Candidate> candidates) {
     failure_ = all.shortfall(demand_);
     if (failure_ != PlacementFailure::kNone) return std::nullopt;
 
-    // A will-run test or a preemption picks many times, so every pick gets a minimum of steps.
-    search_steps_ = std::max(search_steps_, least_search_budget(candidates.size()));
+    gave_up_ = false;
+    spent_before_pick_ = budget().spent();
     const std::vector<Precedence> tiers = precedences_in(candidates);
     auto low = std::partition_point(tiers.begin(), tiers.end() - 1, [&](Precedence tier) {
         return !supply_up_to(candidates, tier).satisfies(demand_);
@@ -43,7 +45,7 @@ Assignments NodeChooser::pick(std::span<Candidate> candidates) {
     if (!assignments && ++low != tiers.end()) {
         auto high = tiers.end() - 1;
         assignments = pick_up_to(candidates, *high);
-        while (assignments && low < high && !evaluator_.budget().is_spent()) {
+        while (assignments && low < high && !budget().runs_out()) {
             const auto middle = low + (high - low) / 2;
             if (Assignments cheaper = pick_up_to(candidates, *middle)) {
                 assignments = std::move(cheaper);
@@ -54,8 +56,7 @@ Assignments NodeChooser::pick(std::span<Candidate> candidates) {
         }
     }
     if (!assignments) {
-        failure_ =
-            search_steps_ == 0 ? PlacementFailure::kSearchLimit : PlacementFailure::kNoCombination;
+        failure_ = gave_up_ ? PlacementFailure::kSearchLimit : PlacementFailure::kNoCombination;
         return std::nullopt;
     }
     std::sort(assignments->begin(), assignments->end(),
@@ -73,7 +74,64 @@ Assignments NodeChooser::pick_up_to(std::span<Candidate> candidates, Precedence 
         candidate.rank.locality = from_end ? kUnlimited - candidate.node : 0;
         nodes.push_back(&candidate);
     }
-    return strategy_of(topology()).choose(*this, std::move(nodes));
+    const TopologyStrategy& strategy = strategy_of(topology());
+    if (Assignments assignments = strategy.choose(*this, nodes)) return assignments;
+    // Where only the number of nodes matters, the largest groups were the best choice.
+    const bool counts_only = demand_.least == demand_.most && demand_.required_nodes == 0 &&
+                             demand_.min_nodes == demand_.max_nodes;
+    if (counts_only || !evaluator_.follows_topology()) return std::nullopt;
+    for (Region& region : strategy.regions(*this, nodes)) {
+        if (!region.has_rules()) continue;
+        if (Assignments assignments = pick_exactly(std::move(region))) return assignments;
+    }
+    return std::nullopt;
+}
+
+Assignments NodeChooser::pick_exactly(Region region, uint32_t spare_nodes) {
+    const uint32_t fewest = region.min_nodes;
+    if (demand_.wanted_nodes > std::max(fewest, demand_.min_nodes)) {
+        region.min_nodes = demand_.wanted_nodes;
+        if (Assignments assignments = divide_exactly(region, spare_nodes)) return assignments;
+        region.min_nodes = fewest;
+    }
+    return divide_exactly(region, spare_nodes);
+}
+
+// Each node costs 1, and up to as much again the worse it ranks.
+Assignments NodeChooser::divide_exactly(const Region& region, uint32_t spare_nodes) {
+    Choice nodes;
+    for (const Choice& group : region.groups) nodes.insert(nodes.end(), group.begin(), group.end());
+    if (!supply_of(nodes).covers(demand_)) return std::nullopt;
+    budget().spend(nodes.size() * work::kRankNode);
+    std::ranges::sort(nodes, comes_before);
+    std::vector<NodeOffer> offers(nodes.size());
+    for (uint32_t i = 0; i < nodes.size(); ++i) {
+        Candidate& node = *nodes[i];
+        const QuotaRange bounds{demand_.least_on(request(), node.node), node.most};
+        if (!node.kind) node.kind = evaluator_.kind_of(node.node, bounds);
+        offers[i] = {bounds, *node.kind};
+        node.position = i;
+    }
+    const auto offers_of = [&](const Candidate& node) {
+        return NodeOffers{{&offers[node.position], 1},
+                          1 + node.position / static_cast<double>(nodes.size())};
+    };
+    ExactChoice choice = choose_exactly(evaluator_, region, offers_of, 1 + 2 * spare_nodes);
+    if (choice.gave_up) gave_up_ = budget().cut_short();
+    if (choice.offers.empty()) return std::nullopt;
+    // The solver's quotas tend to extremes, so the usual division is better where it fits.
+    std::ranges::sort(choice.offers);
+    Choice chosen;
+    for (const NodeOffer* offer : choice.offers) chosen.push_back(nodes[offer - offers.data()]);
+    if (Assignments assignments = split(evaluator_, chosen)) return assignments;
+    const auto fits = [&](const NodeAssignment& assignment) { return evaluator_.fits(assignment); };
+    if (std::ranges::all_of(choice.assignments, fits)) return std::move(choice.assignments);
+    gave_up_ = budget().cut_short();
+    return std::nullopt;
+}
+
+bool NodeChooser::gives_up() {
+    return budget().is_out_for_search(spent_before_pick_) && (gave_up_ = budget().cut_short());
 }
 
 Assignments NodeChooser::pick_in_line(Choice nodes) {

@@ -28,19 +28,18 @@ public:
     Assignments pick_in_line(Choice nodes);
     // Takes only nodes that are neighbours in Slurm's node table.
     Assignments pick_contiguous(const Choice& nodes);
-    // Tries every division of the job among any of the nodes, while the search has steps left.
-    Assignments search_among(std::span<Candidate* const> nodes) {
-        return search(evaluator_, nodes, search_steps_);
-    }
+    // Finds a placement in the region if there is one, on the fewest and best nodes, or within
+    // about `spare_nodes` of those.
+    Assignments pick_exactly(Region region, uint32_t spare_nodes = 0);
+    // Whether a search of many steps must end here, for lack of budget.
+    bool gives_up();
     uint32_t fewest_nodes();
     // A single number for how much of `left` a node's capacity meets.
     double coverage(const NodeQuota& capacity, const NodeQuota& left) const;
 
 private:
-    // Steps of complete search for one decision; a few milliseconds' worth.
-    static constexpr uint64_t kSearchSteps = 60'000;
-
     Assignments pick_up_to(std::span<Candidate> candidates, Precedence precedence);
+    Assignments divide_exactly(const Region& region, uint32_t spare_nodes);
     void prefer_tight_runs(const Choice& nodes) const;
     void rate_shortfalls(const Choice& nodes, const Supply& held) const;
     void take_greedily(Choice& rest, Choice& chosen, Supply& held) const;
@@ -48,7 +47,8 @@ private:
 
     NodeEvaluator& evaluator_;
     const Demand& demand_;
-    uint64_t search_steps_ = kSearchSteps;
+    uint64_t spent_before_pick_ = 0;
+    bool gave_up_ = false;
     uint32_t fewest_nodes_ = 0;  // 0 until it is needed
     PlacementFailure failure_ = PlacementFailure::kNone;
 };
@@ -57,11 +57,5 @@ private:
 inline constexpr auto comes_before = [](const Candidate* a, const Candidate* b) {
     return a->rank == b->rank ? a->node < b->node : a->rank < b->rank;
 };
-
-inline Supply supply_of(std::span<Candidate* const> nodes) {
-    Supply supply;
-    for (const Candidate* candidate : nodes) supply.add(candidate->most, candidate->required);
-    return supply;
-}
 
 }  // namespace ledger

@@ -5,17 +5,11 @@ namespace {
 
 class TaskDistributor {
 public:
-    TaskDistributor(NodeEvaluator& evaluator, std::span<Candidate* const> chosen, NodeSpread spread)
-        : evaluator_(evaluator), spread_(spread), chosen_(chosen.begin(), chosen.end()) {
-        if (spread_ != NodeSpread::kBlock) {
-            std::sort(chosen_.begin(), chosen_.end(),
-                      [](auto* a, auto* b) { return a->node < b->node; });
-        }
+    TaskDistributor(NodeEvaluator& evaluator, std::vector<NodeRange> chosen, NodeSpread spread)
+        : evaluator_(evaluator), spread_(spread), chosen_(std::move(chosen)) {
+        if (spread_ != NodeSpread::kBlock) std::ranges::sort(chosen_, {}, &NodeRange::node);
         assignments_.reserve(chosen_.size());
-        for (const Candidate* candidate : chosen_) {
-            assignments_.push_back({candidate->node, evaluator.demand().least_on(
-                                                         evaluator.request(), candidate->node)});
-        }
+        for (const NodeRange& node : chosen_) assignments_.push_back({node.node, node.quotas.low});
     }
 
     std::vector<NodeAssignment> distribute() && {
@@ -45,7 +39,7 @@ private:
         uint64_t remaining = left(d);
         for (size_t i = 0; i < assignments_.size() && remaining > 0; ++i) {
             const uint64_t ceiling =
-                std::min<uint64_t>(limit(assignments_[i]), chosen_[i]->most[d]);
+                std::min<uint64_t>(limit(assignments_[i]), chosen_[i].quotas.high[d]);
             const uint64_t more = std::min(remaining, sub_sat(ceiling, assignments_[i].quota[d]));
             assignments_[i].quota[d] += more;
             remaining -= more;
@@ -70,7 +64,7 @@ private:
             uint64_t distributed = 0;
             for (size_t i = 0; i < assignments_.size(); ++i) {
                 distributed += std::max(assignments_[i].quota[d],
-                                        std::min(rounds * step, chosen_[i]->most[d]));
+                                        std::min(rounds * step, chosen_[i].quotas.high[d]));
             }
             if (distributed <= total) {
                 low = rounds;
@@ -83,7 +77,7 @@ private:
 
     NodeEvaluator& evaluator_;
     NodeSpread spread_;
-    Choice chosen_;
+    std::vector<NodeRange> chosen_;
     std::vector<NodeAssignment> assignments_;
 };
 
@@ -99,21 +93,33 @@ std::optional<uint64_t> cores_charged(NodeEvaluator& evaluator,
     return cores;
 }
 
+// Steps spread the tasks of --ntasks-per-gpu evenly, so the GPUs must be spread evenly too.
+NodeSpread spread_of(const Request& request) {
+    return request.tasks_per_gpu != 0 ? NodeSpread::kCyclic : request.node_spread;
+}
+
 }  // namespace
 
+std::vector<NodeAssignment> distribute(NodeEvaluator& evaluator, std::vector<NodeRange> nodes) {
+    return TaskDistributor(evaluator, std::move(nodes), spread_of(evaluator.request()))
+        .distribute();
+}
+
 Assignments split(NodeEvaluator& evaluator, std::span<Candidate* const> chosen) {
-    // Steps spread the tasks of --ntasks-per-gpu evenly, so the GPUs must be spread evenly too.
     const Request& request = evaluator.request();
-    const NodeSpread asked = request.tasks_per_gpu != 0 ? NodeSpread::kCyclic : request.node_spread;
-    std::vector<NodeAssignment> assignments =
-        TaskDistributor(evaluator, chosen, asked).distribute();
-    if (!evaluator.demand().coupled) return assignments;
+    std::vector<NodeRange> nodes;
+    nodes.reserve(chosen.size());
+    for (const Candidate* node : chosen)
+        nodes.push_back(
+            {node->node, {evaluator.demand().least_on(request, node->node), node->most}});
+    if (!evaluator.demand().coupled) return distribute(evaluator, std::move(nodes));
+    std::vector<NodeAssignment> assignments = distribute(evaluator, nodes);
     const std::optional<uint64_t> cores = cores_charged(evaluator, assignments);
-    if (asked != NodeSpread::kCyclic && chosen.size() > 1) {
+    if (spread_of(request) != NodeSpread::kCyclic && chosen.size() > 1) {
         // Filling nodes in turn can leave one with many devices and few tasks. That may not fit, or
         // cost a core beside each device.
         std::vector<NodeAssignment> even =
-            TaskDistributor(evaluator, chosen, NodeSpread::kCyclic).distribute();
+            TaskDistributor(evaluator, nodes, NodeSpread::kCyclic).distribute();
         const std::optional<uint64_t> even_cores = cores_charged(evaluator, even);
         if (even_cores && (!cores || *even_cores < *cores)) return even;
     }

@@ -1,4 +1,4 @@
-// Divides a job among nodes: directly in distribute.cpp, or by the search in search.cpp.
+// Divides a job among nodes, by the request's task distribution.
 #pragma once
 
 #include <optional>
@@ -7,14 +7,16 @@
 
 namespace ledger {
 
-// Divides the job among all the chosen nodes, by the request's task distribution. The nodes must
-// cover the demand. Fails only for a coupled demand.
-Assignments split(NodeEvaluator& evaluator, std::span<Candidate* const> chosen);
+// A node and the quotas that it may be given.
+struct NodeRange {
+    NodeIndex node = 0;
+    QuotaRange quotas;
+};
 
-// Tries every way to divide the job among any of the nodes, first nodes first. Each step costs
-// one of `budget`, and it gives up when none is left.
-Assignments search(NodeEvaluator& evaluator, std::span<Candidate* const> nodes, uint64_t& budget);
-// The steps that a small job's search needs among this many nodes.
-uint64_t least_search_budget(size_t nodes);
+// Divides the job among all the nodes, whose ranges must allow for that.
+std::vector<NodeAssignment> distribute(NodeEvaluator& evaluator, std::vector<NodeRange> nodes);
+
+// The same for nodes whose capacities cover the demand. Fails only for a coupled demand.
+Assignments split(NodeEvaluator& evaluator, std::span<Candidate* const> chosen);
 
 }  // namespace ledger

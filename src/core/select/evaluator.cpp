@@ -99,6 +99,17 @@ void NodeEvaluator::read(NodeIndex node, NodeReading& reading, bool with_gres) {
     reading.fit.move_to(reading.avail);
 }
 
+NodeKinds& NodeEvaluator::kinds() {
+    if (!kinds_) kinds_.emplace(request_, demand_, new_reading().fit, budget_);
+    return *kinds_;
+}
+
+NodeKinds::Id NodeEvaluator::kind_of(NodeIndex node, const QuotaRange& bounds) {
+    if (!demand_.coupled) return NodeKinds::Id::kNone;
+    if (bounds.low == bounds.high && footprint({node, bounds.low})) return NodeKinds::Id::kNone;
+    return kinds().kind_of(fit(node), bounds);
+}
+
 NodeFit& NodeEvaluator::fit(NodeIndex node) {
     if (node != loaded_) read(node, last_);
     loaded_ = node;

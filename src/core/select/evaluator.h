@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/fit/node_kinds.h"
 #include "core/score/scorer.h"
 #include "core/select/exclusive_blocks.h"
 
@@ -23,7 +24,15 @@ struct Candidate {
     bool required = false;
     NodeQuota most{};
     Rank rank{};
+    std::optional<NodeKinds::Id> kind{};  // set once it is needed
+    uint32_t position = 0;  // in the list of offers that an exact choice is working with
 };
+
+inline Supply supply_of(std::span<Candidate* const> nodes) {
+    Supply supply;
+    for (const Candidate* candidate : nodes) supply.add(candidate->most, candidate->required);
+    return supply;
+}
 
 // One node as a request sees it. Its owner reuses it for node after node, to save allocations.
 struct NodeReading {
@@ -42,6 +51,8 @@ public:
     const Demand& demand() const { return demand_; }
     const Needs& needs() const { return needs_; }
     const View& view() const { return view_; }
+    const NodeScorer& scorer() const { return scorer_; }
+    bool shuns_gpu_nodes() const { return shuns_gpu_nodes_; }
     Overlap deepest_overlap() const { return reader_.deepest_overlap(); }
     // Whether the prefilter can rule out the nodes that lack cores at this overlap.
     bool prefilters_cores(Overlap overlap) const {
@@ -79,6 +90,10 @@ public:
     // The node's GRES are read only if the request involves some, or `with_gres` is set.
     void read(NodeIndex node, NodeReading& reading, bool with_gres = false);
 
+    // For a coupled demand, the kind of a node that takes no quota outside `bounds` in this view.
+    NodeKinds::Id kind_of(NodeIndex node, const QuotaRange& bounds);
+    NodeKinds& kinds();
+
     WorkBudget& budget() { return budget_; }
 
 private:
@@ -102,6 +117,7 @@ private:
     Needs needs_;
     ExclusiveBlocks exclusive_blocks_;
     NodeReading last_ = new_reading();
+    std::optional<NodeKinds> kinds_;
     NodeIndex loaded_ = kNoNode;  // the node that `last_` is of
     // Two entries for each shape: for a node that is idle now, and for one that the view empties.
     std::vector<std::optional<NodeCapacity>> empty_node_capacities_;

@@ -1,6 +1,4 @@
-// The part of NodeChooser that ignores topology: the greedy choice by rank, and --contiguous.
-#include <tuple>
-
+// The part of NodeChooser that ignores topology: the greedy choice by rank.
 #include "core/select/chooser.h"
 
 namespace ledger {
@@ -9,32 +7,6 @@ namespace {
 constexpr auto comes_after = [](const Candidate* a, const Candidate* b) {
     return comes_before(b, a);
 };
-
-// `length` consecutive candidates from `first`, in a run of `run_length` that they may break up.
-struct Window {
-    uint32_t missing_nodes;
-    size_t length;
-    size_t run_length;
-    size_t first;
-
-    auto operator<=>(const Window&) const = default;
-};
-
-void add_windows(const Demand& demand, const Choice& nodes, size_t run_first, size_t run_end,
-                 std::vector<Window>& windows) {
-    Supply held;
-    size_t end = run_first;
-    for (size_t first = run_first; first < run_end; ++first) {
-        for (; end < run_end && held.nodes < demand.max_nodes && !held.satisfies(demand); ++end) {
-            held.add(nodes[end]->most, nodes[end]->required);
-        }
-        if (held.covers(demand)) {
-            windows.push_back({static_cast<uint32_t>(sub_sat(demand.wanted_nodes, held.nodes)),
-                               end - first, run_end - run_first, first});
-        }
-        held.remove(nodes[first]->most, nodes[first]->required);
-    }
-}
 
 }  // namespace
 
@@ -54,10 +26,9 @@ Assignments NodeChooser::pick_flat(Choice nodes) {
         if (Assignments assignments = split(evaluator_, chosen)) return assignments;
     }
     // With one uncoupled dimension the largest nodes were the best choice, so a search cannot help.
-    if ((demand_.dimensions == 1 && !demand_.coupled) || search_steps_ == 0) return std::nullopt;
-    std::sort(nodes.begin(), nodes.end(), comes_before);
+    if (demand_.dimensions == 1 && !demand_.coupled) return std::nullopt;
     chosen.insert(chosen.end(), nodes.begin(), nodes.end());
-    return search_among(chosen);
+    return pick_exactly({.groups = {std::move(chosen)}});
 }
 
 // Divides what is left of the job evenly among the fewest nodes that could hold it. A node's
@@ -140,23 +111,6 @@ void NodeChooser::trade_up(Choice& rest, Choice& chosen, Supply& held) const {
     Choice by_size(chosen.begin(), chosen.begin() + demand_.required_nodes);
     for (const Sized& node : out) by_size.push_back(*node.second);
     chosen = std::move(by_size);
-}
-
-Assignments NodeChooser::pick_contiguous(const Choice& nodes) {
-    std::vector<Window> windows;
-    for (size_t first = 0, end = 1; first < nodes.size(); first = end++) {
-        while (end < nodes.size() && nodes[end]->node == nodes[end - 1]->node + 1) ++end;
-        add_windows(demand_, nodes, first, end, windows);
-    }
-    std::sort(windows.begin(), windows.end());
-    for (const Window& window : windows) {
-        const auto chosen = std::span(nodes).subspan(window.first, window.length);
-        if (Assignments assignments = split(evaluator_, chosen)) return assignments;
-        Assignments assignments = search_among(chosen);
-        if (assignments && assignments->size() == window.length) return assignments;
-        if (search_steps_ == 0) break;
-    }
-    return std::nullopt;
 }
 
 }  // namespace ledger

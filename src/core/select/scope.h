@@ -13,6 +13,8 @@ public:
 
     // The key of the node's Standing. Nodes of a lower value are used first.
     virtual uint64_t precedence(NodeIndex /*node*/) const { return 0; }
+    // No node has a lower value. The search for one node can end early at a node that has this.
+    virtual uint64_t least_precedence() const { return 0; }
     // The end of the last period, over by `time`, for which backfill has planned a job on the node.
     virtual Time planned_until(NodeIndex /*node*/, Time /*time*/) const { return kAlways; }
     // Takes reserved cores and GRES out of what is available, and says whether there were any.

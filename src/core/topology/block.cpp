@@ -29,6 +29,11 @@ uint32_t block_size_at(const Topology& topology, uint32_t level) {
     return 1;
 }
 
+Choice outside_blocks(const Topology& topology, Choice nodes) {
+    std::erase_if(nodes, [&](auto* node) { return !topology.domains_of(node->node).empty(); });
+    return nodes;
+}
+
 // Each segment lies within one block; the segments may be anywhere.
 Assignments pick_segments(NodeChooser& chooser, const Choice& nodes) {
     const Topology& topology = chooser.topology();
@@ -67,9 +72,7 @@ Assignments pick_segments(NodeChooser& chooser, const Choice& nodes) {
         chosen.insert(chosen.end(), members.begin(), members.end());
     }
     if (!supply_of(chosen).covers(chooser.demand())) return std::nullopt;
-    if (Assignments assignments = split(chooser.evaluator(), chosen)) return assignments;
-    Assignments assignments = chooser.search_among(chosen);
-    return assignments && assignments->size() == chosen.size() ? assignments : std::nullopt;
+    return split(chooser.evaluator(), chosen);
 }
 
 // A job stays within one block of the smallest size that holds it, on as few of the next smaller
@@ -93,9 +96,35 @@ Assignments pick_block(NodeChooser& chooser, const Choice& nodes) {
         if (Assignments assignments = pick_within(within(chooser, domain, nodes)))
             return assignments;
     }
-    Choice outside = nodes;
-    std::erase_if(outside, [&](auto* node) { return !topology.domains_of(node->node).empty(); });
-    return chooser.pick_flat(std::move(outside));
+    return chooser.pick_flat(outside_blocks(topology, nodes));
+}
+
+// A job that can use more nodes than the fewest may lie in as many blocks as those nodes justify.
+std::vector<Region> block_regions(NodeChooser& chooser, const Choice& nodes) {
+    const Topology& topology = chooser.topology();
+    if (const uint32_t size = chooser.request().segment_size; size != 0) {
+        if (!has_blocks(chooser.evaluator().scope())) return {{.groups = {nodes}}};
+        return {{.groups = members_at(chooser, level_that_holds(topology, size), nodes),
+                 .segment_size = size}};
+    }
+    const uint32_t most_nodes = std::min<size_t>(chooser.demand().max_nodes, nodes.size());
+    std::vector<Region> regions;
+    const auto add_region = [&](uint32_t level, const Choice& inside) {
+        if (level == 0) return regions.push_back({.groups = {inside}});
+        const uint32_t size = block_size_at(topology, level - 1);
+        regions.push_back({.groups = members_at(chooser, level - 1, inside),
+                           .min_nodes = size + 1,
+                           .nodes_per_group = size});
+    };
+    const uint32_t lowest = level_that_holds(topology, chooser.fewest_nodes());
+    const uint32_t highest = level_that_holds(topology, most_nodes);
+    for (const uint32_t domain : domains_that_cover(chooser, nodes)) {
+        const uint32_t level = topology.domains()[domain].level;
+        if (level >= lowest && level <= highest) add_region(level, within(chooser, domain, nodes));
+    }
+    if (highest > topology.domains().back().level) add_region(highest, nodes);
+    regions.push_back({.groups = {outside_blocks(topology, nodes)}});
+    return regions;
 }
 
 class BlockStrategy final : public TopologyStrategy {
@@ -103,8 +132,11 @@ public:
     bool confines(const Request&, const Policy&) const override { return true; }
     bool takes_fewest_nodes(const Scope& scope) const override { return has_blocks(scope); }
     bool has_exclusive_domains() const override { return true; }
-    Assignments choose(NodeChooser& chooser, Choice nodes) const override {
+    Assignments choose(NodeChooser& chooser, const Choice& nodes) const override {
         return pick_block(chooser, nodes);
+    }
+    std::vector<Region> regions(NodeChooser& chooser, const Choice& nodes) const override {
+        return block_regions(chooser, nodes);
     }
 };
 

@@ -29,7 +29,15 @@ std::vector<uint64_t> victims_by_domain(NodeChooser& chooser, const Choice& all)
 
 Choice within(NodeChooser& chooser, uint32_t domain, const Choice& nodes) {
     Choice inside;
-    chooser.budget().spend(nodes.size() * work::kScanEntry);
+    const std::vector<NodeIndex>& members = chooser.topology().domains()[domain].nodes;
+    chooser.budget().spend(std::min(nodes.size(), 8 * members.size()) * work::kScanEntry);
+    if (8 * members.size() < nodes.size()) {
+        for (const NodeIndex member : members) {
+            const auto found = std::ranges::lower_bound(nodes, member, {}, &Candidate::node);
+            if (found != nodes.end() && (*found)->node == member) inside.push_back(*found);
+        }
+        return inside;
+    }
     std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(inside), [&](auto* node) {
         const auto domains = chooser.topology().domains_of(node->node);
         return std::find(domains.begin(), domains.end(), domain) != domains.end();
@@ -55,6 +63,13 @@ std::vector<Group> groups_at(NodeChooser& chooser, uint32_t level, const Choice&
         group.cost_of_victims += node->rank.victims;
     }
     return groups;
+}
+
+std::vector<Choice> members_at(NodeChooser& chooser, uint32_t level, const Choice& nodes) {
+    std::vector<Choice> members;
+    for (Group& group : groups_at(chooser, level, nodes))
+        members.push_back(std::move(group.members));
+    return members;
 }
 
 std::vector<uint32_t> domains_that_cover(NodeChooser& chooser, const Choice& nodes) {

@@ -12,10 +12,11 @@ struct Group {
     uint64_t cost_of_victims = 0;
 };
 
-// Those of the nodes that lie in the domain.
+// Those of the nodes that lie in the domain. Both lists are sorted by index.
 Choice within(NodeChooser& chooser, uint32_t domain, const Choice& nodes);
 // Sorts the nodes into the domains of one level.
 std::vector<Group> groups_at(NodeChooser& chooser, uint32_t level, const Choice& nodes);
+std::vector<Choice> members_at(NodeChooser& chooser, uint32_t level, const Choice& nodes);
 // The domains whose nodes add up to the job. The best comes first: it has all the nodes that are
 // wanted, lies lowest in the network, costs the fewest victims, and is the tightest fit.
 std::vector<uint32_t> domains_that_cover(NodeChooser& chooser, const Choice& nodes);

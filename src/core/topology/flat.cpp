@@ -9,9 +9,14 @@ class FlatStrategy final : public TopologyStrategy {
 public:
     bool confines(const Request&, const Policy&) const override { return false; }
 
-    Assignments choose(NodeChooser& chooser, Choice nodes) const override {
+    Assignments choose(NodeChooser& chooser, const Choice& nodes) const override {
         return chooser.request().contiguous ? chooser.pick_contiguous(nodes)
-                                            : chooser.pick_in_line(std::move(nodes));
+                                            : chooser.pick_in_line(nodes);
+    }
+
+    std::vector<Region> regions(NodeChooser& chooser, const Choice& nodes) const override {
+        if (chooser.request().contiguous) return {};
+        return {{.groups = {nodes}}};
     }
 };
 

@@ -1,5 +1,6 @@
 // topology/tree, with and without TopologyParam=dragonfly.
 #include <functional>
+#include <utility>
 
 #include "core/topology/domains.h"
 #include "core/topology/strategies.h"
@@ -12,6 +13,21 @@ uint32_t switch_limit(NodeChooser& chooser) {
     const Time time = std::max(chooser.evaluator().view().time, chooser.evaluator().scope().now);
     const bool holds = request.max_switches != 0 && time < request.switch_wait_ends;
     return holds ? request.max_switches : kUnlimited;
+}
+
+// With a topology Slurm does not promise --contiguous, and stock lets the node order win.
+bool is_contiguous(const Request& request) {
+    return request.contiguous && request.order == NodeOrder::kBestFit;
+}
+
+// Whether no one switch above this one has all its nodes.
+bool is_root(const Topology& topology, uint32_t domain) {
+    const std::vector<NodeIndex>& nodes = topology.domains()[domain].nodes;
+    return std::ranges::none_of(topology.domains_of(nodes.front()), [&](uint32_t above) {
+        return above > domain && std::ranges::all_of(nodes, [&](NodeIndex node) {
+                   return std::ranges::count(topology.domains_of(node), above) > 0;
+               });
+    });
 }
 
 // One node needs no network. Among equal nodes, those whose leaf has fewer candidates come first.
@@ -40,13 +56,24 @@ public:
                !policy.topology_optional;
     }
 
-    Assignments choose(NodeChooser& chooser, Choice nodes) const final {
+    Assignments choose(NodeChooser& chooser, const Choice& nodes) const final {
         if (chooser.evaluator().follows_topology()) return pick_under_a_switch(chooser, nodes);
-        // With a topology Slurm does not promise --contiguous, and stock lets the node order win.
-        const Request& request = chooser.request();
-        return request.contiguous && request.order == NodeOrder::kBestFit
-                   ? chooser.pick_contiguous(nodes)
-                   : chooser.pick_in_line(std::move(nodes));
+        return is_contiguous(chooser.request()) ? chooser.pick_contiguous(nodes)
+                                                : chooser.pick_in_line(nodes);
+    }
+
+    std::vector<Region> regions(NodeChooser& chooser, const Choice& nodes) const final {
+        if (!chooser.evaluator().follows_topology()) {
+            if (is_contiguous(chooser.request())) return {};
+            return {{.groups = {nodes}}};
+        }
+        std::vector<Region> regions;
+        for (const uint32_t domain : domains_that_cover(chooser, nodes)) {
+            if (!is_root(chooser.topology(), domain)) continue;
+            regions.push_back({.groups = members_at(chooser, 0, within(chooser, domain, nodes)),
+                               .most_groups = switch_limit(chooser)});
+        }
+        return regions;
     }
 
 protected:
@@ -57,11 +84,11 @@ protected:
 private:
     Assignments pick_under_a_switch(NodeChooser& chooser, const Choice& nodes) const {
         if (Assignments assignments = pick_one_node(chooser, nodes)) return assignments;
-        const std::vector<uint32_t> domains = domains_that_cover(chooser, nodes);
-        for (const uint32_t domain : domains) {
-            // The last domain is the highest, and so the likeliest to do.
-            const bool is_first_or_last = domain == domains.front() || domain == domains.back();
-            if (chooser.budget().is_spent() && !is_first_or_last) continue;
+        bool is_first = true;
+        for (const uint32_t domain : domains_that_cover(chooser, nodes)) {
+            const bool is_needed =
+                std::exchange(is_first, false) || is_root(chooser.topology(), domain);
+            if (!is_needed && chooser.budget().runs_out()) continue;
             Choice inside = within(chooser, domain, nodes);
             Assignments assignments = chooser.topology().domains()[domain].level == 0
                                           ? chooser.pick_flat(std::move(inside))

@@ -61,12 +61,14 @@ void add_latency(const std::string& mode, const Statistics::Mode& counts,
 
 std::vector<Family> counters_of(const Statistics& statistics) {
     std::vector<Sample> decisions;
+    std::vector<Sample> cut_short;
     std::vector<Sample> latency;
     for (size_t i = 0; i < statistics.modes.size(); ++i) {
         const std::string mode = Statistics::kModes[i];
         const Statistics::Mode& counts = statistics.modes[i];
         decisions.push_back(sample(counts.placed, {{"mode", mode}, {"result", "placed"}}));
         decisions.push_back(sample(counts.refused, {{"mode", mode}, {"result", "refused"}}));
+        cut_short.push_back(sample(counts.cut_short, {{"mode", mode}}));
         add_latency(mode, counts, latency);
     }
     std::vector<Sample> refusals;
@@ -76,6 +78,8 @@ std::vector<Family> counters_of(const Statistics& statistics) {
     return {
         {"decisions_total", "counter", "Times that slurmctld asked where a job fits.", decisions},
         {"decision_duration_seconds", "histogram", "Time taken by one decision.", latency},
+        {"decisions_cut_short_total", "counter", "Decisions that the work budget limited.",
+         cut_short},
         {"refusals_total", "counter", "Decisions that found no placement.", refusals},
         counter("guard_hits_total", "Jobs whose partition changed under the scheduler.",
                 statistics.guard_hits),

@@ -139,10 +139,9 @@ void WaitReport::look_ahead(const Scope& scope) {
     auto placement = placer.place(View{});
     // An anonymous snapshot has no end times, so it allows no will-run test.
     if (!placement && !loaded_.snapshot().anonymous) placement = will_run(placer, {});
-    if (!placement) {
-        fits_when_idle_ = placer.place(View::idle_cluster()).has_value();
-        return;
-    }
+    if (!placement) fits_when_idle_ = placer.place(View::idle_cluster()).has_value();
+    job_.is_cut_short |= placer.budget().is_cut_short();
+    if (!placement) return;
     start_ = std::max(scope.now, placement->view.time);
     allocation_ = assign(placer, *placement);
 }
@@ -240,6 +239,7 @@ Json WaitReport::json() const {
     return {{"partition", job_.request.partition},
             {"fits_now", fits_now()},
             {"fits_when_idle", fits_when_idle_},
+            {"cut_short", is_cut_short()},
             {"reasons", reasons},
             {"nearest_miss",
              nearest && !fits_now() ? miss_json(loaded_, job_.request, *nearest) : Json()},

@@ -13,6 +13,8 @@ public:
     [[nodiscard]] bool fits_now() const { return verdict_.diagnosis.fits_now; }
     [[nodiscard]] const snapshot::PendingJob& job() const { return job_; }
     [[nodiscard]] std::string summary() const { return one_line(reasons_); }
+    // Whether the work budget limited this report, or a decision of the plugin about the job.
+    [[nodiscard]] bool is_cut_short() const { return job_.is_cut_short; }
     // Where it would run now.
     void print_allocation() const;
     // Why it does not, when it will, and what would help.

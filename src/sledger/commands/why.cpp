@@ -85,6 +85,11 @@ public:
                            ? "Its request is not among those of the snapshot that you may read."
                            : "Its request is not in the snapshot yet.");
         }
+        if (std::ranges::any_of(reports_, &WaitReport::is_cut_short)) {
+            print_line(
+                "The work budget cut a decision about it short. It may start later, or preempt "
+                "more jobs, than necessary.");
+        }
         if (const auto start = expected_start())
             print_line("Slurm expects it to start at " + time_text(*start) + '.');
         if (loaded_) print_line(age_line(*loaded_));

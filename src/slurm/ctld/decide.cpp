@@ -81,12 +81,16 @@ public:
         if (!placed || test_.mode != SELECT_MODE_RUN_NOW)
             ledger_sync_.decision_log().remember(test_, request_, scope_.nodes, now_);
         ledger_sync_.decision_log().count(test_.mode, placed, failure_, began);
+        if (is_cut_short_)
+            ledger_sync_.decision_log().note_cut_short(test_,
+                                                       failure_ == PlacementFailure::kSearchLimit);
     }
 
 private:
     int code(bool success) const {
         if (success) return SLURM_SUCCESS;
-        if (explains_decisions() || (test_.mode == SELECT_MODE_TEST_ONLY && is_beyond_limits())) {
+        if (explains_decisions() || (test_.mode == SELECT_MODE_TEST_ONLY &&
+                                     failure_ == PlacementFailure::kTooManyGresTypes)) {
             log_info(name_of(job_) + " does not fit: " + std::string(ledger::name_of(failure_)));
         }
         if (failure_ == PlacementFailure::kSearchLimit) return leave_waiting(test_);
@@ -96,11 +100,6 @@ private:
     }
 
     time_t earliest_start() const { return std::max(now_, test_.not_before); }
-
-    bool is_beyond_limits() const {
-        return failure_ == PlacementFailure::kTooManyGresTypes ||
-               failure_ == PlacementFailure::kSearchLimit;
-    }
 
     // Finding out whether stock would relax one of the site's defaults can cost a placement on the
     // idle cluster, so only a job that has failed as it is pays for that.
@@ -117,11 +116,30 @@ private:
     }
 
     bool any_variant(bool (Decision::*attempt)(Placer&)) {
-        return try_variants(scope_, variants_, [&](Placer& placer) {
-            const bool success = (this->*attempt)(placer);
+        const auto widest = [&] {
+            if (attempt == &Decision::could_ever_run) return View::idle_cluster();
+            return attempt == &Decision::start ? View{} : without_candidates(kAlways);
+        };
+        return search_variants(widest, [&](Placer& placer) { return (this->*attempt)(placer); });
+    }
+
+    bool search_variants(const std::function<View()>& widest, const VariantSearch::Done& done) {
+        VariantSearch search(scope_, variants_);
+        const bool is_done = search.run(widest, [&](Placer& placer) {
+            const bool success = done(placer);
             note_failure(placer);
             return success;
         });
+        if (search.gave_up()) failure_ = PlacementFailure::kSearchLimit;
+        is_cut_short_ |= search.is_cut_short();
+        return is_done;
+    }
+
+    View without_candidates(Time time) {
+        if (candidates().empty()) return {time};
+        if (!all_preemptees_)
+            all_preemptees_ = without(ledger_sync_.ledger(), candidates().victims());
+        return {time, &*all_preemptees_};
     }
 
     // If any variant's search gave up, the job may fit after all.
@@ -242,9 +260,10 @@ private:
     // Of several node counts, a later one wins only by starting strictly sooner.
     bool plan_within(StartWindow window) {
         bool planned = false;
-        try_variants(scope_, variants_, [&](Placer& placer) {
+        const auto widest = [&] { return without_candidates(window.last); };
+        search_variants(widest, [&](Placer& placer) {
+            if (planned && placer.budget().runs_out()) return true;
             const std::optional<Time> start = plan_with(placer, window);
-            note_failure(placer);
             if (!start) return false;
             planned = true;
             job_.start_time = std::max<time_t>(now_, start->seconds);
@@ -261,9 +280,7 @@ private:
             if (const auto placement = placer.place(View{}))
                 return keep_plan(placer, *placement, {});
         }
-        std::optional<PreempteeSet> preemptees;
-        if (may_preempt) preemptees = without(ledger_sync_.ledger(), candidates().victims());
-        auto placement = will_run(placer, window, preemptees ? &*preemptees : nullptr);
+        auto placement = will_run(placer, window, without_candidates(window.first).preemptees);
         if (!placement) return std::nullopt;
         const Time start = placement->view.time;
         // Backfill starts a job on exactly these nodes, so a plan for now must be usable.
@@ -333,10 +350,12 @@ private:
     const Request request_;
     std::vector<Request> variants_;
     std::optional<PreemptionCandidates> candidates_;
+    std::optional<PreempteeSet> all_preemptees_;
     std::vector<size_t> forced_victims_;
     Time licenses_free_ = kAlways;
     PlacementFailure failure_ = PlacementFailure::kNone;
     bool waits_for_topology_ = false;
+    bool is_cut_short_ = false;
 };
 
 }  // namespace

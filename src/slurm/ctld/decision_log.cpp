@@ -43,6 +43,21 @@ void DecisionLog::count(uint16_t mode, bool placed, PlacementFailure failure,
     if (!placed) ++refusals_.at(static_cast<size_t>(failure));
 }
 
+void DecisionLog::note_cut_short(const compat::JobTest& test, bool gave_up) {
+    ++statistics_.modes.at(test.mode).cut_short;
+    if (!cut_short_.insert(JobId{test.job->job_id}).second) return;
+    ++revision_;
+    const char* risk = test.mode == SELECT_MODE_WILL_RUN
+                           ? "its start estimate may be later than necessary"
+                           : "it may get worse nodes, or preempt more jobs, than necessary";
+    log_info(name_of(*test.job) + ": the work budget cut a decision short, so " +
+             (gave_up ? "the job may wait although it fits" : risk));
+    // A job that is cancelled while it waits is never forgotten otherwise.
+    if (cut_short_.size() % kMostJobs != 0) return;
+    std::erase_if(cut_short_,
+                  [](JobId id) { return find_job_record(static_cast<uint32_t>(id)) == nullptr; });
+}
+
 void DecisionLog::remember(const compat::JobTest& test, const Request& request,
                            const NodeSet& nodes, time_t now) {
     const job_record_t& job = *test.job;
@@ -78,7 +93,8 @@ std::vector<snapshot::PendingJob> DecisionLog::waiting() {
         const size_t terms = waits ? terms_of(*job) : 0;
         std::erase_if(known->second,
                       [&](const Entry& entry) { return !waits || entry.terms != terms; });
-        for (const Entry& entry : known->second) found.push_back(entry.job);
+        for (const Entry& entry : known->second)
+            found.emplace_back(entry.job).is_cut_short = cut_short_.contains(known->first);
         known = known->second.empty() ? jobs_.erase(known) : std::next(known);
     }
     return found;

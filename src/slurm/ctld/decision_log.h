@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "snapshot/snapshot.h"
 
@@ -20,7 +21,12 @@ public:
     void count(uint16_t mode, bool placed, PlacementFailure failure, Clock::time_point began);
     void remember(const compat::JobTest& test, const Request& request, const NodeSet& nodes,
                   time_t now);
-    void forget(JobId id) { jobs_.erase(id); }
+    // Counts a decision that the work budget cut short, and logs the first for each job.
+    void note_cut_short(const compat::JobTest& test, bool gave_up);
+    void forget(JobId id) {
+        jobs_.erase(id);
+        cut_short_.erase(id);
+    }
 
     // Returns the pending jobs and forgets the others. Needs the job read lock.
     std::vector<snapshot::PendingJob> waiting();
@@ -36,6 +42,7 @@ private:
     };
 
     std::unordered_map<JobId, std::vector<Entry>> jobs_;  // one entry for each partition
+    std::unordered_set<JobId> cut_short_;
     snapshot::Statistics statistics_;
     std::array<uint64_t, kFailureKinds> refusals_{};
     uint64_t revision_ = 0;

@@ -70,6 +70,15 @@ uint64_t SlurmNodeContext::precedence(NodeIndex index) const {
     return Standing{suspicion, weight, readiness}.key();
 }
 
+// slurmctld keeps one record for each group of nodes that have the same weight and hardware.
+uint64_t SlurmNodeContext::least_precedence() const {
+    uint32_t weight = UINT32_MAX;
+    for_each_in<config_record_t>(config_list, [&](const config_record_t& config) {
+        weight = std::min(weight, config.weight);
+    });
+    return Standing{.weight = weight}.key();
+}
+
 Time SlurmNodeContext::planned_until(NodeIndex node, Time time) const {
     return backfill_plan_ != nullptr ? backfill_plan_->planned_until(node, time) : kAlways;
 }

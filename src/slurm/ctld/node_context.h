@@ -20,6 +20,7 @@ public:
                      const Ledger& ledger, const BackfillPlan* backfill_plan);
 
     uint64_t precedence(NodeIndex node) const override;
+    uint64_t least_precedence() const override;
     Time planned_until(NodeIndex node, Time time) const override;
     bool withhold(NodeIndex node, const View& view, AvailableResources& avail) const override;
 

@@ -81,19 +81,19 @@ Record small_job(JobId id, NodeIndex first, uint32_t nodes) {
 }
 
 bool decide_now(const BusySite& site, const Request& request) {
-    return try_variants(site.scope(), variants_of(request), [](Placer& placer) {
+    return try_variants(site.scope(), variants_of(request), {}, [](Placer& placer) {
         const auto placement = placer.place({});
         return placement && assign(placer, *placement).size() > 0;
     });
 }
 
 bool decide_when(const BusySite& site, const Request& request) {
-    return try_variants(site.scope(), variants_of(request),
+    return try_variants(site.scope(), variants_of(request), {.time = kNever},
                         [](Placer& placer) { return will_run(placer, {}).has_value(); });
 }
 
 bool decide_victims(const BusySite& site, const Request& request) {
-    return try_variants(site.scope(), variants_of(request),
+    return try_variants(site.scope(), variants_of(request), {.time = kNever},
                         [&](Placer& placer) { return preempt(placer, site.victims).has_value(); });
 }
 

@@ -4,6 +4,7 @@
 #include <rapidcheck.h>
 
 #include <cstdlib>
+#include <set>
 
 #include "core/plan/assign.h"
 #include "core/plan/preempt.h"
@@ -122,26 +123,29 @@ struct Verdict {
     std::string fault{};
 };
 
-// Steers clear of the one common kind of request for which the search is knowingly incomplete.
-// With more effort, about one case in 20,000 meets a rare kind: MaxCPUsPerNode on shared cores,
-// several switches or segments of uneven nodes, or whole sockets of uneven size.
-void keep_to_complete_search(const World& world, Request& request) {
-    // A job gets the blocks that its fewest nodes need, though more nodes would justify more.
-    if (world.topology.kind() == Topology::Kind::kBlock) {
-        request.max_nodes = request.wanted_nodes = request.min_nodes;
+using Judge = Verdict (*)(Dice&, World&, const Request&);
+
+Verdict judge_or_catch(Judge judge, Dice& dice, World& world, const Request& request) {
+    try {
+        return judge(dice, world, request);
+    } catch (const std::exception& error) {
+        return {true, error.what()};
     }
 }
 
 // Judges a random request in each of many small worlds. Both answers must be common.
-void try_small_worlds(uint32_t count, Verdict (*judge)(Dice&, World&, const Request&)) {
+void try_small_worlds(uint32_t count, Judge judge) {
+    // Rare cases that only runs of more effort reach.
+    std::set<uint32_t> seeds{51'128, 53'961, 54'185, 71'027, 120'141};
+    for (uint32_t seed = 0; seed < count; ++seed) seeds.insert(seed);
     uint32_t placed = 0;
     uint32_t faults = 0;
-    for (uint32_t seed = 0; seed < count && faults < 200; ++seed) {
+    for (const uint32_t seed : seeds) {
+        if (faults == 200) break;
         Dice dice(seed);
         World world = random_busy_world(dice);
-        Request request = random_request(dice, world);
-        keep_to_complete_search(world, request);
-        const Verdict verdict = judge(dice, world, request);
+        const Request request = random_request(dice, world);
+        const Verdict verdict = judge_or_catch(judge, dice, world, request);
         placed += verdict.placed ? 1 : 0;
         if (verdict.fault.empty()) continue;
         ++faults;

@@ -206,12 +206,19 @@ TEST(Variants, AListOfNodeCountsGivesOneRequestEach) {
         counts.insert(counts.end(), {variant.min_nodes, variant.max_nodes});
     }
     EXPECT_EQ(counts, (std::vector<uint32_t>{8, 8, 4, 4, 2, 2}));
+}
+
+TEST(Variants, TheLargestListedCountThatFitsIsFoundWithoutTryingEach) {
+    const World world = cluster_of(500, machine(1, 1));
     Request many;
-    for (uint32_t count = 1000; count > 0; --count) many.node_counts.push_back(count);
-    const auto sampled = variants_of(many);
-    ASSERT_EQ(sampled.size(), 32U);
-    EXPECT_EQ(sampled.front().min_nodes, 1000U);
-    EXPECT_EQ(sampled.back().min_nodes, 1U);
+    for (uint32_t count = 2999; count > 2; count -= 3) many.node_counts.push_back(count);
+    std::vector<uint32_t> tried;
+    EXPECT_TRUE(try_variants(world.scope(), variants_of(many), {}, [&](Placer& placer) {
+        tried.push_back(placer.evaluator().request().min_nodes);
+        return placer.place({}).has_value();
+    }));
+    EXPECT_EQ(tried.back(), 500U);
+    EXPECT_LT(tried.size(), 5U);
 }
 
 TEST(Failures, NameWhatIsMissing) {

@@ -30,7 +30,8 @@ Answer ask(const World& world, const Request& request, Mode mode) {
     std::vector<Request> variants = variants_of(request);
     // Without a list, the later variants give the job more GRES than it asked for.
     if (request.node_counts.empty()) variants.resize(1);
-    answer.starts = try_variants(scope, variants, [&](Placer& placer) {
+    const View widest = mode == Mode::kTestOnly ? View::idle_cluster() : View{};
+    answer.starts = try_variants(scope, variants, widest, [&](Placer& placer) {
         const auto placement = placement_in(mode, placer);
         if (!placement || (mode == Mode::kWillRun && placement->view.time > world.now)) {
             answer.refusal = placement ? "planned for later" : name_of(placer.failure());
@@ -38,7 +39,7 @@ Answer ask(const World& world, const Request& request, Mode mode) {
         }
         const Allocation allocation = assign(placer, *placement);
         answer.fault = check(world, as_owed_on(allocation.size(), request), allocation,
-                             {.idle_cluster = mode == Mode::kTestOnly});
+                             {.time = widest.time, .idle_cluster = widest.ideal});
         return true;
     });
     return answer;
@@ -50,6 +51,7 @@ Toll ask_to_preempt(const Contest& contest) {
     const auto preemption = preempt(placer, contest.candidates);
     if (!preemption) return {.fault = "no start (" + std::string(name_of(placer.failure())) + ")"};
     Toll toll{preemption->victims.size()};
+    toll.is_cut_short = placer.budget().is_cut_short();
     Moment moment;
     for (const size_t index : preemption->victims) {
         const Victim& victim = contest.candidates[index];

@@ -20,6 +20,7 @@ struct Toll {
     size_t victims = 0;
     uint64_t highest_rank = 0;
     std::string fault{};  // also set if the job does not start
+    bool is_cut_short = false;
 };
 
 Toll ask_to_preempt(const Contest& contest);

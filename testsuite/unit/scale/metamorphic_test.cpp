@@ -82,7 +82,11 @@ std::string idle_nodes_in_turn(Dice& dice, Contest& contest) {
         idle_more_nodes(dice, count, contest);
         if (contest.candidates.empty()) break;
         Toll after = ask_to_preempt(contest);
-        if (after.victims > before.victims) {
+        // The fewest of victims that span nodes are NP-hard to find, so that search can be cut
+        // short.
+        const size_t leeway = after.is_cut_short ? divide_up(before.victims, 20) : 0;
+        if (after.victims > before.victims) contest.kind.emplace_back("victims-rise");
+        if (after.victims > before.victims + leeway) {
             after.fault = fmt::format("{} more idle nodes make {} victims of {}", count,
                                       after.victims, before.victims);
         }

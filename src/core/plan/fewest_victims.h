@@ -1,0 +1,19 @@
+// Gives each node its cost in victims first, and lets the topology's rules choose by that.
+#pragma once
+
+#include "core/plan/place.h"
+
+namespace ledger {
+
+struct FewestVictims {
+    std::vector<NodeAssignment> assignments;  // none if nothing better was found
+    BySlot<bool> jobs;                        // those that are expected to be in the way
+};
+
+// Looks for a placement with fewer victims than `known` has, which is `to_beat`. The evaluator's
+// view has all the jobs of `preemptees` gone. `nodes` are the candidates in that view, and their
+// ranks say what their victims cost.
+FewestVictims find_fewest_victims(Placer& placer, std::span<Candidate> nodes,
+                                  PreempteeSet& preemptees, const Placement& known, size_t to_beat);
+
+}  // namespace ledger

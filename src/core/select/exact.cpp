@@ -1,0 +1,234 @@
+#include "core/select/exact.h"
+
+#include "core/solve/solve.h"
+
+namespace ledger {
+namespace {
+
+// Up to this many kinds of node, examining them all costs less than solving twice.
+constexpr size_t kFewKinds = 100;
+
+struct Counts {
+    uint32_t min_nodes;
+    uint32_t most_groups;
+};
+
+class ExactChooser {
+public:
+    ExactChooser(NodeEvaluator& evaluator, const Region& region,
+                 const std::function<NodeOffers(const Candidate&)>& offers_of)
+        : evaluator_(evaluator),
+          demand_(evaluator.demand()),
+          kinds_(evaluator.kinds()),
+          region_(region) {
+        for (const Choice& group : region.groups) {
+            for (const Candidate* node : group) nodes_.emplace_back(node, offers_of(*node));
+        }
+    }
+
+    // An unexamined kind of node promises too much. So a failure is final, and a success is
+    // trusted only once the kinds that it uses have been examined.
+    ExactChoice run(Counts counts, double tolerance) {
+        counts_ = counts;
+        for (int round = 0;; ++round) {
+            if (round == 2 || kinds_.count() <= kFewKinds) examine_all();
+            build(tolerance);
+            const solve::Solution found = solve::solve(problem_, evaluator_.budget());
+            if (!found.selection) return {.gave_up = found.gave_up || kinds_.has_gaps()};
+            if (!examine_kinds_in(*found.selection))
+                return choice_of(*found.selection, found.least_cost);
+        }
+    }
+
+private:
+    // Where an offer of the integer program comes from.
+    struct Source {
+        uint32_t offer;  // among the node's
+        QuotaRange range;
+    };
+
+    bool limits_groups() const { return counts_.most_groups < region_.groups.size(); }
+
+    void examine_all() {
+        for (const auto& [node, offered] : nodes_) {
+            for (const NodeOffer& offer : offered.offers) {
+                if (offer.kind != NodeKinds::Id::kNone) kinds_.examine(offer.kind);
+            }
+        }
+    }
+
+    const NodeOffer& offer_taken(size_t node, const solve::Selection& selection) const {
+        return nodes_[node].second.offers[sources_[selection[node]].offer];
+    }
+
+    // Says whether any was still to be examined.
+    bool examine_kinds_in(const solve::Selection& selection) {
+        bool any = false;
+        for (size_t node = 0; node < nodes_.size(); ++node) {
+            if (selection[node] == solve::kNoOffer) continue;
+            const NodeKinds::Id kind = offer_taken(node, selection).kind;
+            if (kind == NodeKinds::Id::kNone || kinds_.is_examined(kind)) continue;
+            kinds_.examine(kind);
+            any = true;
+        }
+        return any;
+    }
+
+    void build(double tolerance) {
+        evaluator_.budget().spend(nodes_.size() * work::kRankNode);
+        problem_ = {.segment = region_.segment_size, .tolerance = tolerance};
+        sources_.clear();
+        std::unordered_map<uint64_t, uint32_t> known;
+        for (const auto& [node, offered] : nodes_) {
+            const auto [entry, is_new] =
+                known.try_emplace(hash_of(offered.offers), problem_.kinds.size());
+            if (is_new) add_kind(offered.offers);
+            problem_.nodes.push_back(
+                {entry->second, offered.cost, node->required || region_.needs(node->node)});
+        }
+        uint32_t first = 0;
+        for (const Choice& group : region_.groups) {
+            const uint32_t size = limits_groups() || region_.segment_size > 1 ? group.size() : 1;
+            for (const size_t end = first + group.size(); first < end; first += size)
+                problem_.groups.push_back({first, first + size, limits_groups()});
+        }
+        add_rows();
+    }
+
+    uint64_t hash_of(std::span<const NodeOffer> offers) const {
+        uint64_t hash = 0;
+        for (const NodeOffer& offer : offers) {
+            hash = mix(mix(hash, static_cast<uint64_t>(offer.kind)),
+                       std::bit_cast<uint64_t>(offer.cost));
+            for (size_t d = 0; d < demand_.dimensions; ++d)
+                hash = mix(hash, offer.quotas.low[d] << 32 ^ offer.quotas.high[d]);
+        }
+        return hash;
+    }
+
+    void add_kind(std::span<const NodeOffer> offers) {
+        const uint32_t first = sources_.size();
+        for (uint32_t index = 0; index < offers.size(); ++index) {
+            const NodeOffer& offer = offers[index];
+            const bool is_plain = offer.kind == NodeKinds::Id::kNone;
+            for (const QuotaRange& range :
+                 is_plain ? std::span(&offer.quotas, 1) : kinds_.ranges(offer.kind)) {
+                sources_.push_back({index, range});
+                problem_.offers.push_back({.cost = offer.cost});
+            }
+        }
+        problem_.kinds.push_back({first, static_cast<uint32_t>(sources_.size())});
+    }
+
+    template <typename Amount>
+    void add_row(double need, Amount amount) {
+        const size_t row = problem_.rows++;
+        problem_.need[row] = need;
+        for (size_t i = 0; i < sources_.size(); ++i)
+            problem_.offers[i].amounts[row] = amount(sources_[i].range);
+    }
+
+    // Leaves out the rows that no choice of nodes can break.
+    void add_rows() {
+        const uint32_t fewest = std::max(demand_.min_nodes, counts_.min_nodes);
+        const uint32_t most = std::min<size_t>(demand_.max_nodes, nodes_.size());
+        const auto each = [](double amount) { return [=](const QuotaRange&) { return amount; }; };
+        add_row(fewest, each(1));
+        if (most < nodes_.size()) add_row(-static_cast<double>(most), each(-1));
+        for (size_t d = 0; d < demand_.dimensions; ++d) {
+            const auto total = static_cast<double>(demand_.total[d]);
+            const auto high = [d](const QuotaRange& range) {
+                return static_cast<double>(range.high[d]);
+            };
+            const auto low = [d](const QuotaRange& range) {
+                return -static_cast<double>(range.low[d]);
+            };
+            const auto falls_short = [&](const Source& s) {
+                return fewest * high(s.range) < total;
+            };
+            const auto exceeds = [&](const Source& s) { return most * -low(s.range) > total; };
+            if (std::ranges::any_of(sources_, falls_short)) add_row(total, high);
+            if ((d != kTasks || demand_.exact_tasks) && std::ranges::any_of(sources_, exceeds))
+                add_row(-total, low);
+        }
+        if (limits_groups()) add_row(-static_cast<double>(counts_.most_groups), each(0));
+    }
+
+    ExactChoice choice_of(const solve::Selection& selection, double least_cost) {
+        ExactChoice choice{.least_cost = least_cost};
+        std::vector<NodeRange> ranges;
+        for (size_t node = 0; node < nodes_.size(); ++node) {
+            if (selection[node] == solve::kNoOffer) continue;
+            ranges.push_back({nodes_[node].first->node, sources_[selection[node]].range});
+            choice.offers.push_back(&offer_taken(node, selection));
+        }
+        choice.assignments = distribute(evaluator_, std::move(ranges));
+        return choice;
+    }
+
+    NodeEvaluator& evaluator_;
+    const Demand& demand_;
+    NodeKinds& kinds_;
+    const Region& region_;
+    std::vector<std::pair<const Candidate*, NodeOffers>> nodes_;
+    Counts counts_{};
+    solve::Problem problem_;
+    std::vector<Source> sources_;
+};
+
+// The most that any one, two, three... of the groups have, taking each amount by itself.
+std::vector<Supply> best_supplies(const Region& region) {
+    std::vector<Supply> supplies;
+    supplies.reserve(region.groups.size());
+    for (const Choice& group : region.groups) supplies.push_back(supply_of(group));
+    std::vector<Supply> best(supplies.size());
+    const auto accumulate = [&](auto amount) {
+        std::ranges::sort(supplies, std::greater(), [&](Supply supply) { return amount(supply); });
+        for (size_t i = 0; i < best.size(); ++i)
+            amount(best[i]) = amount(supplies[i]) + (i > 0 ? amount(best[i - 1]) : 0);
+    };
+    accumulate([](Supply & supply) -> auto& { return supply.nodes; });
+    accumulate([](Supply & supply) -> auto& { return supply.required_nodes; });
+    for (size_t d = 0; d < kMaxDimensions; ++d)
+        accumulate([d](Supply & supply) -> auto& { return supply.sum[d]; });
+    return best;
+}
+
+// The limits under which the region might hold the job, the fewest groups first.
+std::vector<Counts> counts_to_try(const Region& region, const Demand& demand) {
+    const std::vector<Supply> best = best_supplies(region);
+    const uint32_t most = std::min<size_t>(region.most_groups, best.size());
+    const uint64_t size = region.nodes_per_group;
+    const uint32_t fewest =
+        size == 0 ? most : std::min<uint64_t>(most, divide_up(demand.min_nodes, size));
+    std::vector<Counts> counts;
+    for (uint32_t groups = std::max(1U, fewest); groups <= most; ++groups) {
+        const uint64_t nodes = std::max<uint64_t>(region.min_nodes, (groups - 1) * size + 1);
+        if (nodes <= std::min(demand.max_nodes, best[groups - 1].nodes) &&
+            best[groups - 1].covers(demand))
+            counts.push_back({static_cast<uint32_t>(nodes), groups});
+    }
+    return counts;
+}
+
+}  // namespace
+
+ExactChoice choose_exactly(NodeEvaluator& evaluator, const Region& region,
+                           const std::function<NodeOffers(const Candidate&)>& offers_of,
+                           double tolerance) {
+    const std::vector<Counts> all_counts = counts_to_try(region, evaluator.demand());
+    if (all_counts.empty()) return {};
+    ExactChooser chooser(evaluator, region, offers_of);
+    const uint64_t spent_before = evaluator.budget().spent();
+    ExactChoice choice;
+    for (const Counts counts : all_counts) {
+        const bool gave_up = choice.gave_up;
+        if (evaluator.budget().is_out_for_search(spent_before)) return {.gave_up = true};
+        choice = chooser.run(counts, tolerance);
+        if (!choice.offers.empty()) break;
+        choice.gave_up |= gave_up;
+    }
+    return choice;
+}
+
+}  // namespace ledger

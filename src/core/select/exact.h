@@ -1,0 +1,36 @@
+// Chooses nodes and their quotas together, so that it finds a placement if there is one.
+#pragma once
+
+#include <functional>
+
+#include "core/select/distribute.h"
+
+namespace ledger {
+
+// One thing that a node can give, and its cost. A node with preemptees has one for each set of
+// them that is worth ending.
+struct NodeOffer {
+    QuotaRange quotas;
+    NodeKinds::Id kind = NodeKinds::Id::kNone;  // set if not all those quotas fit
+    double cost = 0;
+};
+
+struct NodeOffers {
+    std::span<const NodeOffer> offers;
+    double cost = 0;  // added to that of any offer
+};
+
+struct ExactChoice {
+    std::vector<NodeAssignment> assignments{};  // none if there is no placement
+    std::vector<const NodeOffer*> offers{};     // those that it takes
+    double least_cost = 0;                      // no placement costs less
+    bool gave_up = false;  // there may be a placement, but the work budget ended the search
+};
+
+// The cheapest placement in the region, or one that costs less than `tolerance` more. With
+// Region::nodes_per_group, it is among those that use the fewest groups.
+ExactChoice choose_exactly(NodeEvaluator& evaluator, const Region& region,
+                           const std::function<NodeOffers(const Candidate&)>& offers_of,
+                           double tolerance);
+
+}  // namespace ledger

@@ -1,0 +1,215 @@
+// Given a price for each row, every group can choose by itself what pays best. The simplex method
+// mixes such selections, and sets the next prices from what the mix still lacks.
+#include "core/solve/relaxation.h"
+
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+#include "core/solve/simplex.h"
+
+namespace ledger::solve {
+namespace {
+
+constexpr double kNoGain = -std::numeric_limits<double>::infinity();
+constexpr int kMostRounds = 300;
+// Without budget, a mix that meets the need gets only this many rounds to become cheaper.
+constexpr int kMostLateRounds = 8;
+
+class Relaxer {
+public:
+    Relaxer(const Problem& problem, WorkBudget& budget)
+        : problem_(problem),
+          budget_(budget),
+          simplex_(problem.rows),
+          best_offers_(problem.kinds.size()),
+          selections_(problem.rows + 1) {
+        result_.scales.fill(1);
+        for (const Offer& offer : problem.offers) {
+            for (size_t row = 0; row < problem.rows; ++row)
+                result_.scales[row] = std::max(result_.scales[row], std::abs(offer.amounts[row]));
+        }
+    }
+
+    std::optional<Relaxation> run() {
+        for (int round = 0; round < kMostRounds; ++round) {
+            Rows prices{};
+            for (size_t row = 0; row < problem_.rows; ++row)
+                prices[row] = simplex_.price(row) / result_.scales[row];
+            if (!select_at(prices)) return std::nullopt;
+            const Offer column = column_of_selection();
+            double bound = simplex_.is_feasible() ? column.cost : 0;
+            for (size_t row = 0; row < problem_.rows; ++row)
+                bound -= simplex_.price(row) * column.amounts[row];
+            // The selection that pays best falls short at these prices, so every other does too.
+            if (!simplex_.is_feasible() && bound > 1e-9) return std::nullopt;
+            if (simplex_.is_feasible() && is_close_enough(bound, prices)) break;
+            const uint32_t place = simplex_.enter(column);
+            if (place == Simplex::kNoColumn) break;
+            selections_[place] = selection_;
+        }
+        round_the_mix();
+        find_doubtful_group();
+        return std::move(result_);
+    }
+
+private:
+    struct BestOffer {
+        uint32_t offer;
+        double gain;
+    };
+
+    bool is_close_enough(double bound, const Rows& prices) {
+        if (bound >= result_.least_cost) {
+            result_.least_cost = bound;
+            result_.prices = prices;
+        }
+        const double gap = simplex_.objective() - result_.least_cost;
+        return gap < problem_.tolerance / 64 ||
+               (budget_.is_spent() && ++late_rounds_ > kMostLateRounds);
+    }
+
+    // Fails if some group cannot hold its required nodes.
+    bool select_at(const Rows& prices) {
+        budget_.spend((problem_.offers.size() + problem_.nodes.size()) * work::kScanEntry);
+        cost_weight_ = simplex_.is_feasible() ? 1 : 0;
+        for (size_t kind = 0; kind < best_offers_.size(); ++kind) {
+            BestOffer& best = best_offers_[kind] = {kNoOffer, kNoGain};
+            for (uint32_t i = problem_.kinds[kind].first; i < problem_.kinds[kind].end; ++i) {
+                const Offer& offer = problem_.offers[i];
+                const double gain = problem_.dot(prices, offer.amounts) - cost_weight_ * offer.cost;
+                if (gain > best.gain) best = {i, gain};
+            }
+        }
+        selection_.assign(problem_.nodes.size(), kNoOffer);
+        return std::ranges::all_of(problem_.groups, [&](Group group) {
+            return problem_.segment == 1
+                       ? take_nodes(group, group.is_limited ? prices[problem_.rows - 1] : 0)
+                       : take_segments(group);
+        });
+    }
+
+    double gain_of(uint32_t index) const {
+        const Node& node = problem_.nodes[index];
+        return best_offers_[node.kind].gain - cost_weight_ * node.cost;
+    }
+    void take(uint32_t node) { selection_[node] = best_offers_[problem_.nodes[node].kind].offer; }
+
+    bool take_nodes(Group group, double fee) {
+        double gain = -fee;
+        bool is_required = false;
+        for (uint32_t node = group.first; node < group.end; ++node) {
+            if (gain_of(node) <= 0 && !problem_.nodes[node].required) continue;
+            take(node);
+            gain += gain_of(node);
+            is_required |= problem_.nodes[node].required;
+        }
+        if (gain <= 0 && !is_required)
+            std::fill(selection_.begin() + group.first, selection_.begin() + group.end, kNoOffer);
+        return gain != kNoGain;
+    }
+
+    bool take_segments(Group group) {
+        order_.clear();
+        for (uint32_t node = group.first; node < group.end; ++node)
+            order_.emplace_back(!problem_.nodes[node].required, -gain_of(node), node);
+        std::ranges::sort(order_);
+        budget_.spend(order_.size() * work::kScanEntry);
+        for (auto rest = std::span(order_); !rest.empty(); rest = rest.subspan(problem_.segment)) {
+            const bool is_optional = std::get<0>(rest.front());
+            if (rest.size() < problem_.segment) return is_optional;
+            double gain = 0;
+            for (const auto& entry : rest.first(problem_.segment)) gain -= std::get<1>(entry);
+            if (gain == kNoGain || (gain <= 0 && is_optional)) return is_optional;
+            for (const auto& entry : rest.first(problem_.segment)) take(std::get<2>(entry));
+        }
+        return true;
+    }
+
+    Offer column_of_selection() const {
+        Offer column;
+        for (const Group group : problem_.groups) {
+            if (group.end - group.first > 1 || selection_[group.first] != kNoOffer)
+                problem_.add(column, problem_.sum_of(group, selection_));
+        }
+        for (size_t row = 0; row < problem_.rows; ++row) {
+            // Sums are whole numbers, so this changes no answer. It keeps the method from stalling
+            // where two rows make an equation.
+            const double leeway = 1e-3 + 1e-4 * static_cast<double>(row);
+            column.amounts[row] += leeway - problem_.need[row];
+            column.amounts[row] /= result_.scales[row];
+        }
+        return column;
+    }
+
+    // Each group follows the selection that keeps the running sums nearest to those of the mix.
+    void round_the_mix() {
+        std::vector<size_t> places;
+        for (size_t place = 0; place <= problem_.rows; ++place) {
+            if (simplex_.weight(place) > 0) places.push_back(place);
+        }
+        result_.rounded = places.empty() ? selection_ : selections_[places.front()];
+        Offer error;
+        for (const Group group : problem_.groups) {
+            const auto part = [&](Selection& selection) {
+                return std::span(selection).subspan(group.first, group.end - group.first);
+            };
+            const auto agrees = [&](size_t place) {
+                return std::ranges::equal(part(selections_[place]), part(result_.rounded));
+            };
+            if (std::ranges::all_of(places, agrees)) continue;
+            const auto sum = [&](size_t place) {
+                return problem_.sum_of(group, selections_[place]);
+            };
+            for (const size_t place : places)
+                problem_.add(error, sum(place), -simplex_.weight(place));
+            const size_t nearest = std::ranges::min(
+                places, {}, [&](size_t place) { return size_of(error, sum(place)); });
+            problem_.add(error, sum(nearest));
+            std::ranges::copy(part(selections_[nearest]), part(result_.rounded).begin());
+        }
+    }
+
+    void find_doubtful_group() {
+        std::pair<bool, double> best{false, 0};
+        for (size_t index = 0; index < problem_.groups.size(); ++index) {
+            const Group group = problem_.groups[index];
+            double part = 0;
+            for (size_t place = 0; place <= problem_.rows && group.is_limited; ++place) {
+                if (simplex_.weight(place) > 0)
+                    part -= simplex_.weight(place) *
+                            problem_.sum_of(group, selections_[place]).amounts[problem_.rows - 1];
+            }
+            const std::pair doubt{part < 0.99 && part > 0.01, part};
+            if (doubt <= best) continue;
+            best = doubt;
+            result_.doubtful_group = index;
+            result_.has_whole_groups = !doubt.first;
+        }
+    }
+
+    double size_of(Offer error, const Offer& more) const {
+        problem_.add(error, more);
+        for (size_t row = 0; row < problem_.rows; ++row) error.amounts[row] /= result_.scales[row];
+        return problem_.dot(error.amounts, error.amounts);
+    }
+
+    const Problem& problem_;
+    WorkBudget& budget_;
+    Simplex simplex_;
+    Relaxation result_;
+    int late_rounds_ = 0;
+    double cost_weight_ = 0;
+    std::vector<BestOffer> best_offers_;  // of each kind
+    std::vector<std::tuple<bool, double, uint32_t>> order_;
+    Selection selection_;
+    std::vector<Selection> selections_;  // by place in the simplex
+};
+
+}  // namespace
+
+std::optional<Relaxation> relax(const Problem& problem, WorkBudget& budget) {
+    return Relaxer(problem, budget).run();
+}
+
+}  // namespace ledger::solve
