@@ -59,8 +59,8 @@ include testsuite/mutation/Makefile.inc
 include testsuite/unit/core/Makefile.inc
 include testsuite/unit/scale/Makefile.inc
 
-# Each library is compiled and linted as one file, which takes a third of the time: most of it goes
-# to the standard library's templates. So the private names in a library's files must all differ.
+# Unless configure had --disable-unity, each library is compiled as one file. That takes a third of
+# the time, and lets the compiler inline across files. So a library's private names must all differ.
 unity/%.cpp: Makefile
 	@$(MKDIR_P) unity
 	@printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' \
@@ -71,13 +71,6 @@ UNITY_FILES = $(patsubst UNITY_%,unity/%.cpp,$(filter-out UNITY_FILES,$(filter U
 CLEANFILES += $(UNITY_FILES)
 unity-files: $(UNITY_FILES)
 .PHONY: unity-files
-
-# Shows that no source file leans on what another one of its library has included.
-ALONE_FILES = $(filter %.cpp,$(foreach list,$(filter-out UNITY_FILES,$(filter UNITY_%,$(.VARIABLES))),$($(list))))
-check-alone:
-	cd $(srcdir) && printf '%s\n' $(ALONE_FILES) | xargs -P "$$(nproc)" -n 1 \
-		$(CXX) -fsyntax-only -I$(abs_builddir) -iquote . -Isrc -Itestsuite $(LINT_CPPFLAGS) $(HWLOC_CFLAGS)
-.PHONY: check-alone
 
 # Slurm loads the .so files directly.
 install-data-hook:

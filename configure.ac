@@ -17,6 +17,9 @@ AM_PROG_AR
 LT_INIT([disable-static pic-only])
 PKG_PROG_PKG_CONFIG
 X_AC_COMPILER
+AC_ARG_ENABLE([unity],
+  [AS_HELP_STRING([--disable-unity], [compile each source file alone, not each library as one file])])
+AM_CONDITIONAL([UNITY], [test "$enable_unity" != no])
 
 # Slurm
 X_AC_SLURM

@@ -1,7 +1,11 @@
 # Linked into the plugins: no Slurm header, no other library and no work at load.
 noinst_LTLIBRARIES += libconf.la
+if UNITY
 nodist_libconf_la_SOURCES = unity/conf.cpp
 EXTRA_libconf_la_SOURCES = $(UNITY_conf)
+else
+libconf_la_SOURCES = $(UNITY_conf)
+endif
 UNITY_conf = \
 	src/conf/options.cpp src/conf/options.h \
 	src/conf/syntax.cpp src/conf/syntax.h \
@@ -10,8 +14,12 @@ dist_man_MANS += src/conf/ledger.conf.5
 
 # Only sledger reads the nodes and partitions, so this part can use libslurm's host lists.
 noinst_LTLIBRARIES += libclusterconf.la
+if UNITY
 nodist_libclusterconf_la_SOURCES = unity/clusterconf.cpp
 EXTRA_libclusterconf_la_SOURCES = $(UNITY_clusterconf)
+else
+libclusterconf_la_SOURCES = $(UNITY_clusterconf)
+endif
 UNITY_clusterconf = \
 	src/conf/cluster_conf.cpp src/conf/cluster_conf.h \
 	src/conf/hostlist.cpp src/conf/hostlist.h \

@@ -1,6 +1,10 @@
 noinst_LTLIBRARIES += libdevices.la
+if UNITY
 nodist_libdevices_la_SOURCES = unity/devices.cpp
 EXTRA_libdevices_la_SOURCES = $(UNITY_devices)
+else
+libdevices_la_SOURCES = $(UNITY_devices)
+endif
 UNITY_devices = \
 	src/devices/cgroup.cpp src/devices/cgroup.h \
 	src/devices/devices.cpp src/devices/devices.h \

@@ -1,7 +1,11 @@
 # It also needs libutil.la and libconf.la.
 noinst_LTLIBRARIES += libhealth.la
+if UNITY
 nodist_libhealth_la_SOURCES = unity/health.cpp
 EXTRA_libhealth_la_SOURCES = $(UNITY_health)
+else
+libhealth_la_SOURCES = $(UNITY_health)
+endif
 UNITY_health = \
 	src/health/boots.cpp src/health/boots.h \
 	src/health/codec.cpp src/health/codec.h \

@@ -1,6 +1,10 @@
 noinst_LTLIBRARIES += libreplay.la
+if UNITY
 nodist_libreplay_la_SOURCES = unity/replay.cpp
 EXTRA_libreplay_la_SOURCES = $(UNITY_replay)
+else
+libreplay_la_SOURCES = $(UNITY_replay)
+endif
 UNITY_replay = \
 	src/replay/cluster_model.cpp src/replay/cluster_model.h \
 	src/replay/figures.cpp src/replay/figures.h \

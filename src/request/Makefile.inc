@@ -1,6 +1,10 @@
 noinst_LTLIBRARIES += librequest.la
+if UNITY
 nodist_librequest_la_SOURCES = unity/request.cpp
 EXTRA_librequest_la_SOURCES = $(UNITY_request)
+else
+librequest_la_SOURCES = $(UNITY_request)
+endif
 UNITY_request = src/request/constraint.h src/request/job_options.cpp src/request/job_options.h
 
 if HAVE_TEST_LIBRARIES

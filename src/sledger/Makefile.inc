@@ -1,7 +1,11 @@
 # All but main(), so that tests can link it.
 noinst_LTLIBRARIES += libsledger.la
+if UNITY
 nodist_libsledger_la_SOURCES = unity/sledger.cpp
 EXTRA_libsledger_la_SOURCES = $(UNITY_sledger)
+else
+libsledger_la_SOURCES = $(UNITY_sledger)
+endif
 UNITY_sledger = \
 	src/sledger/check/confinement.cpp \
 	src/sledger/check/finding.cpp src/sledger/check/finding.h \

@@ -1,7 +1,11 @@
 # It also needs src/core/libcore.la and libutil.la.
 noinst_LTLIBRARIES += libsnapshot.la
+if UNITY
 nodist_libsnapshot_la_SOURCES = unity/snapshot.cpp
 EXTRA_libsnapshot_la_SOURCES = $(UNITY_snapshot)
+else
+libsnapshot_la_SOURCES = $(UNITY_snapshot)
+endif
 UNITY_snapshot = \
 	src/core/explain/diagnose.cpp src/core/explain/diagnose.h \
 	src/snapshot/codec.cpp src/snapshot/codec.h \
@@ -13,8 +17,12 @@ UNITY_snapshot = \
 
 # What only sledger asks of a snapshot, and the plugin need not carry.
 noinst_LTLIBRARIES += libadvice.la
+if UNITY
 nodist_libadvice_la_SOURCES = unity/advice.cpp
 EXTRA_libadvice_la_SOURCES = $(UNITY_advice)
+else
+libadvice_la_SOURCES = $(UNITY_advice)
+endif
 UNITY_advice = \
 	src/core/explain/suggest.cpp src/core/explain/suggest.h \
 	src/core/explain/stranded.cpp src/core/explain/stranded.h

@@ -1,6 +1,10 @@
 noinst_LTLIBRARIES += libutil.la
+if UNITY
 nodist_libutil_la_SOURCES = unity/util.cpp
 EXTRA_libutil_la_SOURCES = $(UNITY_util)
+else
+libutil_la_SOURCES = $(UNITY_util)
+endif
 UNITY_util = \
 	src/util/arithmetic.h \
 	src/util/descriptor.h \

@@ -1,6 +1,10 @@
 plugin_LTLIBRARIES += ledger_receipt.la
+if UNITY
 nodist_ledger_receipt_la_SOURCES = unity/receipt.cpp
 EXTRA_ledger_receipt_la_SOURCES = $(UNITY_receipt)
+else
+ledger_receipt_la_SOURCES = $(UNITY_receipt)
+endif
 UNITY_receipt = \
 	plugins/spank/ledger_receipt/helper.cpp plugins/spank/ledger_receipt/helper.h \
 	plugins/spank/ledger_receipt/ledger_receipt.cpp \

@@ -2,8 +2,12 @@ noinst_LTLIBRARIES += libversion.la
 libversion_la_SOURCES = src/slurm/compat/version.cpp src/slurm/compat/version.h
 
 noinst_LTLIBRARIES += libselect.la
+if UNITY
 nodist_libselect_la_SOURCES = unity/select.cpp
 EXTRA_libselect_la_SOURCES = $(UNITY_select)
+else
+libselect_la_SOURCES = $(UNITY_select)
+endif
 UNITY_select = \
 	plugins/select/cons_tres_ledger/exports.h \
 	plugins/select/cons_tres_ledger/node_info_callbacks.cpp \

@@ -4,8 +4,12 @@ libstepfilter_la_SOURCES = src/slurm/stepd/step_filter.cpp src/slurm/stepd/step_
 libstepfilter_la_LIBADD = libdevices.la
 
 noinst_LTLIBRARIES += libstepd.la
+if UNITY
 nodist_libstepd_la_SOURCES = unity/stepd.cpp
 EXTRA_libstepd_la_SOURCES = $(UNITY_stepd)
+else
+libstepd_la_SOURCES = $(UNITY_stepd)
+endif
 UNITY_stepd = \
 	src/slurm/stepd/compat.cpp src/slurm/stepd/compat.h \
 	src/slurm/stepd/denied_devices.cpp src/slurm/stepd/denied_devices.h \
