@@ -1,7 +1,5 @@
 #include "core/select/chooser.h"
 
-#include "core/select/exact.h"
-
 namespace ledger {
 namespace {
 
@@ -87,18 +85,36 @@ Assignments NodeChooser::pick_up_to(std::span<Candidate> candidates, Precedence 
     return std::nullopt;
 }
 
-Assignments NodeChooser::pick_exactly(Region region, uint32_t spare_nodes) {
+Assignments NodeChooser::pick_exactly(Region region) {
     const uint32_t fewest = region.min_nodes;
     if (demand_.wanted_nodes > std::max(fewest, demand_.min_nodes)) {
         region.min_nodes = demand_.wanted_nodes;
-        if (Assignments assignments = divide_exactly(region, spare_nodes)) return assignments;
+        if (Assignments assignments = divide_exactly(region)) return assignments;
         region.min_nodes = fewest;
     }
-    return divide_exactly(region, spare_nodes);
+    return divide_exactly(region);
+}
+
+NodeOffer NodeChooser::offer_of(Candidate& node) {
+    const QuotaRange bounds{demand_.least_on(request(), node.node), node.most};
+    if (!node.kind) node.kind = evaluator_.kind_of(node.node, bounds);
+    return {bounds, *node.kind};
+}
+
+bool NodeChooser::might_hold_job(const Region& region) {
+    std::vector<NodeOffer> offers;
+    for (Candidate* node : region.groups.front()) {
+        node->position = offers.size();
+        offers.push_back(offer_of(*node));
+    }
+    return supply_of(region.groups.front()).covers(demand_) &&
+           ledger::might_hold_job(evaluator_, region, [&](const Candidate& node) {
+               return NodeOffers{{&offers[node.position], 1}};
+           });
 }
 
 // Each node costs 1, and up to as much again the worse it ranks.
-Assignments NodeChooser::divide_exactly(const Region& region, uint32_t spare_nodes) {
+Assignments NodeChooser::divide_exactly(const Region& region) {
     Choice nodes;
     for (const Choice& group : region.groups) nodes.insert(nodes.end(), group.begin(), group.end());
     if (!supply_of(nodes).covers(demand_)) return std::nullopt;
@@ -106,17 +122,14 @@ Assignments NodeChooser::divide_exactly(const Region& region, uint32_t spare_nod
     std::ranges::sort(nodes, comes_before);
     std::vector<NodeOffer> offers(nodes.size());
     for (uint32_t i = 0; i < nodes.size(); ++i) {
-        Candidate& node = *nodes[i];
-        const QuotaRange bounds{demand_.least_on(request(), node.node), node.most};
-        if (!node.kind) node.kind = evaluator_.kind_of(node.node, bounds);
-        offers[i] = {bounds, *node.kind};
-        node.position = i;
+        offers[i] = offer_of(*nodes[i]);
+        nodes[i]->position = i;
     }
     const auto offers_of = [&](const Candidate& node) {
         return NodeOffers{{&offers[node.position], 1},
                           1 + node.position / static_cast<double>(nodes.size())};
     };
-    ExactChoice choice = choose_exactly(evaluator_, region, offers_of, 1 + 2 * spare_nodes);
+    ExactChoice choice = choose_exactly(evaluator_, region, offers_of, 1);
     if (choice.gave_up) gave_up_ = budget().cut_short();
     if (choice.offers.empty()) return std::nullopt;
     // The solver's quotas tend to extremes, so the usual division is better where it fits.

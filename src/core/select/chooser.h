@@ -1,7 +1,7 @@
 // Chooses a job's nodes among the candidates, through the strategy of the cluster's topology.
 #pragma once
 
-#include "core/select/distribute.h"
+#include "core/select/exact.h"
 
 namespace ledger {
 
@@ -28,9 +28,10 @@ public:
     Assignments pick_in_line(Choice nodes);
     // Takes only nodes that are neighbours in Slurm's node table.
     Assignments pick_contiguous(const Choice& nodes);
-    // Finds a placement in the region if there is one, on the fewest and best nodes, or within
-    // about `spare_nodes` of those.
-    Assignments pick_exactly(Region region, uint32_t spare_nodes = 0);
+    // Finds a placement in the region if there is one, on the fewest and best nodes.
+    Assignments pick_exactly(Region region);
+    // A quicker test that passes every group of nodes with a placement, and few others.
+    bool might_hold_job(const Region& region);
     // Whether a search of many steps must end here, for lack of budget.
     bool gives_up();
     uint32_t fewest_nodes();
@@ -39,7 +40,8 @@ public:
 
 private:
     Assignments pick_up_to(std::span<Candidate> candidates, Precedence precedence);
-    Assignments divide_exactly(const Region& region, uint32_t spare_nodes);
+    NodeOffer offer_of(Candidate& node);
+    Assignments divide_exactly(const Region& region);
     void prefer_tight_runs(const Choice& nodes) const;
     void rate_shortfalls(const Choice& nodes, const Supply& held) const;
     void take_greedily(Choice& rest, Choice& chosen, Supply& held) const;

@@ -65,19 +65,16 @@ Assignments search_windows(NodeChooser& chooser, const Choice& nodes,
     Region region{.groups = {Choice(nodes.begin() + first.low, nodes.begin() + last.high + 1)}};
     if (first.high <= last.low)
         region.used_in_full = {nodes[first.high]->node, nodes[last.low]->node + 1};
-    // Most of these only show whether to search on, so they need not be the best.
-    Assignments found = chooser.pick_exactly(region, first.size() + last.size() - 2);
-    if (!found) return found;
-    const auto [lowest, highest] = std::ranges::minmax(*found, {}, &NodeAssignment::node);
-    if (highest.node - lowest.node < found->size()) return found;
-    if (chooser.gives_up()) return std::nullopt;
+    if (first.size() == 1 && last.size() == 1) return chooser.pick_exactly(std::move(region));
+    if (chooser.gives_up() || !chooser.might_hold_job(region)) return std::nullopt;
     const bool splits_first = first.size() >= last.size();
     for (const auto half : {&Between::lower_half, &Between::upper_half}) {
-        found = splits_first ? search_windows(chooser, nodes, fewest, (first.*half)(), last)
-                             : search_windows(chooser, nodes, fewest, first, (last.*half)());
-        if (found) break;
+        Assignments found = splits_first
+                                ? search_windows(chooser, nodes, fewest, (first.*half)(), last)
+                                : search_windows(chooser, nodes, fewest, first, (last.*half)());
+        if (found) return found;
     }
-    return found;
+    return std::nullopt;
 }
 
 }  // namespace

@@ -40,6 +40,15 @@ public:
         }
     }
 
+    bool might_hold_job() {
+        counts_ = {region_.min_nodes, kUnlimited};
+        // The search that asks this soon narrows a large region down.
+        if (kinds_.count() <= kFewKinds || nodes_.size() <= 2 * size_t{demand_.max_nodes})
+            examine_all();
+        build(std::numeric_limits<double>::infinity());
+        return kinds_.has_gaps() || solve::relax(problem_, evaluator_.budget()).has_value();
+    }
+
 private:
     // Where an offer of the integer program comes from.
     struct Source {
@@ -212,6 +221,11 @@ std::vector<Counts> counts_to_try(const Region& region, const Demand& demand) {
 }
 
 }  // namespace
+
+bool might_hold_job(NodeEvaluator& evaluator, const Region& region,
+                    const std::function<NodeOffers(const Candidate&)>& offers_of) {
+    return ExactChooser(evaluator, region, offers_of).might_hold_job();
+}
 
 ExactChoice choose_exactly(NodeEvaluator& evaluator, const Region& region,
                            const std::function<NodeOffers(const Candidate&)>& offers_of,

@@ -33,4 +33,8 @@ ExactChoice choose_exactly(NodeEvaluator& evaluator, const Region& region,
                            const std::function<NodeOffers(const Candidate&)>& offers_of,
                            double tolerance);
 
+// A quicker test that passes every region with a placement, and few others.
+bool might_hold_job(NodeEvaluator& evaluator, const Region& region,
+                    const std::function<NodeOffers(const Candidate&)>& offers_of);
+
 }  // namespace ledger

@@ -32,6 +32,9 @@ struct Group {
     uint32_t first = 0;
     uint32_t end = 0;
     bool is_limited = false;  // it takes 1 from the last row once any of its nodes is taken
+    // The search narrows these.
+    uint32_t fewest_segments = 0;
+    uint32_t most_segments = UINT32_MAX;
 };
 
 struct Node {
@@ -43,6 +46,11 @@ struct Node {
 // For each node, the position of the offer that it takes.
 using Selection = std::vector<uint32_t>;
 constexpr uint32_t kNoOffer = UINT32_MAX;
+
+inline uint32_t nodes_taken(Group group, const Selection& selection) {
+    return std::count_if(selection.begin() + group.first, selection.begin() + group.end,
+                         [](uint32_t offer) { return offer != kNoOffer; });
+}
 
 struct Problem {
     size_t rows = 0;

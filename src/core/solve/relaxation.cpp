@@ -115,15 +115,16 @@ private:
             order_.emplace_back(!problem_.nodes[node].required, -gain_of(node), node);
         std::ranges::sort(order_);
         budget_.spend(order_.size() * work::kScanEntry);
-        for (auto rest = std::span(order_); !rest.empty(); rest = rest.subspan(problem_.segment)) {
-            const bool is_optional = std::get<0>(rest.front());
-            if (rest.size() < problem_.segment) return is_optional;
+        auto rest = std::span(order_);
+        for (uint32_t taken = 0;; ++taken, rest = rest.subspan(problem_.segment)) {
+            const bool is_optional =
+                taken >= group.fewest_segments && (rest.empty() || std::get<0>(rest.front()));
+            if (rest.size() < problem_.segment || taken == group.most_segments) return is_optional;
             double gain = 0;
             for (const auto& entry : rest.first(problem_.segment)) gain -= std::get<1>(entry);
             if (gain == kNoGain || (gain <= 0 && is_optional)) return is_optional;
             for (const auto& entry : rest.first(problem_.segment)) take(std::get<2>(entry));
         }
-        return true;
     }
 
     Offer column_of_selection() const {
@@ -170,21 +171,31 @@ private:
         }
     }
 
+    // The segments that the mix takes of a group, or else whether it uses the group at all.
+    double part_taken(Group group) const {
+        double part = 0;
+        for (size_t place = 0; place <= problem_.rows; ++place) {
+            if (simplex_.weight(place) <= 0) continue;
+            const uint32_t nodes = nodes_taken(group, selections_[place]);
+            part += simplex_.weight(place) *
+                    (group.is_limited ? std::min(nodes, 1U) : nodes / problem_.segment);
+        }
+        return part;
+    }
+
     void find_doubtful_group() {
         std::pair<bool, double> best{false, 0};
         for (size_t index = 0; index < problem_.groups.size(); ++index) {
             const Group group = problem_.groups[index];
-            double part = 0;
-            for (size_t place = 0; place <= problem_.rows && group.is_limited; ++place) {
-                if (simplex_.weight(place) > 0)
-                    part -= simplex_.weight(place) *
-                            problem_.sum_of(group, selections_[place]).amounts[problem_.rows - 1];
-            }
-            const std::pair doubt{part < 0.99 && part > 0.01, part};
-            if (doubt <= best) continue;
+            if (!group.is_limited && problem_.segment == 1) continue;
+            const double part = part_taken(group);
+            const bool is_fraction = std::abs(part - std::round(part)) > 0.01;
+            const std::pair doubt{is_fraction, group.is_limited ? part : part - std::floor(part)};
+            if (doubt <= best || !(is_fraction || group.is_limited)) continue;
             best = doubt;
             result_.doubtful_group = index;
-            result_.has_whole_groups = !doubt.first;
+            result_.doubtful_segments = static_cast<uint32_t>(part);
+            result_.has_whole_groups = !is_fraction;
         }
     }
 

@@ -13,8 +13,10 @@ struct Relaxation {
     Rows prices{};      // what one more of each row is worth
     Rows scales{};      // the most that one node adds to each row
     double least_cost = 0;
-    // A limited group that it uses, and if possible one that it uses only in part.
+    // A limited group that it uses, or one that gives segments; if possible one that it uses in
+    // part.
     std::optional<size_t> doubtful_group;
+    uint32_t doubtful_segments = 0;  // the mix takes both up to this many of it, and more
     bool has_whole_groups = true;
 };
 

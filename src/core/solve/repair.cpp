@@ -122,11 +122,6 @@ private:
         return difference.cost - problem_.dot(relaxation_.prices, difference.amounts);
     }
 
-    int32_t nodes_taken(Group group) const {
-        return std::count_if(base_.begin() + group.first, base_.begin() + group.end,
-                             [](uint32_t offer) { return offer != kNoOffer; });
-    }
-
     // Estimates the least that a change to the group loses, and adds the most that one can gain in
     // each row to `reach`.
     double least_loss(Group group, Offer& reach) const {
@@ -145,7 +140,7 @@ private:
             least = std::min(least, loss);
             opening += std::min(0.0, loss);
         }
-        if (nodes_taken(group) == 0) return std::max(least, opening);
+        if (nodes_taken(group, base_) == 0) return std::max(least, opening);
         if (group.is_limited) reach.amounts[problem_.rows - 1] += 1;
         return std::min(least, -loss_of(problem_.sum_of(group, base_)));
     }
@@ -217,7 +212,7 @@ private:
 
     // The changes that keep the group's rules. One that is in use aims at what `best` lacks.
     Changes changes_of(Group group, const Change& best) {
-        const int32_t taken = nodes_taken(group);
+        const auto taken = static_cast<int32_t>(nodes_taken(group, base_));
         const auto score = [&](Offer sum) {
             if (taken == 0) return loss_of(sum);
             problem_.add(sum, best.sum);

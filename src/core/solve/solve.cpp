@@ -1,5 +1,5 @@
-// Where the number of groups is limited, the relaxation can use a part of one too many. If that is
-// not quickly repaired, the search tries both to count such a group in full and to do without it.
+// The relaxation can use a part of a limited group, or of a segment. If that is not quickly
+// repaired, the search tries both to take that part in full and to do without it.
 #include "core/solve/solve.h"
 
 namespace ledger::solve {
@@ -22,10 +22,10 @@ public:
         if (depth == 0 || relaxation->has_whole_groups)
             solution = repair(problem_, *relaxation, Effort::kBrief, budget_);
         if (!solution.gave_up) return solution;
-        solution = run_with(*relaxation->doubtful_group, true, depth);
+        solution = run_with(*relaxation, true, depth);
         if (!solution.selection) {
             const bool gave_up = solution.gave_up;
-            solution = run_with(*relaxation->doubtful_group, false, depth);
+            solution = run_with(*relaxation, false, depth);
             solution.gave_up |= gave_up && !solution.selection;
         }
         solution.least_cost = relaxation->least_cost;
@@ -33,8 +33,19 @@ public:
     }
 
 private:
+    Solution run_with(const Relaxation& relaxation, bool takes_it, uint32_t depth) {
+        const size_t index = relaxation.doubtful_group.value_or(0);
+        const Group before = problem_.groups[index];
+        if (before.is_limited) return run_with_group(index, takes_it, depth);
+        if (takes_it) problem_.groups[index].fewest_segments = relaxation.doubtful_segments + 1;
+        if (!takes_it) problem_.groups[index].most_segments = relaxation.doubtful_segments;
+        Solution solution = run(depth + 1);
+        problem_.groups[index] = before;
+        return solution;
+    }
+
     // A group that is counted in full no longer ties its nodes together.
-    Solution run_with(size_t index, bool is_counted, uint32_t depth) {
+    Solution run_with_group(size_t index, bool is_counted, uint32_t depth) {
         const std::vector<Group> groups = problem_.groups;
         const Group group = groups[index];
         problem_.groups.erase(problem_.groups.begin() + static_cast<ptrdiff_t>(index));
