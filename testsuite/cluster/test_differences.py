@@ -149,3 +149,10 @@ def test_shards_across_gpus_cost_a_job_no_cpus(make_cluster):
         consuming("CR_CPU_Memory,MULTIPLE_SHARING_GRES_PJ", Nodes("n1", threads=2)))
     told = cluster.run("salloc --quiet -n2 --threads-per-core=1 printenv SLURM_JOB_CPUS_PER_NODE")
     assert told.stdout == "2\n"
+
+test_more_nodes_justify_more_blocks = table(
+    BLOCKS,
+    starts("-N4-6", stock_fails("it waits for one whole block"),
+           beside=["-w n1 --exclusive", "-w n5 --exclusive"], nodes=5, blocks=2),
+    marks=[since("23.11")],
+)

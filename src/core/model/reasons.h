@@ -10,17 +10,17 @@ namespace ledger {
 // The one reason that rules a node out.
 enum class Refusal : uint8_t {
     kNone,
-    kBlockClaimed,
-    kNodeClaimed,
-    kNoSuchGres,
-    kGresUnreported,
-    kGresBusy,
-    kNotIdle,
-    kCpus,
-    kSockets,
-    kPartitionLimit,
-    kBinding,
-    kMemory,
+    kBlockClaimed,    // --exclusive=topo keeps the job out of the node's block.
+    kNodeClaimed,     // A job there shares the node with no job like this one.
+    kNoSuchGres,      // It has too few of a GRES, even when idle.
+    kGresUnreported,  // It has not yet told slurmctld of its devices.
+    kGresBusy,        // Too few of a GRES are free.
+    kNotIdle,         // The job needs whole nodes, and a part of this one is in use.
+    kCpus,            // Too few cores are free.
+    kSockets,         // The free cores do not lie on the sockets as the job asks.
+    kPartitionLimit,  // MaxCPUsPerNode or MaxCPUsPerSocket leaves too few.
+    kBinding,         // Too few free cores are beside the free devices.
+    kMemory,          // Too little memory is free.
 };
 
 // Why the nodes that could each serve do not add up to a placement.

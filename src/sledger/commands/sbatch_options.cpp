@@ -16,7 +16,7 @@ namespace {
 using conf::quote;
 using snapshot::PartitionInfo;
 
-// What an option fills in. For the first two, the functions below read it by its name.
+// What an option fills in. The functions below read a WithValue or a WithoutValue by its name.
 struct WithValue {};
 struct WithoutValue {};
 using FlagField = bool Request::*;

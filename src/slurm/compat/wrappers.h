@@ -24,6 +24,7 @@ inline std::string take_string(char* text) {
     return text_of(text);
 }
 
+// Slurm finds the words of its settings in this way, even within a longer word.
 inline bool mentions(const char* setting, const char* word) {
     return xstrcasestr(setting, word) != nullptr;
 }

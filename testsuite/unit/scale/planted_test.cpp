@@ -26,7 +26,10 @@ std::string judge_planting(const World& world, const Planting& planting, Mode mo
 TEST(Planted, EveryJobStarts) {
     Scores scores;
     Sites sites(25);
-    for (const uint32_t seed : seeds(2'000)) {
+    std::vector<uint32_t> all = seeds(2'000);
+    // Rare cases that only runs of more effort reach.
+    if (all.size() == 2'000) all.insert(all.end(), {3670, 7109, 17'748, 21'073, 25'744, 51'365});
+    for (const uint32_t seed : all) {
         Site& site = sites.for_seed(seed);
         Dice dice(seed);
         Planting planting = plant(dice, site);
