@@ -37,6 +37,7 @@ UNITY_core = \
 	src/core/plan/backfill_plan.cpp src/core/plan/backfill_plan.h \
 	src/core/plan/displaced.cpp src/core/plan/displaced.h \
 	src/core/plan/fewest_victims.cpp src/core/plan/fewest_victims.h \
+	src/core/plan/lowest_rank.cpp src/core/plan/lowest_rank.h \
 	src/core/plan/place.cpp src/core/plan/place.h \
 	src/core/plan/preempt.cpp src/core/plan/preempt.h \
 	src/core/plan/reserve.cpp src/core/plan/reserve.h \

@@ -66,6 +66,7 @@ test_blocks = table(
     starts("-N3", beside=["-w n[1-2] --exclusive"], on="n[5-8]"),
     starts("-N6", blocks=2, nodes=6),
     waits("-N4", beside=["-w n1 --exclusive", "-w n5 --exclusive"]),
+    waits("-n8", beside=["-w n1 --exclusive", "-w n5 --exclusive"]),
     starts("-N4 --segment=2", since("24.05"), beside=["-w n1 --exclusive", "-w n5 --exclusive"],
            nodes=4, blocks=2),
     waits("-N6 --segment=2", since("24.05"), beside=["-w n1 --exclusive", "-w n5 --exclusive"]),

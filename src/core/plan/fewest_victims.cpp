@@ -106,8 +106,10 @@ private:
         const uint64_t jobs = ledger_.node_jobs(node.node).size();
         const uint64_t reading = (2 + jobs) * work::kReadJob;
         if (demand.least == demand.most) return reading;
-        const uint64_t solving = demand.coupled ? 16 * demand.dimensions * work::kTryLayout : 0;
-        return (1 + jobs) * (reading + solving);
+        // Quotas are listed once for each kind of node, and a class has but a few kinds.
+        const size_t kinds = std::min(nodes_.size(), 16 * ledger_.node_classes().in_use().size());
+        const uint64_t solving = 16 * demand.dimensions * work::kTryLayout * kinds / nodes_.size();
+        return (1 + jobs) * (reading + (demand.coupled ? solving : 0));
     }
 
     void enter(const Region& region) {

@@ -2,7 +2,7 @@
 
 #include "core/plan/displaced.h"
 #include "core/plan/fewest_victims.h"
-#include "core/plan/victim_set.h"
+#include "core/plan/lowest_rank.h"
 
 namespace ledger {
 namespace {
@@ -30,10 +30,12 @@ public:
     std::optional<Preemption> run() {
         if (evaluator_.demand().failure != PlacementFailure::kNone || victims_.size() == 0)
             return std::nullopt;
-        take_lowest_ranks();
+        LowestRank lowest = find_lowest_rank(placer_, victims_);
+        rank_ = lowest.rank;
+        nodes_ = std::move(lowest.nodes);
+        if (!lowest.placement) return std::nullopt;
         price_nodes();
-        try_preferred_nodes();
-        if (!best_) return std::nullopt;
+        try_preferred_nodes(*std::move(lowest.placement));
         if (best_victims_.size() > 1) try_cheapest_nodes();
         victims_.take_only(best_victims_);
         spare_by_moving();
@@ -43,37 +45,6 @@ public:
     }
 
 private:
-    // Takes all victims up to the lowest rank that makes room, and lists the nodes of that view.
-    void take_lowest_ranks() {
-        std::vector<uint64_t> ranks;
-        for (size_t victim = 0; victim < victims_.size(); ++victim) {
-            if (ranks.empty() || ranks.back() != victims_.rank_of(victim))
-                ranks.push_back(victims_.rank_of(victim));
-        }
-        std::ranges::sort(ranks);
-        ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-        // If the bisection is cut short, the highest ranks are still the first to be put back.
-        size_t enough = ranks.size() - 1;
-        uint64_t try_cost = 0;
-        for (size_t low = 0; low < enough && !budget_.runs_out(try_cost / 2);) {
-            const uint64_t spent_before = budget_.spent();
-            const size_t middle = low + (enough - low) / 2;
-            victims_.take_up_to(ranks[middle]);
-            std::vector<Candidate> nodes = evaluator_.candidates();
-            if (auto placement = placer_.place_on(nodes)) {
-                known_ = std::move(placement);
-                nodes_ = std::move(nodes);
-                enough = middle;
-            } else {
-                low = middle + 1;
-            }
-            try_cost = budget_.spent() - spent_before;
-        }
-        rank_ = ranks[enough];
-        victims_.take_up_to(rank_);
-        if (!known_) nodes_ = evaluator_.candidates();
-    }
-
     void price_nodes() {
         const Demand& demand = evaluator_.demand();
         const NodeQuota usual = demand.even_quota(demand.wanted_nodes);
@@ -89,11 +60,9 @@ private:
 
     // The usual choice of nodes is the best connected, so it wins among equal numbers of victims.
     // But a heavier node, or one that must boot, is better than a further victim.
-    void try_preferred_nodes() {
+    void try_preferred_nodes(Placement known) {
         std::optional<Placement> placement = placer_.place_on(nodes_);
-        if (!placement) placement = std::move(known_);
-        if (!placement) return;
-        consider(*std::move(placement));
+        consider(std::move(placement).value_or(std::move(known)));
         const auto differ = [](auto& a, auto& b) { return a.rank.precedence != b.rank.precedence; };
         if (std::ranges::adjacent_find(nodes_, differ) == nodes_.end() || budget_.is_spent())
             return;
@@ -198,9 +167,8 @@ private:
     VictimSet victims_;
     DisplacedJobs displaced_{evaluator_};
     uint64_t rank_ = 0;
-    std::vector<Candidate> nodes_;    // the candidates, with the victims taken
-    std::optional<Placement> known_;  // on those nodes
-    Supply supply_;                   // of those nodes
+    std::vector<Candidate> nodes_;  // the candidates, with the victims taken
+    Supply supply_;                 // of those nodes
     std::optional<Placement> best_;
     std::vector<size_t> best_victims_;
 };

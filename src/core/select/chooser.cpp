@@ -161,16 +161,32 @@ uint32_t NodeChooser::fewest_nodes() {
     NodeEvaluator idle(evaluator_.scope(), evaluator_.request());
     idle.set_view(View::idle_cluster());
     std::vector<Candidate> nodes = idle.candidates();
-    for (size_t d = 0; d < demand_.dimensions; ++d) {
-        std::sort(nodes.begin(), nodes.end(), [&](const Candidate& a, const Candidate& b) {
-            return std::pair(a.required, a.most[d]) > std::pair(b.required, b.most[d]);
+    Region all{.groups = {{}}};
+    Choice& largest = all.groups.front();
+    for (Candidate& node : nodes) largest.push_back(&node);
+    std::ranges::sort(largest, std::greater(), [&](const Candidate* node) {
+        return std::pair(node->required, coverage(node->most, demand_.total));
+    });
+    Supply held;
+    for (size_t i = 0; i < largest.size() && !held.covers(demand_); ++i)
+        held.add(largest[i]->most, largest[i]->required);
+    fewest_nodes_ = std::max(fewest_nodes_, held.nodes);
+    // The largest nodes are surely the fewest if one amount decides, or if all nodes are alike.
+    const bool are_alike =
+        largest.empty() || std::ranges::all_of(nodes, [&](const Candidate& node) {
+            return node.most == largest.front()->most;
         });
-        uint32_t count = 0;
-        for (uint64_t sum = 0; sum < demand_.total[d] && count < nodes.size(); ++count) {
-            sum += nodes[count].most[d];
-        }
-        fewest_nodes_ = std::max(fewest_nodes_, count);
+    if (!demand_.coupled && (demand_.dimensions == 1 || are_alike)) return fewest_nodes_;
+    std::vector<NodeOffer> offers;
+    for (const Candidate& node : nodes) {
+        const QuotaRange bounds{demand_.least_on(request(), node.node), node.most};
+        offers.push_back({bounds, idle.kind_of(node.node, bounds)});
     }
+    const auto offers_of = [&](const Candidate& node) {
+        return NodeOffers{{&offers[&node - nodes.data()], 1}, 1};
+    };
+    const ExactChoice choice = choose_exactly(idle, all, offers_of, 1);
+    if (!choice.offers.empty()) fewest_nodes_ = choice.offers.size();
     return fewest_nodes_;
 }
 

@@ -41,6 +41,11 @@ Assignments pick_segments(NodeChooser& chooser, const Choice& nodes) {
     const uint32_t level = level_that_holds(topology, size);
     const uint32_t count = divide_up(chooser.fewest_nodes(), size);
     if (mul_sat(count, size) > chooser.demand().max_nodes) return std::nullopt;
+    if (size == 1) {
+        Choice inside = nodes;
+        std::erase_if(inside, [&](auto* node) { return topology.domains_of(node->node).empty(); });
+        return chooser.pick_flat(std::move(inside));
+    }
 
     const NodeQuota part = chooser.demand().even_quota(mul_sat(count, size));
     NodeQuota segment_part = part;
@@ -51,22 +56,25 @@ Assignments pick_segments(NodeChooser& chooser, const Choice& nodes) {
                           node->node);
     };
     std::vector<Group> blocks = groups_at(chooser, level, nodes);
-    std::vector<std::tuple<bool, double, uint32_t, size_t, size_t>> segments;
+    std::vector<std::tuple<bool, double, uint64_t, uint32_t, size_t, size_t>> segments;
     for (size_t block = 0; block < blocks.size(); ++block) {
         Choice& members = blocks[block].members;
         std::sort(members.begin(), members.end(),
                   [&](auto* a, auto* b) { return rating(a) < rating(b); });
         for (size_t first = 0; first + size <= members.size(); first += size) {
-            const Supply supply = supply_of(std::span(members).subspan(first, size));
+            const auto segment = std::span(members).subspan(first, size);
+            const Supply supply = supply_of(segment);
+            uint64_t victims = 0;
+            for (const Candidate* node : segment) victims += node->rank.victims;
             segments.emplace_back(supply.required_nodes == 0,
-                                  -chooser.coverage(supply.sum, segment_part),
+                                  -chooser.coverage(supply.sum, segment_part), victims,
                                   blocks[block].supply.nodes, block, first);
         }
     }
     if (segments.size() < count) return std::nullopt;
     std::partial_sort(segments.begin(), segments.begin() + count, segments.end());
     Choice chosen;
-    for (const auto& [optional, lack, block_nodes, block, first] :
+    for (const auto& [optional, lack, victims, block_nodes, block, first] :
          std::span(segments).first(count)) {
         const auto members = std::span(blocks[block].members).subspan(first, size);
         chosen.insert(chosen.end(), members.begin(), members.end());
@@ -99,7 +107,8 @@ Assignments pick_block(NodeChooser& chooser, const Choice& nodes) {
     return chooser.pick_flat(outside_blocks(topology, nodes));
 }
 
-// A job that can use more nodes than the fewest may lie in as many blocks as those nodes justify.
+// A job that asks for a range of nodes may lie in as many blocks as the nodes that it gets need.
+// Any other job is confined by the fewest nodes that could hold it, even if it takes more.
 std::vector<Region> block_regions(NodeChooser& chooser, const Choice& nodes) {
     const Topology& topology = chooser.topology();
     if (const uint32_t size = chooser.request().segment_size; size != 0) {
@@ -107,13 +116,16 @@ std::vector<Region> block_regions(NodeChooser& chooser, const Choice& nodes) {
         return {{.groups = members_at(chooser, level_that_holds(topology, size), nodes),
                  .segment_size = size}};
     }
-    const uint32_t most_nodes = std::min<size_t>(chooser.demand().max_nodes, nodes.size());
+    const uint32_t most_nodes =
+        std::max(chooser.fewest_nodes(),
+                 std::min(chooser.request().wanted_nodes, chooser.demand().max_nodes));
     std::vector<Region> regions;
     const auto add_region = [&](uint32_t level, const Choice& inside) {
         if (level == 0) return regions.push_back({.groups = {inside}});
         const uint32_t size = block_size_at(topology, level - 1);
         regions.push_back({.groups = members_at(chooser, level - 1, inside),
                            .min_nodes = size + 1,
+                           .most_groups = static_cast<uint32_t>(divide_up(most_nodes, size)),
                            .nodes_per_group = size});
     };
     const uint32_t lowest = level_that_holds(topology, chooser.fewest_nodes());

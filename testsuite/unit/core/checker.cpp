@@ -35,10 +35,11 @@ Fault check_switches(const World& world, const Request& request, Time time, cons
                                                                            : "no common switch";
 }
 
-Fault check_blocks(const Topology& topology, const Request& request, const Nodes& nodes) {
+Fault check_blocks(const Topology& topology, const Request& request, const Nodes& nodes,
+                   size_t counted) {
     std::map<uint32_t, uint32_t> sizes;
     for (const Domain& block : topology.domains()) sizes[block.level] = block.size;
-    const size_t together = request.segment_size != 0 ? request.segment_size : nodes.size();
+    const size_t together = request.segment_size != 0 ? request.segment_size : counted;
     uint32_t level = 0;
     while (level < sizes.size() && sizes[level] < together) ++level;
     const auto counts = spread_over(topology, level, nodes);
@@ -49,7 +50,7 @@ Fault check_blocks(const Topology& topology, const Request& request, const Nodes
     }
     if (counts.size() > 1) return "not within one block";
     if (level == 0) return nullptr;
-    const size_t fewest = divide_up(nodes.size(), sizes[level - 1]);
+    const size_t fewest = divide_up(counted, sizes[level - 1]);
     return spread_over(topology, level - 1, nodes).size() > fewest ? "too many blocks" : nullptr;
 }
 
@@ -146,7 +147,8 @@ Fault check_nodes(const World& world, const Request& request, const Moment& mome
         return check_switches(world, request, std::max(world.now, moment.time), nodes);
     }
     if (enters_claimed_block(world, request, moment, nodes)) return "a block is claimed";
-    return check_blocks(world.topology, request, nodes);
+    return check_blocks(world.topology, request, nodes,
+                        std::min(nodes.size(), moment.nodes_that_count));
 }
 
 bool adds_up(const Request& request, const std::vector<std::set<Tally>>& tallies) {

@@ -16,6 +16,8 @@ struct Moment {
     Time time = kAlways;
     std::map<JobId, JobFate> preemptees{};
     bool idle_cluster = false;
+    // In blocks, further nodes than these entitle a job to no further blocks.
+    size_t nodes_that_count = SIZE_MAX;
 
     JobFate of(const Record& record) const;
 };

@@ -90,6 +90,28 @@ bool could_be_nearer(const NodeChecker& checker, const Request& request, const G
     return found;
 }
 
+// Visits the sets of nodes that are allowed and can hold the job, until `visit` returns true.
+template <typename Allowed, typename Visit>
+void any_nodes_that_add_up(const World& world, const Request& request, const Moment& moment,
+                           Allowed is_allowed, Visit visit) {
+    std::vector<std::set<Tally>> by_node(world.ledger.cluster().node_count());
+    uint64_t useful = 0;
+    world.nodes.for_each([&](NodeIndex node) {
+        const NodeChecker checker(world, request, moment, node);
+        Grants(checker, request, [&](auto& grant) { checker.check(grant, by_node[node]); }).run();
+        if (!by_node[node].empty()) useful |= bit(node);
+    });
+    for (uint64_t subset = useful; subset != 0; subset = (subset - 1) & useful) {
+        std::vector<NodeIndex> nodes;
+        for_each_bit(subset, [&](NodeIndex node) { nodes.push_back(node); });
+        if (!is_allowed(nodes)) continue;
+        std::vector<std::set<Tally>> tallies;
+        tallies.reserve(nodes.size());
+        for (const NodeIndex node : nodes) tallies.push_back(by_node[node]);
+        if (adds_up(without_spare_tasks(request, nodes.size()), tallies) && visit(nodes)) return;
+    }
+}
+
 }  // namespace
 
 std::string check_gpu_locality(const World& world, const Request& request,
@@ -120,25 +142,39 @@ std::string check_gpu_locality(const World& world, const Request& request,
     return "";
 }
 
+Moment with_block_limit(const World& world, const Request& request, Moment moment) {
+    if (world.topology.kind() != Topology::Kind::kBlock || request.min_nodes == request.max_nodes)
+        return moment;
+    size_t fewest = SIZE_MAX;
+    any_nodes_that_add_up(
+        world, request, {.time = kNever, .idle_cluster = true},
+        [&](const std::vector<NodeIndex>& nodes) {
+            const auto is_required = [&](NodeIndex node) { return request.required.test(node); };
+            return nodes.size() < fewest && nodes.size() >= request.min_nodes &&
+                   std::ranges::count_if(nodes, is_required) == request.required.count();
+        },
+        [&](const std::vector<NodeIndex>& nodes) {
+            fewest = nodes.size();
+            return false;
+        });
+    moment.nodes_that_count = std::max<size_t>(fewest, request.wanted_nodes);
+    return moment;
+}
+
 std::vector<NodeIndex> find_by_brute_force(const World& world, const Request& request,
                                            const Moment& moment) {
-    std::vector<std::set<Tally>> by_node(world.ledger.cluster().node_count());
-    uint64_t useful = 0;
-    world.nodes.for_each([&](NodeIndex node) {
-        const NodeChecker checker(world, request, moment, node);
-        Grants(checker, request, [&](auto& grant) { checker.check(grant, by_node[node]); }).run();
-        if (!by_node[node].empty()) useful |= bit(node);
-    });
-    for (uint64_t subset = useful; subset != 0; subset = (subset - 1) & useful) {
-        std::vector<NodeIndex> nodes;
-        for_each_bit(subset, [&](NodeIndex node) { nodes.push_back(node); });
-        if (check_nodes(world, request, moment, nodes) != nullptr) continue;
-        std::vector<std::set<Tally>> tallies;
-        tallies.reserve(nodes.size());
-        for (const NodeIndex node : nodes) tallies.push_back(by_node[node]);
-        if (adds_up(without_spare_tasks(request, nodes.size()), tallies)) return nodes;
-    }
-    return {};
+    const Moment limited = with_block_limit(world, request, moment);
+    std::vector<NodeIndex> found;
+    any_nodes_that_add_up(
+        world, request, moment,
+        [&](const std::vector<NodeIndex>& nodes) {
+            return check_nodes(world, request, limited, nodes) == nullptr;
+        },
+        [&](const std::vector<NodeIndex>& nodes) {
+            found = nodes;
+            return true;
+        });
+    return found;
 }
 
 }  // namespace ledger::test

@@ -14,4 +14,8 @@ std::vector<NodeIndex> find_by_brute_force(const World& world, const Request& re
 std::string check_gpu_locality(const World& world, const Request& request,
                                const Allocation& allocation, const Moment& moment = {});
 
+// Adds the limit on a job's blocks: those of the nodes that it asks for, or else of the fewest that
+// could hold it on the idle cluster.
+Moment with_block_limit(const World& world, const Request& request, Moment moment);
+
 }  // namespace ledger::test

@@ -168,8 +168,9 @@ Verdict judge_refusal(const World& world, const Request& request, const Moment& 
 Verdict judge_answer(const World& world, const Request& request, const Moment& moment,
                      const std::optional<Allocation>& allocation) {
     if (!allocation) return judge_refusal(world, request, moment, "refused");
-    const std::string fault = check(world, request, *allocation, moment) +
-                              check_gpu_locality(world, request, *allocation, moment);
+    const std::string fault =
+        check(world, request, *allocation, with_block_limit(world, request, moment)) +
+        check_gpu_locality(world, request, *allocation, moment);
     return {true, fault.empty() ? "" : fault + " in " + text_of(allocation)};
 }
 

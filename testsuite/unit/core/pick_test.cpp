@@ -221,6 +221,15 @@ TEST(Variants, TheLargestListedCountThatFitsIsFoundWithoutTryingEach) {
     EXPECT_LT(tried.size(), 5U);
 }
 
+TEST(Blocks, SegmentsOfOneNodeMayBeAnyNumber) {
+    World world = cluster_of(8, machine(1, 4));
+    world.topology = layered(Topology::Kind::kBlock, 8, {4, 8});
+    for (NodeIndex node = 0; node < 8; ++node) world.occupy(node, 0, 2);
+    EXPECT_EQ(
+        world.place({.min_nodes = 2, .max_nodes = 8, .segment_size = 1, .tasks = 8}).value().size(),
+        4U);
+}
+
 TEST(Failures, NameWhatIsMissing) {
     World world = cluster_of(2, machine(1, 2));
     world.occupy(0, 0, 2);

@@ -158,6 +158,20 @@ TEST(Preempt, WithItsBudgetSpentItStillSparesTheHighestRanks) {
     EXPECT_EQ(preempt(placer, all).value().victims, (Indices{2, 3}));
 }
 
+TEST(Preempt, WithItsBudgetSpentItStillEndsNoHigherRankForFewerJobs) {
+    World world = cluster_of(8, machine(1, 4));
+    std::vector<Victim> all;
+    for (uint32_t core = 0; core < 4; ++core)
+        all.push_back({{world.occupy(0, core, 1)}, JobFate::kGone, 1});
+    for (NodeIndex node = 1; node < 8; ++node)
+        all.push_back({{world.occupy(node, 0, 4)}, JobFate::kGone, 1 + node});
+    const Request request{.tasks = 4};
+    const Scope scope = world.scope();
+    Placer placer(scope, request);
+    placer.budget().spend(kUnlimited);
+    EXPECT_EQ(preempt(placer, all).value().victims, (Indices{0, 1, 2, 3}));
+}
+
 TEST(Preempt, SuspendingFreesNoMemory) {
     World world = cluster_of(1, machine(1, 1));
     const Request large{.memory_basis = MemoryBasis::kPerNode, .memory = {600}};

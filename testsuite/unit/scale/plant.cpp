@@ -111,10 +111,18 @@ void derive_request(Dice& dice, const Site& site, const Offers& chosen, Terms& t
         request.required = some_of(dice, chosen, site.rooms.size());
         terms.kind.emplace_back("required-nodes");
     }
-    // The number of its nodes decides which blocks such a job may span.
-    const bool in_blocks = site.world.topology.kind() == Topology::Kind::kBlock;
-    if (in_blocks && request.min_nodes != request.max_nodes && request.node_counts.empty())
-        terms.kind.emplace_back("block-range");
+    const Topology& topology = site.world.topology;
+    if (topology.kind() != Topology::Kind::kBlock || request.min_nodes == request.max_nodes ||
+        !request.node_counts.empty())
+        return;
+    terms.kind.emplace_back("block-range");
+    // A job may span the blocks of as many nodes as it asks for, and one block in any case.
+    const auto block_of = [&](const Offer* offer) {
+        return topology.domain_at(0, offer->share.node);
+    };
+    if (request.segment_size == 0 &&
+        std::ranges::count(chosen, block_of(chosen.front()), block_of) < std::ssize(chosen))
+        request.wanted_nodes = std::max<uint32_t>(request.wanted_nodes, chosen.size());
 }
 
 std::optional<Planting> try_to_plant(Dice& dice, const Site& site, Tightness tightness) {
