@@ -35,8 +35,10 @@ public:
     // Whether a search for any placement at all must end. It may take twice the limit, and always
     // gets a little, since reading a large cluster can spend the whole budget.
     bool is_out_for_search(uint64_t spent_at_start) const {
-        return spent_ > 2 * limit_ && spent_ - spent_at_start > kLeastSearch;
+        return spent_ > search_limit_ && spent_ - spent_at_start > kLeastSearch;
     }
+    // For a caller that has an answer already, and seeks a better one.
+    void end_searches_after(uint64_t steps) { search_limit_ = spent_ + steps; }
     // Notes that work was left out, so that the answer may not be the best. Returns true.
     bool cut_short() { return is_cut_short_ = true; }
     bool is_cut_short() const { return is_cut_short_; }
@@ -49,6 +51,7 @@ private:
     static constexpr size_t kLeastNodes = 10'000;
 
     uint64_t limit_;
+    uint64_t search_limit_ = 2 * limit_;
     uint64_t spent_ = 0;
     bool is_cut_short_ = false;
 };

@@ -11,7 +11,7 @@ using Job = DisplacedJobs::Job;
 // A victim costs 1. The preferences among nodes add up to less than this, so they only break ties.
 constexpr double kPreferences = 1.0 / 16;
 // Finding the lowest ranks can spend the whole budget, and needless victims are lost work.
-constexpr uint64_t kLeastWork = 12'000'000;
+constexpr uint64_t kLeastWork = 15'000'000;
 constexpr uint64_t kMostDiscount = kCostOfJob / 64;
 // Each level of the search takes a little of the stack, and slurmctld's threads have small ones.
 constexpr uint32_t kDeepestSearch = 200;
@@ -32,6 +32,7 @@ public:
           by_node_(nodes.size()) {}
 
     FewestVictims run(const Placement& known) {
+        evaluator_.budget().end_searches_after(allowed_work_);
         const Choice all = affordable_nodes(known);
         const std::vector<Region> regions =
             strategy_of(evaluator_.scope().topology).regions(placer_.chooser(), all);
@@ -85,7 +86,7 @@ private:
                                   &node);
             work += work_to_list(node);
         }
-        const uint64_t allowed = std::max(kLeastWork, evaluator_.budget().left()) / 2;
+        const uint64_t allowed = allowed_work_ * 2 / 3;
         if (work > allowed && evaluator_.budget().cut_short()) std::ranges::sort(by_price);
         Choice chosen;
         work = 0;
@@ -101,15 +102,15 @@ private:
         return chosen;
     }
 
+    // To list a node's offers, and to look at them in each round of the relaxation.
     uint64_t work_to_list(const Candidate& node) const {
+        constexpr uint64_t kRounds = 40;
         const Demand& demand = evaluator_.demand();
         const uint64_t jobs = ledger_.node_jobs(node.node).size();
         const uint64_t reading = (2 + jobs) * work::kReadJob;
-        if (demand.least == demand.most) return reading;
-        // Quotas are listed once for each kind of node, and a class has but a few kinds.
-        const size_t kinds = std::min(nodes_.size(), 16 * ledger_.node_classes().in_use().size());
-        const uint64_t solving = 16 * demand.dimensions * work::kTryLayout * kinds / nodes_.size();
-        return (1 + jobs) * (reading + (demand.coupled ? solving : 0));
+        if (demand.least == demand.most) return reading + kRounds * work::kScanEntry;
+        const uint64_t checking = (demand.coupled ? 8 : 2) * demand.dimensions * work::kCheckCounts;
+        return (1 + jobs) * (reading + checking + kRounds * work::kScanEntry / 2);
     }
 
     void enter(const Region& region) {
@@ -276,6 +277,7 @@ private:
     size_t fewest_;
     FewestVictims best_{{}, BySlot<bool>(ledger_)};
     const uint64_t spent_before_ = evaluator_.budget().spent();
+    const uint64_t allowed_work_ = std::max(kLeastWork, evaluator_.budget().left());
     std::unordered_map<NodeIndex, NodeQuota> fixed_quotas_;
     const Region* region_ = nullptr;
     BySlot<uint32_t> sharers_{ledger_};

@@ -34,7 +34,7 @@ public:
             if (round == 2 || kinds_.count() <= kFewKinds) examine_all();
             build(tolerance);
             const solve::Solution found = solve::solve(problem_, evaluator_.budget());
-            if (!found.selection) return {.gave_up = found.gave_up || kinds_.has_gaps()};
+            if (!found.selection) return {.gave_up = found.gave_up || has_gaps()};
             if (!examine_kinds_in(*found.selection))
                 return choice_of(*found.selection, found.least_cost);
         }
@@ -46,7 +46,7 @@ public:
         if (kinds_.count() <= kFewKinds || nodes_.size() <= 2 * size_t{demand_.max_nodes})
             examine_all();
         build(std::numeric_limits<double>::infinity());
-        return kinds_.has_gaps() || solve::relax(problem_, evaluator_.budget()).has_value();
+        return has_gaps() || solve::relax(problem_, evaluator_.budget()).has_value();
     }
 
 private:
@@ -58,13 +58,21 @@ private:
 
     bool limits_groups() const { return counts_.most_groups < region_.groups.size(); }
 
+    // The kinds that the budget leaves no time for are not used.
     void examine_all() {
+        const uint64_t spent_before = evaluator_.budget().spent();
         for (const auto& [node, offered] : nodes_) {
             for (const NodeOffer& offer : offered.offers) {
-                if (offer.kind != NodeKinds::Id::kNone) kinds_.examine(offer.kind);
+                if (offer.kind == NodeKinds::Id::kNone || kinds_.is_examined(offer.kind)) continue;
+                if (evaluator_.budget().is_out_for_search(spent_before)) {
+                    skips_kinds_ = evaluator_.budget().cut_short();
+                    return;
+                }
+                kinds_.examine(offer.kind);
             }
         }
     }
+    bool has_gaps() const { return skips_kinds_ || kinds_.has_gaps(); }
 
     const NodeOffer& offer_taken(size_t node, const solve::Selection& selection) const {
         return nodes_[node].second.offers[sources_[selection[node]].offer];
@@ -120,6 +128,7 @@ private:
         for (uint32_t index = 0; index < offers.size(); ++index) {
             const NodeOffer& offer = offers[index];
             const bool is_plain = offer.kind == NodeKinds::Id::kNone;
+            if (!is_plain && skips_kinds_ && !kinds_.is_examined(offer.kind)) continue;
             for (const QuotaRange& range :
                  is_plain ? std::span(&offer.quotas, 1) : kinds_.ranges(offer.kind)) {
                 sources_.push_back({index, range});
@@ -181,6 +190,7 @@ private:
     const Region& region_;
     std::vector<std::pair<const Candidate*, NodeOffers>> nodes_;
     Counts counts_{};
+    bool skips_kinds_ = false;
     solve::Problem problem_;
     std::vector<Source> sources_;
 };

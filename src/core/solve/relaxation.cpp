@@ -13,8 +13,8 @@ namespace {
 
 constexpr double kNoGain = -std::numeric_limits<double>::infinity();
 constexpr int kMostRounds = 300;
-// Without budget, a mix that meets the need gets only this many rounds to become cheaper.
-constexpr int kMostLateRounds = 8;
+// Even without budget, a mix that meets the need gets this much work to become cheaper.
+constexpr uint64_t kLeastWork = 6'000'000;
 
 class Relaxer {
 public:
@@ -66,7 +66,7 @@ private:
         }
         const double gap = simplex_.objective() - result_.least_cost;
         return gap < problem_.tolerance / 64 ||
-               (budget_.is_spent() && ++late_rounds_ > kMostLateRounds);
+               (budget_.is_spent() && budget_.spent() - spent_before_ > kLeastWork);
     }
 
     // Fails if some group cannot hold its required nodes.
@@ -209,7 +209,7 @@ private:
     WorkBudget& budget_;
     Simplex simplex_;
     Relaxation result_;
-    int late_rounds_ = 0;
+    const uint64_t spent_before_ = budget_.spent();
     double cost_weight_ = 0;
     std::vector<BestOffer> best_offers_;  // of each kind
     std::vector<std::tuple<bool, double, uint32_t>> order_;
