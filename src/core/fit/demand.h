@@ -48,6 +48,16 @@ struct Demand {
 Needs needs_of(const Request& request, const NodeQuota& quota, const Cluster& cluster,
                std::optional<uint32_t> depth);
 
+// A single number for how much of `left` a node's capacity meets.
+inline double coverage(const NodeQuota& capacity, const NodeQuota& left) {
+    double sum = 0;
+    for (size_t d = 0; d < kMaxDimensions; ++d) {
+        if (left[d] == 0) continue;
+        sum += static_cast<double>(std::min(capacity[d], left[d])) / static_cast<double>(left[d]);
+    }
+    return sum;
+}
+
 // The sum of the capacities of a set of nodes.
 struct Supply {
     uint32_t nodes = 0;

@@ -69,25 +69,6 @@ uint64_t sum_of_largest(std::span<uint64_t> amounts, size_t count) {
     return std::accumulate(amounts.begin(), end, uint64_t{0});
 }
 
-bool meet_jointly(const Ledger& ledger, const Needs& needs, const NodeSet& nodes, uint32_t count,
-                  const View& view) {
-    std::vector<uint64_t> cores;
-    std::vector<uint64_t> gpus;
-    cores.reserve(nodes.count());
-    gpus.reserve(cores.capacity());
-    nodes.for_each([&](NodeIndex node) {
-        cores.push_back(ledger.counters().open_cores[needs.depth][node]);
-        gpus.push_back(ledger.counters().free_gpus[node]);
-        for (const NodeJob& node_job : ledger.node_jobs(node)) {
-            if (view.fate_of(node_job) == JobFate::kStays) continue;
-            cores.back() += node_job.cores;
-            gpus.back() += node_job.gpus;
-        }
-    });
-    return sum_of_largest(cores, count) >= needs.cores &&
-           (needs.gpus == 0 || sum_of_largest(gpus, count) >= needs.gpus);
-}
-
 }  // namespace
 
 NodeSet prefilter(const Ledger& ledger, const Needs& needs, const NodeSet& nodes) {
@@ -116,6 +97,25 @@ Time earliest_fit(const Ledger& ledger, const Needs& needs, NodeIndex node,
         if (stock.meets(needs)) return node_job.end;
     }
     return kNever;
+}
+
+bool meet_jointly(const Ledger& ledger, const Needs& needs, const NodeSet& nodes, uint32_t count,
+                  const View& view) {
+    std::vector<uint64_t> cores;
+    std::vector<uint64_t> gpus;
+    cores.reserve(nodes.count());
+    gpus.reserve(cores.capacity());
+    nodes.for_each([&](NodeIndex node) {
+        cores.push_back(ledger.counters().open_cores[needs.depth][node]);
+        gpus.push_back(ledger.counters().free_gpus[node]);
+        for (const NodeJob& node_job : ledger.node_jobs(node)) {
+            if (view.fate_of(node_job) == JobFate::kStays) continue;
+            cores.back() += node_job.cores;
+            gpus.back() += node_job.gpus;
+        }
+    });
+    return sum_of_largest(cores, count) >= needs.cores &&
+           (needs.gpus == 0 || sum_of_largest(gpus, count) >= needs.gpus);
 }
 
 Time earliest_joint_fit(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,

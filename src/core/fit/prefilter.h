@@ -21,8 +21,10 @@ NodeSet prefilter(const Ledger& ledger, const Needs& needs, const NodeSet& nodes
 Time earliest_fit(const Ledger& ledger, const Needs& needs, NodeIndex node,
                   const PreempteeSet* preemptees);
 
-// The earliest time, not before the view's, at which some `count` of the nodes can have the needed
-// cores and GPUs between them; kNever if they never will.
+// Whether some `count` of the nodes can have the needed cores and GPUs between them in this view.
+bool meet_jointly(const Ledger& ledger, const Needs& needs, const NodeSet& nodes, uint32_t count,
+                  const View& view);
+// The earliest time, not before the view's, at which they can; kNever if they never will.
 Time earliest_joint_fit(const Ledger& ledger, const Needs& needs, const NodeSet& nodes,
                         uint32_t count, const View& view);
 

@@ -10,6 +10,7 @@ using Job = DisplacedJobs::Job;
 
 // A victim costs 1. The preferences among nodes add up to less than this, so they only break ties.
 constexpr double kPreferences = 1.0 / 16;
+constexpr solve::Goal kFewestVictims{.tolerance = 1 - 4 * kPreferences, .work = 6'000'000};
 // Finding the lowest ranks can spend the whole budget, and needless victims are lost work.
 constexpr uint64_t kLeastWork = 15'000'000;
 constexpr uint64_t kMostDiscount = kCostOfJob / 64;
@@ -81,9 +82,9 @@ private:
         const NodeQuota usual = demand.even_quota(demand.wanted_nodes);
         uint64_t work = 0;
         for (Candidate& node : nodes_) {
-            by_price.emplace_back(static_cast<double>(node.rank.victims) /
-                                      (1e-3 + placer_.chooser().coverage(node.most, usual)),
-                                  &node);
+            by_price.emplace_back(
+                static_cast<double>(node.rank.victims) / (1e-3 + coverage(node.most, usual)),
+                &node);
             work += work_to_list(node);
         }
         const uint64_t allowed = allowed_work_ * 2 / 3;
@@ -231,13 +232,13 @@ private:
                 std::span(offers_).subspan(offers.first, offers.count),
                 (1 + static_cast<double>(position) / count) / count * kPreferences / 2};
         };
-        ExactChoice choice = choose_exactly(evaluator_, *region_, offers_of, 1 - 4 * kPreferences);
+        ExactChoice choice = choose_exactly(evaluator_, *region_, offers_of, kFewestVictims);
         if (choice.gave_up) evaluator_.budget().cut_short();
         if (choice.offers.empty()) return {};
         const std::vector<const Job*> victims = charge_victims_of(choice);
         if (victims.size() < fewest_) {
             fewest_ = victims.size();
-            best_ = {std::move(choice.assignments), BySlot<bool>(ledger_)};
+            best_ = {std::move(choice.nodes), BySlot<bool>(ledger_)};
             for (const Job* job : victims) best_.jobs[job->slot] = true;
         }
         Trial trial{counted + choice.least_cost};

@@ -6,8 +6,8 @@
 namespace ledger {
 
 struct FewestVictims {
-    std::vector<NodeAssignment> assignments;  // none if nothing better was found
-    BySlot<bool> jobs;                        // those that are expected to be in the way
+    std::vector<NodeRange> nodes;  // none if nothing better was found
+    BySlot<bool> jobs;             // those that are expected to be in the way
 };
 
 // Looks for a placement with fewer victims than `known` has, which is `to_beat`. The evaluator's

@@ -49,16 +49,19 @@ public:
 
 private:
     bool makes_room(uint64_t rank) {
-        move_to(rank);
+        victims_.take_up_to(rank);
+        // Nodes are costly to read for a coupled demand. The last rank is read for its reason.
+        if (evaluator_.demand().coupled && rank != ranks_.back() && !evaluator_.might_fit_jointly())
+            return false;
+        read_nodes(rank);
         std::vector<Candidate> nodes = nodes_;
         std::optional<Placement> placement = placer_.place_on(nodes);
         if (placement) best_ = {rank, std::move(nodes), std::move(placement)};
         return best_.placement && best_.rank == rank;
     }
 
-    void move_to(uint64_t rank) {
+    void read_nodes(uint64_t rank) {
         const std::optional<uint64_t> before = std::exchange(rank_, rank);
-        victims_.take_up_to(rank);
         if (!before || evaluator_.has_exclusive_blocks()) {
             nodes_ = evaluator_.candidates();
             return;
@@ -88,7 +91,7 @@ private:
     NodeEvaluator& evaluator_;
     VictimSet& victims_;
     std::vector<uint64_t> ranks_;
-    std::optional<uint64_t> rank_;  // up to which victims are taken
+    std::optional<uint64_t> rank_;  // the one that `nodes_` is of
     std::vector<Candidate> nodes_;
     LowestRank best_;
 };

@@ -61,7 +61,9 @@ private:
     // The usual choice of nodes is the best connected, so it wins among equal numbers of victims.
     // But a heavier node, or one that must boot, is better than a further victim.
     void try_preferred_nodes(Placement known) {
-        std::optional<Placement> placement = placer_.place_on(nodes_);
+        std::optional<Placement> placement;
+        if (!budget_.is_out_for_search(0) || !evaluator_.demand().coupled)
+            placement = placer_.place_on(nodes_);
         consider(std::move(placement).value_or(std::move(known)));
         const auto differ = [](auto& a, auto& b) { return a.rank.precedence != b.rank.precedence; };
         if (std::ranges::adjacent_find(nodes_, differ) == nodes_.end() || budget_.is_spent())
@@ -85,12 +87,13 @@ private:
         victims_.take_up_to(rank_);
         FewestVictims found = find_fewest_victims(placer_, nodes_, victims_.preemptees(), *best_,
                                                   best_victims_.size());
-        if (found.assignments.empty()) return;
-        std::ranges::sort(found.assignments, {}, &NodeAssignment::node);
+        if (found.nodes.empty()) return;
+        std::vector<NodeAssignment> assignments = distribute(evaluator_, std::move(found.nodes));
+        std::ranges::sort(assignments, {}, &NodeAssignment::node);
         const auto fits = [&](const NodeAssignment& on) { return evaluator_.fits(on); };
-        if (!std::ranges::all_of(found.assignments, fits)) return;
+        if (!std::ranges::all_of(assignments, fits)) return;
         const bool is_better =
-            spare_and_keep({std::move(found.assignments), victims_.view()}, [&](size_t victim) {
+            spare_and_keep({std::move(assignments), victims_.view()}, [&](size_t victim) {
                 return std::pair(!victims_.has_a_job_in(victim, found.jobs),
                                  victims_.rank_of(victim));
             });

@@ -3,6 +3,8 @@
 namespace ledger {
 namespace {
 
+constexpr solve::Goal kFewestNodes{.tolerance = 1, .work = 2'000'000};
+
 std::vector<Precedence> precedences_in(std::span<const Candidate> candidates) {
     std::vector<Precedence> values;
     for (const Candidate& candidate : candidates) {
@@ -129,7 +131,7 @@ Assignments NodeChooser::divide_exactly(const Region& region) {
         return NodeOffers{{&offers[node.position], 1},
                           1 + node.position / static_cast<double>(nodes.size())};
     };
-    ExactChoice choice = choose_exactly(evaluator_, region, offers_of, 1);
+    ExactChoice choice = choose_exactly(evaluator_, region, offers_of, kFewestNodes);
     if (choice.gave_up) gave_up_ = budget().cut_short();
     if (choice.offers.empty()) return std::nullopt;
     // The solver's quotas tend to extremes, so the usual division is better where it fits.
@@ -138,7 +140,8 @@ Assignments NodeChooser::divide_exactly(const Region& region) {
     for (const NodeOffer* offer : choice.offers) chosen.push_back(nodes[offer - offers.data()]);
     if (Assignments assignments = split(evaluator_, chosen)) return assignments;
     const auto fits = [&](const NodeAssignment& assignment) { return evaluator_.fits(assignment); };
-    if (std::ranges::all_of(choice.assignments, fits)) return std::move(choice.assignments);
+    std::vector<NodeAssignment> assignments = distribute(evaluator_, std::move(choice.nodes));
+    if (std::ranges::all_of(assignments, fits)) return assignments;
     gave_up_ = budget().cut_short();
     return std::nullopt;
 }
@@ -185,7 +188,7 @@ uint32_t NodeChooser::fewest_nodes() {
     const auto offers_of = [&](const Candidate& node) {
         return NodeOffers{{&offers[&node - nodes.data()], 1}, 1};
     };
-    const ExactChoice choice = choose_exactly(idle, all, offers_of, 1);
+    const ExactChoice choice = choose_exactly(idle, all, offers_of, kFewestNodes);
     if (!choice.offers.empty()) fewest_nodes_ = choice.offers.size();
     return fewest_nodes_;
 }
@@ -200,15 +203,6 @@ void NodeChooser::prefer_tight_runs(const Choice& nodes) const {
         const uint64_t rating = length >= demand_.wanted_nodes ? length : kUnlimited - length;
         for (size_t i = first; i < end; ++i) nodes[i]->rank.locality = rating;
     }
-}
-
-double NodeChooser::coverage(const NodeQuota& capacity, const NodeQuota& left) const {
-    double sum = 0;
-    for (size_t d = 0; d < demand_.dimensions; ++d) {
-        if (left[d] == 0) continue;
-        sum += static_cast<double>(std::min(capacity[d], left[d])) / static_cast<double>(left[d]);
-    }
-    return sum;
 }
 
 }  // namespace ledger

@@ -35,8 +35,6 @@ public:
     // Whether a search of many steps must end here, for lack of budget.
     bool gives_up();
     uint32_t fewest_nodes();
-    // A single number for how much of `left` a node's capacity meets.
-    double coverage(const NodeQuota& capacity, const NodeQuota& left) const;
 
 private:
     Assignments pick_up_to(std::span<Candidate> candidates, Precedence precedence);

@@ -38,6 +38,7 @@ private:
     void raise(size_t d, Limit limit) {
         uint64_t remaining = left(d);
         for (size_t i = 0; i < assignments_.size() && remaining > 0; ++i) {
+            if (assignments_[i].quota[d] == chosen_[i].quotas.high[d]) continue;
             const uint64_t ceiling =
                 std::min<uint64_t>(limit(assignments_[i]), chosen_[i].quotas.high[d]);
             const uint64_t more = std::min(remaining, sub_sat(ceiling, assignments_[i].quota[d]));

@@ -78,6 +78,12 @@ uint64_t NodeEvaluator::tasks_paid_for(const NodeAssignment& assignment) {
     return mul_sat(node.footprint().cores / node.cores_per_task(), node.tasks_per_core());
 }
 
+bool NodeEvaluator::might_fit_jointly() {
+    budget_.spend(scope_.nodes.count() * work::kReadJob);
+    return meet_jointly(scope_.ledger, needs_of(demand_.total), scope_.nodes, demand_.max_nodes,
+                        view_);
+}
+
 Time NodeEvaluator::earliest_joint_fit() const {
     return ledger::earliest_joint_fit(scope_.ledger, needs_of(demand_.total), scope_.nodes,
                                       demand_.max_nodes, view_);

@@ -75,6 +75,8 @@ public:
     bool loses_jobs(NodeIndex node) const;
     // The node cannot take any part of the job before this time.
     Time earliest_fit(NodeIndex node) const { return earliest_fit(node, needs_); }
+    // Whether the counters of enough nodes add up to the job.
+    bool might_fit_jointly();
     // The job as a whole cannot fit between the view's time and this time.
     Time earliest_joint_fit() const;
     // Reads the node only if its counters allow the quota.

@@ -28,11 +28,11 @@ public:
 
     // An unexamined kind of node promises too much. So a failure is final, and a success is
     // trusted only once the kinds that it uses have been examined.
-    ExactChoice run(Counts counts, double tolerance) {
+    ExactChoice run(Counts counts, solve::Goal goal) {
         counts_ = counts;
         for (int round = 0;; ++round) {
             if (round == 2 || kinds_.count() <= kFewKinds) examine_all();
-            build(tolerance);
+            build(goal);
             const solve::Solution found = solve::solve(problem_, evaluator_.budget());
             if (!found.selection) return {.gave_up = found.gave_up || has_gaps()};
             if (!examine_kinds_in(*found.selection))
@@ -45,7 +45,7 @@ public:
         // The search that asks this soon narrows a large region down.
         if (kinds_.count() <= kFewKinds || nodes_.size() <= 2 * size_t{demand_.max_nodes})
             examine_all();
-        build(std::numeric_limits<double>::infinity());
+        build({});
         return has_gaps() || solve::relax(problem_, evaluator_.budget()).has_value();
     }
 
@@ -58,18 +58,23 @@ private:
 
     bool limits_groups() const { return counts_.most_groups < region_.groups.size(); }
 
-    // The kinds that the budget leaves no time for are not used.
+    // The largest come first, and those that the budget leaves no time for are not used.
     void examine_all() {
-        const uint64_t spent_before = evaluator_.budget().spent();
+        std::vector<std::pair<double, NodeKinds::Id>> by_size;
         for (const auto& [node, offered] : nodes_) {
             for (const NodeOffer& offer : offered.offers) {
                 if (offer.kind == NodeKinds::Id::kNone || kinds_.is_examined(offer.kind)) continue;
-                if (evaluator_.budget().is_out_for_search(spent_before)) {
-                    skips_kinds_ = evaluator_.budget().cut_short();
-                    return;
-                }
-                kinds_.examine(offer.kind);
+                by_size.emplace_back(-coverage(offer.quotas.high, demand_.total), offer.kind);
             }
+        }
+        std::ranges::sort(by_size);
+        const uint64_t spent_before = evaluator_.budget().spent();
+        for (const auto& [size, kind] : by_size) {
+            if (evaluator_.budget().is_out_for_search(spent_before)) {
+                skips_kinds_ = evaluator_.budget().cut_short();
+                return;
+            }
+            kinds_.examine(kind);
         }
     }
     bool has_gaps() const { return skips_kinds_ || kinds_.has_gaps(); }
@@ -91,9 +96,9 @@ private:
         return any;
     }
 
-    void build(double tolerance) {
+    void build(solve::Goal goal) {
         evaluator_.budget().spend(nodes_.size() * work::kRankNode);
-        problem_ = {.segment = region_.segment_size, .tolerance = tolerance};
+        problem_ = {.segment = region_.segment_size, .goal = goal};
         sources_.clear();
         std::unordered_map<uint64_t, uint32_t> known;
         for (const auto& [node, offered] : nodes_) {
@@ -174,13 +179,11 @@ private:
 
     ExactChoice choice_of(const solve::Selection& selection, double least_cost) {
         ExactChoice choice{.least_cost = least_cost};
-        std::vector<NodeRange> ranges;
         for (size_t node = 0; node < nodes_.size(); ++node) {
             if (selection[node] == solve::kNoOffer) continue;
-            ranges.push_back({nodes_[node].first->node, sources_[selection[node]].range});
+            choice.nodes.push_back({nodes_[node].first->node, sources_[selection[node]].range});
             choice.offers.push_back(&offer_taken(node, selection));
         }
-        choice.assignments = distribute(evaluator_, std::move(ranges));
         return choice;
     }
 
@@ -239,7 +242,7 @@ bool might_hold_job(NodeEvaluator& evaluator, const Region& region,
 
 ExactChoice choose_exactly(NodeEvaluator& evaluator, const Region& region,
                            const std::function<NodeOffers(const Candidate&)>& offers_of,
-                           double tolerance) {
+                           solve::Goal goal) {
     const std::vector<Counts> all_counts = counts_to_try(region, evaluator.demand());
     if (all_counts.empty()) return {};
     ExactChooser chooser(evaluator, region, offers_of);
@@ -248,7 +251,7 @@ ExactChoice choose_exactly(NodeEvaluator& evaluator, const Region& region,
     for (const Counts counts : all_counts) {
         const bool gave_up = choice.gave_up;
         if (evaluator.budget().is_out_for_search(spent_before)) return {.gave_up = true};
-        choice = chooser.run(counts, tolerance);
+        choice = chooser.run(counts, goal);
         if (!choice.offers.empty()) break;
         choice.gave_up |= gave_up;
     }

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/select/distribute.h"
+#include "core/solve/problem.h"
 
 namespace ledger {
 
@@ -21,17 +22,17 @@ struct NodeOffers {
 };
 
 struct ExactChoice {
-    std::vector<NodeAssignment> assignments{};  // none if there is no placement
-    std::vector<const NodeOffer*> offers{};     // those that it takes
-    double least_cost = 0;                      // no placement costs less
+    std::vector<NodeRange> nodes{};          // none if there is no placement
+    std::vector<const NodeOffer*> offers{};  // those that it takes
+    double least_cost = 0;                   // no placement costs less
     bool gave_up = false;  // there may be a placement, but the work budget ended the search
 };
 
-// The cheapest placement in the region, or one that costs less than `tolerance` more. With
+// The cheapest placement in the region, as nearly as the goal asks. With
 // Region::nodes_per_group, it is among those that use the fewest groups.
 ExactChoice choose_exactly(NodeEvaluator& evaluator, const Region& region,
                            const std::function<NodeOffers(const Candidate&)>& offers_of,
-                           double tolerance);
+                           solve::Goal goal);
 
 // A quicker test that passes every region with a placement, and few others.
 bool might_hold_job(NodeEvaluator& evaluator, const Region& region,

@@ -52,6 +52,12 @@ inline uint32_t nodes_taken(Group group, const Selection& selection) {
                          [](uint32_t offer) { return offer != kNoOffer; });
 }
 
+// How hard to try for the cheapest selection, and not just any.
+struct Goal {
+    double tolerance = 0;  // a selection is good enough if no other can be cheaper by this much
+    uint64_t work = 0;     // or once this much has been spent on it
+};
+
 struct Problem {
     size_t rows = 0;
     Rows need{};
@@ -60,8 +66,7 @@ struct Problem {
     std::vector<Node> nodes{};
     std::vector<Group> groups{};
     uint32_t segment = 1;  // the nodes taken from a group are a multiple of this
-    // A selection is good enough if no other can be cheaper by this much.
-    double tolerance = 1;
+    Goal goal{};
 
     void add(Offer& sum, const Offer& part, double factor = 1) const {
         for (size_t row = 0; row < rows; ++row) sum.amounts[row] += factor * part.amounts[row];

@@ -13,8 +13,6 @@ namespace {
 
 constexpr double kNoGain = -std::numeric_limits<double>::infinity();
 constexpr int kMostRounds = 300;
-// Even without budget, a mix that meets the need gets this much work to become cheaper.
-constexpr uint64_t kLeastWork = 6'000'000;
 
 class Relaxer {
 public:
@@ -65,8 +63,8 @@ private:
             result_.prices = prices;
         }
         const double gap = simplex_.objective() - result_.least_cost;
-        return gap < problem_.tolerance / 64 ||
-               (budget_.is_spent() && budget_.spent() - spent_before_ > kLeastWork);
+        return gap < problem_.goal.tolerance / 64 ||
+               budget_.spent() - spent_before_ > problem_.goal.work;
     }
 
     // Fails if some group cannot hold its required nodes.

@@ -13,7 +13,6 @@ constexpr uint32_t kNoStep = UINT32_MAX;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Once a selection is known, a pass ends after this many groups that do not improve it.
 constexpr size_t kPatience = 48;
-// The most that is spent on a brief effort, or on making a known selection cheaper.
 constexpr uint64_t kBriefWork = 1'500'000;
 constexpr size_t kFirstWidth = 4;
 constexpr size_t kWidestForCost = 16;
@@ -73,12 +72,13 @@ public:
 
 private:
     bool is_good_enough() const {
-        return result_.selection && cost_ < relaxation_.least_cost + problem_.tolerance;
+        return result_.selection && cost_ < relaxation_.least_cost + problem_.goal.tolerance;
     }
     bool is_out_of_work() const {
         if (effort_ == Effort::kAll && !result_.selection)
             return budget_.is_out_for_search(spent_before_);
-        return budget_.spent() - spent_before_ > kBriefWork;
+        return budget_.spent() - spent_before_ >
+               (result_.selection ? problem_.goal.work / 4 : kBriefWork);
     }
 
     // Keeps a state that meets the need, if it is the cheapest so far.

@@ -51,9 +51,8 @@ Assignments pick_segments(NodeChooser& chooser, const Choice& nodes) {
     NodeQuota segment_part = part;
     for (uint64_t& amount : segment_part) amount = mul_sat(amount, size);
     const auto rating = [&](const Candidate* node) {
-        return std::tuple(!node->required, -chooser.coverage(node->most, part),
-                          node->rank.precedence, node->rank.victims, node->rank.suitability,
-                          node->node);
+        return std::tuple(!node->required, -coverage(node->most, part), node->rank.precedence,
+                          node->rank.victims, node->rank.suitability, node->node);
     };
     std::vector<Group> blocks = groups_at(chooser, level, nodes);
     std::vector<std::tuple<bool, double, uint64_t, uint32_t, size_t, size_t>> segments;
@@ -66,9 +65,8 @@ Assignments pick_segments(NodeChooser& chooser, const Choice& nodes) {
             const Supply supply = supply_of(segment);
             uint64_t victims = 0;
             for (const Candidate* node : segment) victims += node->rank.victims;
-            segments.emplace_back(supply.required_nodes == 0,
-                                  -chooser.coverage(supply.sum, segment_part), victims,
-                                  blocks[block].supply.nodes, block, first);
+            segments.emplace_back(supply.required_nodes == 0, -coverage(supply.sum, segment_part),
+                                  victims, blocks[block].supply.nodes, block, first);
         }
     }
     if (segments.size() < count) return std::nullopt;

@@ -103,7 +103,7 @@ Assignments pick_groups(NodeChooser& chooser, std::vector<Group> groups, uint32_
         with.add(group.supply);
         const bool completes =
             !held.satisfies(chooser.demand()) && with.satisfies(chooser.demand());
-        const double size = chooser.coverage(group.supply.sum, chooser.demand().total) +
+        const double size = coverage(group.supply.sum, chooser.demand().total) +
                             static_cast<double>(group.supply.nodes) /
                                 chooser.demand().wanted_nodes *
                                 (held.nodes < chooser.demand().wanted_nodes ? 1 : 0);
@@ -113,14 +113,16 @@ Assignments pick_groups(NodeChooser& chooser, std::vector<Group> groups, uint32_
     const size_t limit = std::min<size_t>(most_groups, groups.size());
     // After a failure, twice as many groups are added before the next try.
     for (size_t used = 0, next_try = 0, stride = 1; used < limit;) {
-        chooser.budget().spend((groups.size() - used) * work::kScanEntry);
         size_t best = used;
         auto best_merit = merit(groups[best]);
-        for (size_t other = used + 1; other < groups.size(); ++other) {
+        // If all the groups are to be added, their order is not worth a search.
+        const size_t end = next_try == groups.size() ? used : groups.size();
+        for (size_t other = used + 1; other < end; ++other) {
             if (const auto other_merit = merit(groups[other]); other_merit > best_merit) {
                 std::tie(best, best_merit) = std::pair(other, other_merit);
             }
         }
+        chooser.budget().spend((end - used) * work::kScanEntry);
         std::swap(groups[used], groups[best]);
         for (Candidate* node : groups[used].members) node->rank.group = used;
         nodes.insert(nodes.end(), groups[used].members.begin(), groups[used].members.end());
@@ -129,7 +131,9 @@ Assignments pick_groups(NodeChooser& chooser, std::vector<Group> groups, uint32_
                                        : used >= next_try && held.satisfies(chooser.demand());
         if (!due) continue;
         if (Assignments assignments = chooser.pick_flat(nodes)) return assignments;
-        next_try = used + std::exchange(stride, stride * 2);
+        next_try = used < limit && chooser.budget().runs_out()
+                       ? limit
+                       : used + std::exchange(stride, stride * 2);
     }
     return std::nullopt;
 }
