@@ -150,6 +150,7 @@ def test_shards_across_gpus_cost_a_job_no_cpus(make_cluster):
     told = cluster.run("salloc --quiet -n2 --threads-per-core=1 printenv SLURM_JOB_CPUS_PER_NODE")
     assert told.stdout == "2\n"
 
+
 test_more_nodes_justify_more_blocks = table(
     BLOCKS,
     starts("-N4-6", stock_fails("it waits for one whole block"),
