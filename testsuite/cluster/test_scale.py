@@ -155,3 +155,24 @@ def test_decision_that_the_budget_cuts_short_is_counted_logged_once_and_explaine
     assert cluster.log().count(f"JobId={job}: the work budget cut a decision short") == 1
     assert "The work budget cut a decision" in cluster.run(f"sledger why {job}").stdout
     assert json.loads(cluster.run(f"sledger why {job} --json").stdout)["partitions"][0]["cut_short"]
+
+
+@pytest.mark.since("23.02")
+def test_preemptor_with_a_list_of_node_counts_clears_the_fewest(make_cluster):
+    nodes = [Nodes("n[1-40]", 1, 4, cloud=True)]
+    cluster = make_cluster(large(nodes, PREEMPTION, partitions=TIERS))
+    fill(cluster, "low", 38, "--exclusive")
+    job, victims = victims_of(cluster, "-N5,30 --exclusive")
+    assert (len(job.nodes), victims) == (5, 3)
+
+
+def test_preemptor_ends_many_low_jobs_sooner_than_a_further_high_one(make_cluster):
+    """One node more than those of the low jobs is needed, and a mid job has a node to itself."""
+    tiers = {**TIERS, "mid": "Nodes=ALL PriorityTier=2 PreemptMode=CANCEL",
+             "main": "Nodes=ALL Default=YES PriorityTier=3 PreemptMode=OFF"}
+    nodes = [Nodes("n[1-20]", 1, 4, cloud=True)]
+    cluster = make_cluster(large(nodes, PREEMPTION, partitions=tiers))
+    fill(cluster, "mid", 10, "--exclusive")
+    fill(cluster, "low", 40, "--mem=1")
+    _, victims = victims_of(cluster, "-N11 --exclusive")
+    assert (victims, count_placed(cluster, "mid")) == (40, 9)

@@ -78,8 +78,8 @@ void DisplacedJobs::list_jobs(NodeIndex node) {
             std::min<uint64_t>(allocation.size(), evaluator_.demand().wanted_nodes);
         const uint64_t cpus = uint64_t{allocation[node_job.holding].cpus} * allocation.size();
         const bool gone = fate == JobFate::kGone;
-        const uint64_t cost = costs_ != nullptr ? (*costs_)[node_job.slot]
-                                                : (kCostOfJob + cpus * kCostOfCpu) / shared_by;
+        uint64_t cost = costs_.of(node_job.slot);
+        if (!are_costs_by_node_) cost = (cost + cpus * kCostOfCpu) / shared_by;
         jobs_.push_back({cost, node_job.booking, node_job.slot, fate, node_job.cores,
                          gone ? node_job.memory().count : 0,
                          gone ? allocation.gres(node_job.holding) : std::span<const GresHold>(),

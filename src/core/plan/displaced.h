@@ -9,6 +9,23 @@ namespace ledger {
 
 constexpr uint64_t kCostOfJob = uint64_t{1} << 36;
 
+// What it costs to preempt each job.
+class VictimCosts {
+public:
+    explicit VictimCosts(const Ledger& ledger) : ledger_(ledger) {}
+
+    uint64_t of(Slot slot) const { return costs_ ? (*costs_)[slot] : kCostOfJob; }
+    // From the first call on, a job that was never set costs nothing.
+    void set(Slot slot, uint64_t cost) {
+        if (!costs_) costs_.emplace(ledger_);
+        (*costs_)[slot] = cost;
+    }
+
+private:
+    const Ledger& ledger_;
+    std::optional<BySlot<uint64_t>> costs_;
+};
+
 // The holders of the cheapest devices go first. Then the largest jobs go until the cores and the
 // memory suffice, and the last to go is the cheapest job that frees the remainder.
 class DisplacedJobs {
@@ -25,9 +42,9 @@ public:
         bool in_our_partition;
     };
 
-    // `costs` replaces the usual cost of each job on each of its nodes.
-    explicit DisplacedJobs(NodeEvaluator& evaluator, const BySlot<uint64_t>* costs = nullptr)
-        : evaluator_(evaluator), costs_(costs) {}
+    // Costs that are not by node already are divided among a job's nodes.
+    DisplacedJobs(NodeEvaluator& evaluator, const VictimCosts& costs, bool are_costs_by_node)
+        : evaluator_(evaluator), costs_(costs), are_costs_by_node_(are_costs_by_node) {}
 
     // In the order in which they would go. Valid until the next call.
     std::span<const Job> on(const NodeAssignment& assignment);
@@ -61,7 +78,8 @@ private:
     void free_cores_and_memory(const Footprint& need);
 
     NodeEvaluator& evaluator_;
-    const BySlot<uint64_t>* costs_;
+    const VictimCosts& costs_;
+    const bool are_costs_by_node_;
     NodeReading node_ = evaluator_.new_reading();
     const std::optional<PartitionId> partition_ =
         evaluator_.scope().ledger.cluster().find_partition_id(evaluator_.request().partition);

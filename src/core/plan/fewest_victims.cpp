@@ -1,6 +1,5 @@
 #include "core/plan/fewest_victims.h"
 
-#include "core/plan/displaced.h"
 #include "core/select/exact.h"
 
 namespace ledger {
@@ -12,7 +11,7 @@ using Job = DisplacedJobs::Job;
 constexpr double kPreferences = 1.0 / 16;
 constexpr solve::Goal kFewestVictims{.tolerance = 1 - 4 * kPreferences, .work = 6'000'000};
 // Finding the lowest ranks can spend the whole budget, and needless victims are lost work.
-constexpr uint64_t kLeastWork = 15'000'000;
+constexpr uint64_t kLeastWork = 12'000'000;
 constexpr uint64_t kMostDiscount = kCostOfJob / 64;
 // Each level of the search takes a little of the stack, and slurmctld's threads have small ones.
 constexpr uint32_t kDeepestSearch = 200;
@@ -23,13 +22,14 @@ constexpr uint32_t kDeepestSearch = 200;
 class VictimChooser {
 public:
     VictimChooser(Placer& placer, std::span<Candidate> nodes, PreempteeSet& preemptees,
-                  size_t to_beat)
+                  const VictimCosts& costs, uint64_t to_beat)
         : placer_(placer),
           evaluator_(placer.evaluator()),
           ledger_(evaluator_.scope().ledger),
           nodes_(nodes),
           preemptees_(preemptees),
-          fewest_(to_beat),
+          full_costs_(costs),
+          least_(to_beat),
           by_node_(nodes.size()) {}
 
     FewestVictims run(const Placement& known) {
@@ -61,12 +61,12 @@ private:
     };
     struct Trial {
         double least_cost = 0;
-        std::optional<Job>
-            doubtful{};  // the victim to decide on next, if a better choice may exist
+        // The victim to decide on next, if a better choice may exist.
+        std::optional<Job> doubtful{};
     };
 
     bool could_be_better(double least_cost) const {
-        return least_cost < static_cast<double>(fewest_) - 1 + 2 * kPreferences;
+        return least_cost < static_cast<double>(least_) / kCostOfJob - 1 + 2 * kPreferences;
     }
 
     bool has_overrun() {
@@ -123,11 +123,13 @@ private:
         for_each_job([&](const NodeJob& node_job) {
             uint32_t& sharers = sharers_[node_job.slot];
             sharers = std::min(sharers + 1, evaluator_.demand().max_nodes);
+            const uint64_t cost = full_costs_.of(node_job.slot);
             // Among equal victims, a discount makes the nodes of one be preferred together.
             const uint64_t discount =
-                sharers > 1 ? mix(0, static_cast<uint32_t>(node_job.record().id)) % kMostDiscount
-                            : 0;
-            costs_[node_job.slot] = (kCostOfJob - discount) / sharers;
+                sharers > 1 && cost == kCostOfJob
+                    ? mix(0, static_cast<uint32_t>(node_job.record().id)) % kMostDiscount
+                    : 0;
+            costs_.set(node_job.slot, (cost - discount) / sharers);
         });
         for (const Choice& group : region.groups) {
             for (const Candidate* node : group) list_offers(*node);
@@ -146,9 +148,9 @@ private:
     void search(uint32_t counted, uint32_t depth) {
         const std::optional<Job> victim = try_choice(counted).doubtful;
         if (!victim || (depth == kDeepestSearch && evaluator_.budget().cut_short())) return;
-        const uint64_t cost = costs_[victim->slot];
+        const uint64_t cost = costs_.of(victim->slot);
         for (const JobFate fate : {victim->fate, JobFate::kStays}) {
-            if (fewest_ <= counted + 1 && fate != JobFate::kStays) continue;
+            if (least_ <= (counted + 1) * kCostOfJob && fate != JobFate::kStays) continue;
             if (evaluator_.budget().runs_out()) break;
             change(*victim, fate, 0);
             search(counted + (fate != JobFate::kStays ? 1 : 0), depth + 1);
@@ -158,7 +160,7 @@ private:
 
     void change(const Job& victim, JobFate fate, uint64_t cost) {
         preemptees_.set_fate(victim.slot, fate);
-        costs_[victim.slot] = cost;
+        costs_.set(victim.slot, cost);
         evaluator_.set_time(evaluator_.view().time);
         for (const Holding& held : victim.booking->record.allocation.holdings()) {
             const auto node = std::ranges::lower_bound(nodes_, held.node, {}, &Candidate::node);
@@ -222,7 +224,7 @@ private:
         return std::span(jobs_).subspan(victims.first, victims.count);
     }
 
-    // Finds the cheapest choice at the present costs, and keeps it if it has the fewest victims.
+    // Finds the cheapest choice at the present costs, and keeps it if it is the best so far.
     Trial try_choice(uint32_t counted) {
         const auto count = static_cast<double>(nodes_.size());
         const auto offers_of = [&](const Candidate& node) {
@@ -236,16 +238,18 @@ private:
         if (choice.gave_up) evaluator_.budget().cut_short();
         if (choice.offers.empty()) return {};
         const std::vector<const Job*> victims = charge_victims_of(choice);
-        if (victims.size() < fewest_) {
-            fewest_ = victims.size();
+        uint64_t full_cost = 0;
+        for (const Job* job : victims) full_cost += full_costs_.of(job->slot);
+        if (full_cost < least_) {
+            least_ = full_cost;
             best_ = {std::move(choice.nodes), BySlot<bool>(ledger_)};
             for (const Job* job : victims) best_.jobs[job->slot] = true;
         }
         Trial trial{counted + choice.least_cost};
         for (const Job* job : victims) {
             const uint64_t cost = charged_[job->slot];
-            const bool is_underrated =
-                job->cost != 0 && cost + job->cost / 2 < kCostOfJob - kMostDiscount;
+            const bool is_underrated = job->cost != 0 && full_costs_.of(job->slot) == kCostOfJob &&
+                                       cost + job->cost / 2 < kCostOfJob - kMostDiscount;
             if (is_underrated && (!trial.doubtful || cost > charged_[trial.doubtful->slot]))
                 trial.doubtful = *job;
         }
@@ -275,16 +279,17 @@ private:
     const Ledger& ledger_;
     std::span<Candidate> nodes_;
     PreempteeSet& preemptees_;
-    size_t fewest_;
+    const VictimCosts& full_costs_;
+    uint64_t least_;  // the full cost of the best choice so far
     FewestVictims best_{{}, BySlot<bool>(ledger_)};
     const uint64_t spent_before_ = evaluator_.budget().spent();
     const uint64_t allowed_work_ = std::max(kLeastWork, evaluator_.budget().left());
     std::unordered_map<NodeIndex, NodeQuota> fixed_quotas_;
     const Region* region_ = nullptr;
     BySlot<uint32_t> sharers_{ledger_};
-    BySlot<uint64_t> costs_{ledger_};  // on each of a job's nodes
+    VictimCosts costs_{ledger_};  // on each of a job's nodes
     BySlot<uint64_t> charged_{ledger_};
-    DisplacedJobs displaced_{evaluator_, &costs_};
+    DisplacedJobs displaced_{evaluator_, costs_, true};
     std::vector<Stretch> by_node_;  // of offers_
     std::vector<NodeOffer> offers_;
     std::vector<Stretch> victims_;  // of jobs_, for each offer
@@ -295,9 +300,9 @@ private:
 }  // namespace
 
 FewestVictims find_fewest_victims(Placer& placer, std::span<Candidate> nodes,
-                                  PreempteeSet& preemptees, const Placement& known,
-                                  size_t to_beat) {
-    return VictimChooser(placer, nodes, preemptees, to_beat).run(known);
+                                  PreempteeSet& preemptees, const VictimCosts& costs,
+                                  const Placement& known, uint64_t to_beat) {
+    return VictimChooser(placer, nodes, preemptees, costs, to_beat).run(known);
 }
 
 }  // namespace ledger

@@ -1,5 +1,7 @@
 #include "core/plan/preempt.h"
 
+#include <set>
+
 #include "core/plan/displaced.h"
 #include "core/plan/fewest_victims.h"
 #include "core/plan/lowest_rank.h"
@@ -31,13 +33,15 @@ public:
         if (evaluator_.demand().failure != PlacementFailure::kNone || victims_.size() == 0)
             return std::nullopt;
         LowestRank lowest = find_lowest_rank(placer_, victims_);
-        rank_ = lowest.rank;
-        nodes_ = std::move(lowest.nodes);
         if (!lowest.placement) return std::nullopt;
+        nodes_ = std::move(lowest.nodes);
+        allowed_ = victims_.taken();
+        const std::vector<uint64_t> priorities = highest_priorities();
+        if (priorities.size() > 1) weigh_victims(priorities.front());
         price_nodes();
         try_preferred_nodes(*std::move(lowest.placement));
-        if (best_victims_.size() > 1) try_cheapest_nodes();
-        victims_.take_only(best_victims_);
+        try_cheapest_nodes(priorities.front());
+        for (const uint64_t priority : std::span(priorities).subspan(1)) settle_above(priority);
         spare_by_moving();
         // Other jobs have had the search for the cheapest nodes, which says if it was cut short.
         if (evaluator_.request().contiguous && best_victims_.size() > 1) budget_.runs_out();
@@ -45,6 +49,45 @@ public:
     }
 
 private:
+    // Each priority costs a search, so those below the first few count as one.
+    std::vector<uint64_t> highest_priorities() const {
+        constexpr size_t kMostPriorities = 3;
+        std::set<uint64_t, std::greater<>> priorities;
+        for (const size_t victim : allowed_) priorities.insert(victims_.priority_of(victim));
+        return {priorities.begin(),
+                std::next(priorities.begin(), std::min(priorities.size(), kMostPriorities))};
+    }
+
+    // Victims above this priority are settled and cost nothing. Those below it only break ties.
+    void weigh_victims(uint64_t priority) {
+        constexpr uint64_t kCostOfLowerJob = kCostOfJob / 256;
+        for (const size_t victim : allowed_) {
+            const uint64_t its = victims_.priority_of(victim);
+            const uint64_t cost =
+                its > priority ? 0 : (its == priority ? kCostOfJob : kCostOfLowerJob);
+            for (const VictimSet::Job job : victims_.jobs_of(victim)) costs_.set(job.slot, cost);
+        }
+    }
+
+    // Keeps to the victims above this priority that are chosen, and seeks the fewest of this one.
+    void settle_above(uint64_t priority) {
+        if (count_up_to(priority) <= 1 || (budget_.is_overdrawn() && budget_.cut_short())) return;
+        std::erase_if(allowed_, [&](size_t victim) {
+            return victims_.priority_of(victim) > priority &&
+                   !std::ranges::binary_search(best_victims_, victim);
+        });
+        weigh_victims(priority);
+        victims_.take_only(allowed_);
+        nodes_ = evaluator_.candidates();
+        price_nodes();
+        try_cheapest_nodes(priority);
+    }
+
+    size_t count_up_to(uint64_t priority) const {
+        return std::ranges::count_if(
+            best_victims_, [&](size_t victim) { return victims_.priority_of(victim) <= priority; });
+    }
+
     void price_nodes() {
         const Demand& demand = evaluator_.demand();
         const NodeQuota usual = demand.even_quota(demand.wanted_nodes);
@@ -69,7 +112,7 @@ private:
         if (std::ranges::adjacent_find(nodes_, differ) == nodes_.end() || budget_.is_spent())
             return;
         for (Candidate& node : nodes_) node.rank.precedence = {};
-        victims_.take_up_to(rank_);
+        victims_.take_only(allowed_);
         if (auto unranked = placer_.place_on(nodes_)) consider(*std::move(unranked));
     }
 
@@ -83,29 +126,29 @@ private:
         });
     }
 
-    void try_cheapest_nodes() {
-        victims_.take_up_to(rank_);
-        FewestVictims found = find_fewest_victims(placer_, nodes_, victims_.preemptees(), *best_,
-                                                  best_victims_.size());
+    void try_cheapest_nodes(uint64_t priority) {
+        if (count_up_to(priority) <= 1) return;
+        uint64_t cost = 0;
+        for (const size_t victim : best_victims_) {
+            for (const VictimSet::Job job : victims_.jobs_of(victim)) cost += costs_.of(job.slot);
+        }
+        victims_.take_only(allowed_);
+        FewestVictims found =
+            find_fewest_victims(placer_, nodes_, victims_.preemptees(), costs_, *best_, cost);
         if (found.nodes.empty()) return;
         std::vector<NodeAssignment> assignments = distribute(evaluator_, std::move(found.nodes));
         std::ranges::sort(assignments, {}, &NodeAssignment::node);
         const auto fits = [&](const NodeAssignment& on) { return evaluator_.fits(on); };
         if (!std::ranges::all_of(assignments, fits)) return;
-        const bool is_better =
-            spare_and_keep({std::move(assignments), victims_.view()}, [&](size_t victim) {
-                return std::pair(!victims_.has_a_job_in(victim, found.jobs),
-                                 victims_.rank_of(victim));
-            });
-        if (!is_better || budget_.is_spent()) return;
-        // Those nodes were chosen for their cost alone, and others may now suit the job better.
-        if (auto moved = placer_.place_as_viewed(victims_.view())) best_ = std::move(moved);
+        spare_and_keep({std::move(assignments), victims_.view()}, [&](size_t victim) {
+            return std::pair(!victims_.has_a_job_in(victim, found.jobs), victims_.rank_of(victim));
+        });
     }
 
     // Spares the victims that the placement does not need, those of the highest merit first. Keeps
-    // it if that leaves the fewest victims so far.
+    // it if that leaves the best victims so far.
     template <typename Merit>
-    bool spare_and_keep(Placement placement, Merit merit) {
+    void spare_and_keep(Placement placement, Merit merit) {
         BySlot<bool> is_near(ledger_);
         for (const NodeAssignment& assignment : placement.assignments) {
             for (const NodeJob& node_job : ledger_.node_jobs(assignment.node))
@@ -118,19 +161,39 @@ private:
         victims_.take_only(near);
         victims_.spare_where_possible(by_merit(near, merit), placement.assignments);
         std::vector<size_t> taken = victims_.taken();
-        if (best_ && taken.size() >= best_victims_.size()) return false;
+        if (best_ && priorities_of(taken) >= priorities_of(best_victims_)) return;
         best_ = std::move(placement);
         best_victims_ = std::move(taken);
-        return true;
+    }
+
+    // From the highest down, so that the lesser of two lists has the better victims.
+    std::vector<uint64_t> priorities_of(std::span<const size_t> victims) const {
+        std::vector<uint64_t> priorities;
+        priorities.reserve(victims.size());
+        for (const size_t victim : victims) priorities.push_back(victims_.priority_of(victim));
+        std::ranges::sort(priorities, std::greater());
+        return priorities;
     }
 
     // Spares victims by placing the job again, if the nodes still add up to the job without theirs.
     void spare_by_moving() {
-        if (best_victims_.empty() || budget_.is_spent()) return;
+        // slurmctld places the job afresh once the victims are gone, so one that it does not need
+        // would have been ended for nothing. That is worth some work even without budget.
+        constexpr uint64_t kLeastWork = 8'000'000;
+        victims_.take_only(best_victims_);
+        if (best_victims_.empty()) return;
+        const uint64_t spent_before = budget_.spent();
+        budget_.end_searches_after(kLeastWork / 2);
         list_nodes();
+        if (auto placement = placer_.place_on(nodes_)) {
+            best_.reset();
+            spare_and_keep(*std::move(placement),
+                           [&](size_t victim) { return victims_.rank_of(victim); });
+            list_nodes();
+        }
         const auto rank = [&](size_t victim) { return victims_.rank_of(victim); };
         for (const size_t victim : by_merit(best_victims_, rank)) {
-            if (budget_.is_spent()) break;
+            if (budget_.spent() - spent_before > kLeastWork && budget_.runs_out()) break;
             victims_.set_taken(victim, false);
             victims_.refresh();
             std::optional<Placement> moved;
@@ -168,8 +231,9 @@ private:
     const Ledger& ledger_;
     WorkBudget& budget_;
     VictimSet victims_;
-    DisplacedJobs displaced_{evaluator_};
-    uint64_t rank_ = 0;
+    VictimCosts costs_{ledger_};
+    DisplacedJobs displaced_{evaluator_, costs_, false};
+    std::vector<size_t> allowed_;   // the victims that may still be taken
     std::vector<Candidate> nodes_;  // the candidates, with the victims taken
     Supply supply_;                 // of those nodes
     std::optional<Placement> best_;

@@ -12,6 +12,8 @@ struct Victim {
     std::vector<JobId> jobs;
     JobFate fate = JobFate::kGone;
     uint64_t rank = 0;  // no victim is taken while those of lower ranks would do
+    // Among those ranks, as few victims as possible are of the highest priority, then of the next.
+    uint64_t priority = 0;
 };
 
 struct Preemption {

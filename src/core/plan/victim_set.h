@@ -15,6 +15,7 @@ public:
 
     size_t size() const { return candidates_.size(); }
     uint64_t rank_of(size_t victim) const { return candidates_[victim].rank; }
+    uint64_t priority_of(size_t victim) const { return candidates_[victim].priority; }
     std::span<const Job> jobs_of(size_t victim) const {
         return std::span(jobs_).subspan(firsts_[victim], firsts_[victim + 1] - firsts_[victim]);
     }

@@ -116,15 +116,25 @@ private:
     }
 
     bool any_variant(bool (Decision::*attempt)(Placer&)) {
+        const bool preempts = attempt == &Decision::start_by_preempting;
         const auto widest = [&] {
             if (attempt == &Decision::could_ever_run) return View::idle_cluster();
-            return attempt == &Decision::start ? View{} : without_candidates(kAlways);
+            return preempts ? without_candidates(kAlways) : View{};
         };
-        return search_variants(widest, [&](Placer& placer) { return (this->*attempt)(placer); });
+        return search_variants(preempts, widest,
+                               [&](Placer& placer) { return (this->*attempt)(placer); });
     }
 
-    bool search_variants(const std::function<View()>& widest, const VariantSearch::Done& done) {
-        VariantSearch search(scope_, variants_);
+    // Of a list of node counts, a job takes the most that are free, but preempts only for the
+    // fewest.
+    bool search_variants(bool preempts, const std::function<View()>& widest,
+                         const VariantSearch::Done& done) {
+        std::vector<Request> smallest_first;
+        if (preempts && variants_.size() > 1) {
+            smallest_first = variants_;
+            std::ranges::stable_sort(smallest_first, {}, &Request::min_nodes);
+        }
+        VariantSearch search(scope_, smallest_first.empty() ? variants_ : smallest_first);
         const bool is_done = search.run(widest, [&](Placer& placer) {
             const bool success = done(placer);
             note_failure(placer);
@@ -259,11 +269,14 @@ private:
 
     // Of several node counts, a later one wins only by starting strictly sooner.
     bool plan_within(StartWindow window) {
+        const bool may_preempt = test_.candidates != nullptr && list_count(test_.candidates) > 0;
+        if (may_preempt && window.first == kAlways && any_variant(&Decision::plan_for_now))
+            return true;
         bool planned = false;
         const auto widest = [&] { return without_candidates(window.last); };
-        search_variants(widest, [&](Placer& placer) {
+        search_variants(may_preempt, widest, [&](Placer& placer) {
             if (planned && placer.budget().runs_out()) return true;
-            const std::optional<Time> start = plan_with(placer, window);
+            const std::optional<Time> start = plan_with(placer, window, may_preempt);
             if (!start) return false;
             planned = true;
             job_.start_time = std::max<time_t>(now_, start->seconds);
@@ -274,12 +287,15 @@ private:
         return planned;
     }
 
-    std::optional<Time> plan_with(Placer& placer, const StartWindow& window) {
-        const bool may_preempt = test_.candidates != nullptr && list_count(test_.candidates) > 0;
-        if (may_preempt && window.first == kAlways) {
-            if (const auto placement = placer.place(View{}))
-                return keep_plan(placer, *placement, {});
-        }
+    bool plan_for_now(Placer& placer) {
+        const auto placement = placer.place(View{});
+        if (!placement) return false;
+        keep_plan(placer, *placement, {});
+        job_.start_time = now_;
+        return true;
+    }
+
+    std::optional<Time> plan_with(Placer& placer, const StartWindow& window, bool may_preempt) {
         auto placement = will_run(placer, window, without_candidates(window.first).preemptees);
         if (!placement) return std::nullopt;
         const Time start = placement->view.time;

@@ -47,9 +47,11 @@ void DecisionLog::note_cut_short(const compat::JobTest& test, bool gave_up) {
     ++statistics_.modes.at(test.mode).cut_short;
     if (!cut_short_.insert(JobId{test.job->job_id}).second) return;
     ++revision_;
-    const char* risk = test.mode == SELECT_MODE_WILL_RUN
-                           ? "its start estimate may be later than necessary"
-                           : "it may get worse nodes, or preempt more jobs, than necessary";
+    const bool may_preempt = test.candidates != nullptr && list_count(test.candidates) > 0;
+    const char* risk =
+        test.mode == SELECT_MODE_WILL_RUN && !may_preempt
+            ? "its start estimate may be later than necessary"
+            : "it may start later, get worse nodes or preempt more jobs than necessary";
     log_info(name_of(*test.job) + ": the work budget cut a decision short, so " +
              (gave_up ? "the job may wait although it fits" : risk));
     // A job that is cancelled while it waits is never forgotten otherwise.

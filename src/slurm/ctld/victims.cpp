@@ -28,6 +28,7 @@ PreemptionCandidates::PreemptionCandidates(compat::SlurmList* offered, const Led
         // A job in its grace time is being preempted already, so it is the first victim.
         const bool in_grace_time = ends && job->preempt_time != 0;
         victim.rank = in_grace_time ? 0 : 1 + (in_order ? victims_.size() : priority);
+        victim.priority = in_grace_time ? 0 : 1 + priority;
         victims_.push_back(std::move(victim));
         jobs_.push_back(job);
     }

@@ -236,7 +236,8 @@ std::vector<Victim> random_victims(Dice& dice, const World& world) {
         if (dice.one_in(6)) continue;
         if (victims.empty() || !dice.one_in(8)) {
             const JobFate how = dice.one_in(4) ? JobFate::kSuspended : JobFate::kGone;
-            victims.push_back({{}, how, dice.between(0, 2)});
+            const uint32_t rank = dice.between(0, 2);
+            victims.push_back({{}, how, rank, rank});
         }
         victims.back().jobs.push_back(JobId{id});
     }

@@ -2,6 +2,7 @@
 
 #include "core/plan/assign.h"
 #include "core/plan/will_run.h"
+#include "unit/scale/options.h"
 
 namespace ledger::test {
 namespace {
@@ -55,6 +56,7 @@ Toll ask_to_preempt(const Contest& contest) {
     Moment moment;
     for (const size_t index : preemption->victims) {
         const Victim& victim = contest.candidates[index];
+        toll.weight += weight_of(contest, victim.jobs.front());
         toll.highest_rank = std::max(toll.highest_rank, victim.rank);
         for (const JobId id : victim.jobs) moment.preemptees[id] = victim.fate;
     }

@@ -21,6 +21,7 @@ struct Toll {
     uint64_t highest_rank = 0;
     std::string fault{};  // also set if the job does not start
     bool is_cut_short = false;
+    uint64_t weight = 0;  // of the victims
 };
 
 Toll ask_to_preempt(const Contest& contest);

@@ -51,7 +51,8 @@ void fill_with_victims(Dice& dice, Ranks ranks, Contest& contest) {
          running_jobs(dice, world.ledger.cluster(), most_parts, style == 2 ? 16 : 1)) {
         const JobId id = world.book({}, std::move(job));
         if (some_stay && dice.one_in(30)) continue;
-        contest.candidates.push_back({{id}, JobFate::kGone, dice.between(1, most_rank)});
+        const uint32_t rank = dice.between(1, most_rank);
+        contest.candidates.push_back({{id}, JobFate::kGone, rank, rank});
     }
     contest.kind.emplace_back(kWords.at(style));
     if (most_rank > 1) contest.kind.emplace_back("priorities");

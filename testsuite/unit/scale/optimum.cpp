@@ -56,7 +56,7 @@ using Selection = std::map<NodeIndex, std::pair<const NodeOptions*, size_t>>;
 class RegionProgram {
 public:
     RegionProgram(const Contest& contest, const Rules& rules, const Members& region)
-        : request_(contest.request) {
+        : contest_(contest), request_(contest.request) {
         const auto groups = by_level(contest.world.topology, rules.group_level, region);
         std::vector<std::vector<Variable>> uses;
         uses.reserve(groups.size());
@@ -108,8 +108,8 @@ private:
         for (const Option& option : node.options) {
             for (const JobId id : option.wide_victims) {
                 if (ends_.contains(id)) continue;
-                ends_[id] = program_.add_variable(1, 1);
-                victims_.emplace_back(ends_[id], 1);
+                ends_[id] = program_.add_variable(1, weight_of(contest_, id));
+                victims_.emplace_back(ends_[id], weight_of(contest_, id));
             }
         }
     }
@@ -170,6 +170,7 @@ private:
         program_.exactly(nodes_, request_.max_nodes);
     }
 
+    const Contest& contest_;
     const Request& request_;
     IntegerProgram program_;
     std::vector<NodeKind> kinds_;
@@ -222,12 +223,15 @@ Outcome solve_at_rank(const Contest& contest, Optimum& best) {
     for (const Members& region : by_level(contest.world.topology, rules.region_level, all)) {
         if (region.size() < contest.request.min_nodes) continue;
         RegionProgram program(contest, rules, region);
-        const Outcome outcome = program.solve_for_fewer_than(
-            selection.empty() ? contest.candidates.size() + 1 : best.victims());
+        const Outcome outcome =
+            program.solve_for_fewer_than(selection.empty() ? kUnlimited : best.weight);
         if (outcome == Outcome::kUndecided) return outcome;
         if (outcome == Outcome::kInfeasible) continue;
         selection = program.selection();
         best.moment = moment_of(selection);
+        best.weight = 0;
+        for (const auto& entry : best.moment.preemptees)
+            best.weight += weight_of(contest, entry.first);
     }
     if (selection.empty()) return Outcome::kInfeasible;
     best.allocation = allocation_of(contest, selection, best.moment);

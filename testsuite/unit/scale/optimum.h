@@ -7,10 +7,10 @@ namespace ledger::test {
 
 struct Optimum {
     uint64_t rank = 0;  // the lowest whose victims, with those below it, make room
-    Moment moment{};    // has the fewest victims up to that rank
+    Moment moment{};    // has the victims of the least weight up to that rank
     Allocation allocation{};
 
-    size_t victims() const { return moment.preemptees.size(); }
+    uint64_t weight = 0;  // of those victims
 };
 
 // None if the solver gave up before it had a proof.

@@ -34,7 +34,7 @@ Clearance clearance_of(NodeIndex node, const Contest& contest, const Neighbours&
             continue;
         }
         victims.push_back(job.id);
-        if (job.allocation.size() == 1) ++option.own_victims;
+        if (job.allocation.size() == 1) option.own_victims += weight_of(contest, job.id);
         if (job.allocation.size() > 1) option.wide_victims.push_back(job.id);
     }
     option.amount = amount_on(node, contest, staying);
@@ -63,6 +63,12 @@ NodeOptions options_on(NodeIndex node, const Contest& contest, const Neighbours&
 }
 
 }  // namespace
+
+uint32_t weight_of(const Contest& contest, JobId victim) {
+    const auto id_of = [](const Victim& candidate) { return candidate.jobs.front(); };
+    const auto found = std::ranges::lower_bound(contest.candidates, victim, {}, id_of);
+    return found == contest.candidates.end() ? 1 : 1U << 8 * (found->rank - 1);
+}
 
 uint64_t total_asked(const Request& request) {
     return request.tasks + (request.gres.empty() ? 0 : request.gres.front().per_job);

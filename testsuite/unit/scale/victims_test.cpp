@@ -51,7 +51,7 @@ private:
 std::string judge_toll(const Toll& toll, const Optimum& optimum) {
     if (!toll.fault.empty()) return toll.fault;
     if (toll.highest_rank > optimum.rank) return "a victim outranks others that would do";
-    return toll.victims < optimum.victims() ? "the solver's optimum is none" : "";
+    return toll.weight < optimum.weight ? "the solver's optimum is none" : "";
 }
 
 TEST(Victims, AreWithinFivePercentOfTheFewest) {
@@ -71,16 +71,16 @@ TEST(Victims, AreWithinFivePercentOfTheFewest) {
         ASSERT_EQ(check(contest.world, contest.request, optimum->allocation, optimum->moment), "")
             << "the solver has no solution for seed " << seed << request;
         // slurmctld preempts only for a job that does not fit as things are.
-        if (optimum->victims() == 0) continue;
+        if (optimum->weight == 0) continue;
         const Toll toll = ask_to_preempt(contest);
         const std::string fault = judge_toll(toll, *optimum);
         scores.add(seed, contest.kind, fault.empty() ? "" : fault + request);
         if (fault.empty())
             ratios.add(seed, contest.kind,
-                       static_cast<double>(toll.victims) / static_cast<double>(optimum->victims()));
+                       static_cast<double>(toll.weight) / static_cast<double>(optimum->weight));
         if (!runs_one_seed()) continue;
-        fmt::print("{} victims, and {} would do,{}{}\n", toll.victims, optimum->victims(), request,
-                   text_of(contest.world));
+        fmt::print("victims of weight {}, and {} would do,{}{}\n", toll.weight, optimum->weight,
+                   request, text_of(contest.world));
     }
     scores.print();
     ratios.print();
