@@ -52,26 +52,53 @@ private:
 
     bool start() {
         const Scope& scope = evaluator_.scope();
+        if (node_count_ < evaluator_.demand().min_nodes) return false;
         const NodeSet sure = prefilter(scope.ledger, evaluator_.needs(), scope.nodes);
         // A coupled demand is the costliest to evaluate, and its totals say the least.
         if (evaluator_.demand().coupled && is_most_of_the_nodes(sure.count()) && !skip_ahead())
             return false;
         const auto& next_release = scope.ledger.counters().next_release;
-        events_.reserve(scope.nodes.count() + 1);
+        near_until_ = early_release();
+        events_.reserve(node_count_ + 1);
+        far_events_.reserve(node_count_);
         scope.nodes.for_each([&](NodeIndex node) {
             // For most nodes this bound is all that is ever read.
             Event event{next_release[node], node, kNoCandidate};
             if (sure.test(node) || event.time <= time_ || evaluator_.loses_jobs(node)) {
                 event.time = update(event);
             }
-            if (event.time != kNever) events_.push_back(event);
+            if (event.time <= window_.last && event.time != kNever)
+                (event.time <= near_until_ ? events_ : far_events_).push_back(event);
         });
         const Request& request = evaluator_.request();
         if (request.max_switches != 0 && request.switch_wait_ends > std::max(time_, scope.now)) {
             events_.push_back({request.switch_wait_ends, kNoNode, kNoCandidate});
         }
         std::make_heap(events_.begin(), events_.end(), is_later);
+        take_far_events_if_due();
         return true;
+    }
+
+    // A time by which about a quarter of the nodes that are still to release something have.
+    Time early_release() const {
+        const auto& next_release = evaluator_.scope().ledger.counters().next_release;
+        std::array<Time, 16> sample;
+        for (size_t i = 0; i < sample.size(); ++i) {
+            const Time release =
+                next_release[i * evaluator_.scope().ledger.cluster().node_count() / sample.size()];
+            sample[i] = release > time_ ? release : kNever;
+        }
+        std::ranges::nth_element(sample, sample.begin() + 3);
+        return sample[3];
+    }
+
+    // Most tests end before the far events, and are spared the cost of putting those in the heap.
+    void take_far_events_if_due() {
+        if (far_events_.empty() || (!events_.empty() && events_.front().time <= near_until_))
+            return;
+        events_.insert(events_.end(), far_events_.begin(), far_events_.end());
+        far_events_.clear();
+        std::make_heap(events_.begin(), events_.end(), is_later);
     }
 
     bool is_most_of_the_nodes(size_t count) const { return 2 * count > node_count_; }
@@ -101,12 +128,15 @@ private:
             } else {
                 std::push_heap(events_.begin(), events_.end(), is_later);
             }
+            take_far_events_if_due();
         }
     }
 
     // Once the work budget is spent nothing is bisected, so only the times tried are evaluated.
     std::optional<Placement> search_coarsely() {
         keeps_changes_ = false;
+        near_until_ = kAlways;
+        take_far_events_if_due();
         uint64_t try_cost = 0;
         for (size_t stride = 4 * to_pass_; has_next(); stride = mul_sat(stride, 8)) {
             // A longer stride costs more than the last, and the final try is still to pay for.
@@ -231,7 +261,9 @@ private:
     NodeEvaluator& evaluator_;
     const StartWindow window_;
     Time time_;
-    std::vector<Event> events_;
+    std::vector<Event> events_;      // a heap
+    std::vector<Event> far_events_;  // after near_until_, and not in the heap yet
+    Time near_until_ = kAlways;
     std::vector<Candidate> candidates_;
     Supply supply_;
     const size_t node_count_ = evaluator_.scope().nodes.count();
