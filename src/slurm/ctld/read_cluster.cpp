@@ -1,5 +1,7 @@
 #include "slurm/ctld/read_cluster.h"
 
+#include <utility>
+
 #include <set>
 #include <stdexcept>
 
