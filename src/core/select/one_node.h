@@ -5,8 +5,9 @@
 
 namespace ledger {
 
-// The node that the full choice would take for a job that starts now. It returns nothing if no node
-// will do, or if the request or the view is of a kind that needs the full choice.
+// The best node for a job that starts now. Its waste is first judged by the ledger's counts, so
+// where cores are reserved or GPUs hold shards, the full choice can find a slightly tighter fit. It
+// returns nothing if no node will do, or if the request or the view needs the full choice.
 std::optional<Candidate> best_single_node(NodeEvaluator& evaluator);
 
 }  // namespace ledger

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from typing import Callable, Optional
+from typing import Any, Callable, Optional
+
+from harness.hostlist import expand_names
 
 from . import promises
 from .calls import Call
@@ -43,6 +45,24 @@ def _slurmctld_lowers_cpus_per_task(each: Comparison) -> bool:
     passed = {call["details"]["cpus_per_task"] for call in _passed(each.ours.outcome)
               if call["mode"] == "run-now"}
     return each.terms.scenario.has("MaxMemPerCPU") and not passed.issuperset(map(int, asked))
+
+
+def _last_details(each: Comparison) -> Any:
+    return _passed(each.ours.outcome)[-1]["details"]
+
+
+def _slurmctld_drops_named_nodes(each: Comparison) -> bool:
+    passed = _last_details(each)["req_node_bitmap"] or []
+    return len(passed) < len(set(expand_names(each.terms.request["nodelist"])))
+
+
+def _our_forecast_is_our_charge(each: Comparison) -> bool:
+    """Where the job then starts on the same nodes."""
+    calls = [call for call in _passed(each.ours.outcome) if call.succeeded]
+    return all(forecast["job"]["total_cpus"] == start["job"]["total_cpus"]
+               for forecast in calls if forecast["mode"] == "will-run"
+               for start in calls if start["mode"] == "run-now"
+               if forecast["nodes"] == start["nodes"] and each.ours.outcome.job)
 
 
 def _slurmctld_drops_the_gres(each: Comparison) -> bool:
@@ -136,7 +156,8 @@ _FAULTS_OF_STOCK = (
               for reservation in each.terms.reservations for answer in each.retries.values()
               if answer.outcome.job for share in shares_of(each.terms, answer.outcome))),
     Known("stock only guesses what a job that does not start yet is charged",
-          r"record: (job.total_cpus|gres.total_gres) is greater after will-run"),
+          r"record: (job.total_cpus|gres.total_gres) is greater after will-run",
+          _our_forecast_is_our_charge),
     Known("stock only guesses what a job that does not start yet is charged",
           r"record: (job.total_cpus|gres.total_gres) is greater after run-now",
           lambda each: not each.stock.outcome.job),
@@ -172,7 +193,11 @@ _CHOICES = (
 )
 
 _FAULTS_OUTSIDE_THE_PLUGIN = (
-    Known("slurmctld changes the request", "both break (nodelist|mincpus|segment)"),
+    Known("slurmctld narrows the --nodelist", "both break nodelist", _slurmctld_drops_named_nodes),
+    Known("slurmctld replaces --mincpus", "both break mincpus",
+          lambda each: _last_details(each)["pn_min_cpus"] < each.terms.number("mincpus")),
+    Known("slurmctld lowers the nodes below a segment", "both break segment",
+          lambda each: _last_details(each)["min_nodes"] < each.terms.number("segment")),
     Known("slurmctld lowers --cpus-per-task to meet MaxMemPerCPU",
           "(both break|ours breaks) cpus-per-task|only ours", _slurmctld_lowers_cpus_per_task),
     Known("22.05 does not tell the plugin how often an arbitrary layout names a node", "both break",

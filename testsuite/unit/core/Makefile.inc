@@ -14,6 +14,7 @@ UNITY_core_test = \
 	testsuite/unit/core/generate.cpp testsuite/unit/core/generate.h \
 	testsuite/unit/core/ledger_test.cpp \
 	testsuite/unit/core/node_test.cpp \
+	testsuite/unit/core/one_node_test.cpp \
 	testsuite/unit/core/oracle_test.cpp \
 	testsuite/unit/core/pick_test.cpp \
 	testsuite/unit/core/plan_test.cpp \
