@@ -3,6 +3,8 @@
 #include "core/score/rank.h"
 #include "slurm/ctld/read_record.h"
 
+#pragma weak config_list
+
 namespace ledger::ctld {
 namespace {
 
