@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Callable, Optional
+from typing import Callable, Optional
 
 from harness.hostlist import expand_names
 
@@ -47,12 +47,12 @@ def _slurmctld_lowers_cpus_per_task(each: Comparison) -> bool:
     return each.terms.scenario.has("MaxMemPerCPU") and not passed.issuperset(map(int, asked))
 
 
-def _last_details(each: Comparison) -> Any:
-    return _passed(each.ours.outcome)[-1]["details"]
+def _passed_count(each: Comparison, field: str) -> int:
+    return int(_passed(each.ours.outcome)[-1]["details"][field])
 
 
 def _slurmctld_drops_named_nodes(each: Comparison) -> bool:
-    passed = _last_details(each)["req_node_bitmap"] or []
+    passed = _passed(each.ours.outcome)[-1]["details"]["req_node_bitmap"] or []
     return len(passed) < len(set(expand_names(each.terms.request["nodelist"])))
 
 
@@ -195,9 +195,9 @@ _CHOICES = (
 _FAULTS_OUTSIDE_THE_PLUGIN = (
     Known("slurmctld narrows the --nodelist", "both break nodelist", _slurmctld_drops_named_nodes),
     Known("slurmctld replaces --mincpus", "both break mincpus",
-          lambda each: _last_details(each)["pn_min_cpus"] < each.terms.number("mincpus")),
+          lambda each: _passed_count(each, "pn_min_cpus") < each.terms.number("mincpus")),
     Known("slurmctld lowers the nodes below a segment", "both break segment",
-          lambda each: _last_details(each)["min_nodes"] < each.terms.number("segment")),
+          lambda each: _passed_count(each, "min_nodes") < each.terms.number("segment")),
     Known("slurmctld lowers --cpus-per-task to meet MaxMemPerCPU",
           "(both break|ours breaks) cpus-per-task|only ours", _slurmctld_lowers_cpus_per_task),
     Known("22.05 does not tell the plugin how often an arbitrary layout names a node", "both break",
