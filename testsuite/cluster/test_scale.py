@@ -150,7 +150,7 @@ def test_decision_that_the_budget_cuts_short_is_counted_logged_once_and_explaine
 
     wait_for(decisions_cut_short, "a decision to be cut short")
     at_first = decisions_cut_short()
-    cluster.run(f"scontrol update job={job} NumNodes=130")
+    cluster.run(f"scontrol update job={job} NumNodes=130-130")
     wait_for(lambda: decisions_cut_short() > at_first, "another to be cut short")
     assert cluster.log().count(f"JobId={job}: the work budget cut a decision short") == 1
     assert "The work budget cut a decision" in cluster.run(f"sledger why {job}").stdout

@@ -177,8 +177,9 @@ std::vector<NodeIndex> nodes_named(const std::string& names) {
 
 std::vector<NodeIndex> nodes_listed(std::string names) {
     std::vector<NodeIndex> nodes;
-    const std::unique_ptr<struct hostlist, decltype(&hostlist_destroy)> hosts(
-        hostlist_create(names.data()), hostlist_destroy);
+    // Taking the function's address would bind it on loading, and the public libslurm lacks it.
+    const auto destroy = [](struct hostlist* list) { hostlist_destroy(list); };
+    const std::unique_ptr<struct hostlist, decltype(destroy)> hosts(hostlist_create(names.data()));
     if (hosts == nullptr) throw std::runtime_error("slurmctld cannot read the node list " + names);
     while (char* name = hostlist_shift(hosts.get())) {
         const node_record_t* node = find_node_record2(name);
