@@ -182,7 +182,11 @@ private:
         constexpr uint64_t kLeastWork = 8'000'000;
         victims_.take_only(best_victims_);
         if (best_victims_.empty()) return;
+        // But one more placement of a coupled demand on thousands of nodes can cost a whole budget.
         const uint64_t spent_before = budget_.spent();
+        const uint64_t whole_budget = WorkBudget(ledger_.cluster().node_count()).left();
+        if (evaluator_.demand().coupled && spent_before > 2 * whole_budget && budget_.cut_short())
+            return;
         budget_.end_searches_after(kLeastWork / 2);
         list_nodes();
         if (auto placement = placer_.place_on(nodes_)) {
