@@ -25,6 +25,7 @@ public:
             if (best_ && best_->rank < prospect.rank_at(least_standing_)) break;
             scope_.ledger.node_classes().for_each_node(
                 prospect.id, [&](NodeIndex node) { return visit(node, prospect); });
+            if (nodes_read_ > kMostNodesRead) return std::nullopt;
         }
         // Several nodes of a lower precedence would be better than this one.
         const bool is_outranked =
@@ -33,6 +34,9 @@ public:
     }
 
 private:
+    // Where few nodes are as good as their counts, reading all of them in order is quicker.
+    static constexpr uint32_t kMostNodesRead = 512;
+
     // A class of nodes that might take a part of the job.
     struct Prospect {
         NodeClasses::Id id;
@@ -114,6 +118,7 @@ private:
         if (!prospect.might_hold_all)
             return demand_.max_nodes > 1 && hoped.precedence.standing > least_standing_;
         if (!could_win(hoped)) return true;
+        if (++nodes_read_ > kMostNodesRead) return false;
         const NodeCapacity capacity = evaluator_.capacity(node);
         Supply supply;
         supply.add(capacity.most, false);
@@ -132,6 +137,7 @@ private:
     const uint64_t least_standing_;
     NodeReading reading_ = evaluator_.new_reading();
     std::vector<std::optional<IdleNode>> idle_nodes_;  // by shape
+    uint32_t nodes_read_ = 0;
     std::optional<Candidate> best_;
     Precedence lowest_seen_{.standing = low_bits(62)};
 };
