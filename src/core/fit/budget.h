@@ -32,6 +32,7 @@ public:
     bool is_overdrawn(uint64_t steps_ahead = 0) const {
         return spent_ + steps_ahead > limit_ * 5 / 4;
     }
+    bool is_spent_twice() const { return spent_ > 2 * limit_; }
     // Whether a search for any placement at all must end. It may take twice the limit, and always
     // gets a little, since reading a large cluster can spend the whole budget.
     bool is_out_for_search(uint64_t spent_at_start) const {

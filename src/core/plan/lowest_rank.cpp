@@ -56,8 +56,9 @@ private:
         read_nodes(rank);
         std::vector<Candidate> nodes = nodes_;
         std::optional<Placement> placement = placer_.place_on(nodes);
-        if (placement) best_ = {rank, std::move(nodes), std::move(placement)};
-        return best_.placement && best_.rank == rank;
+        if (!placement) return false;
+        best_ = {rank, std::move(nodes), std::move(placement)};
+        return true;
     }
 
     void read_nodes(uint64_t rank) {

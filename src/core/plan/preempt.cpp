@@ -183,19 +183,16 @@ private:
         victims_.take_only(best_victims_);
         if (best_victims_.empty()) return;
         // But one more placement of a coupled demand on thousands of nodes can cost a whole budget.
+        if (evaluator_.demand().coupled && budget_.is_spent_twice() && budget_.cut_short()) return;
         const uint64_t spent_before = budget_.spent();
-        const uint64_t whole_budget = WorkBudget(ledger_.cluster().node_count()).left();
-        if (evaluator_.demand().coupled && spent_before > 2 * whole_budget && budget_.cut_short())
-            return;
+        const auto rank = [&](size_t victim) { return victims_.rank_of(victim); };
         budget_.end_searches_after(kLeastWork / 2);
         list_nodes();
         if (auto placement = placer_.place_on(nodes_)) {
             best_.reset();
-            spare_and_keep(*std::move(placement),
-                           [&](size_t victim) { return victims_.rank_of(victim); });
+            spare_and_keep(*std::move(placement), rank);
             list_nodes();
         }
-        const auto rank = [&](size_t victim) { return victims_.rank_of(victim); };
         for (const size_t victim : by_merit(best_victims_, rank)) {
             if (budget_.spent() - spent_before > kLeastWork && budget_.runs_out()) break;
             victims_.set_taken(victim, false);
@@ -213,8 +210,7 @@ private:
 
     void list_nodes() {
         nodes_ = evaluator_.candidates();
-        supply_ = {};
-        for (const Candidate& node : nodes_) supply_.add(node.most, node.required);
+        supply_ = supply_of(nodes_);
     }
 
     bool might_fit_beside(size_t victim) {

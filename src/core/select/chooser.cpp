@@ -27,12 +27,16 @@ Supply supply_up_to(std::span<const Candidate> candidates, Precedence precedence
     return supply;
 }
 
+NodeOffer offer_of(NodeEvaluator& evaluator, Candidate& node) {
+    const QuotaRange bounds{evaluator.demand().least_on(evaluator.request(), node.node), node.most};
+    if (!node.kind) node.kind = evaluator.kind_of(node.node, bounds);
+    return {bounds, *node.kind};
+}
+
 }  // namespace
 
 Assignments NodeChooser::pick(std::span<Candidate> candidates) {
-    Supply all;
-    for (const Candidate& candidate : candidates) all.add(candidate.most, candidate.required);
-    failure_ = all.shortfall(demand_);
+    failure_ = supply_of(candidates).shortfall(demand_);
     if (failure_ != PlacementFailure::kNone) return std::nullopt;
 
     gave_up_ = false;
@@ -97,17 +101,11 @@ Assignments NodeChooser::pick_exactly(Region region) {
     return divide_exactly(region);
 }
 
-NodeOffer NodeChooser::offer_of(Candidate& node) {
-    const QuotaRange bounds{demand_.least_on(request(), node.node), node.most};
-    if (!node.kind) node.kind = evaluator_.kind_of(node.node, bounds);
-    return {bounds, *node.kind};
-}
-
 bool NodeChooser::might_hold_job(const Region& region) {
     std::vector<NodeOffer> offers;
     for (Candidate* node : region.groups.front()) {
         node->position = offers.size();
-        offers.push_back(offer_of(*node));
+        offers.push_back(offer_of(evaluator_, *node));
     }
     return supply_of(region.groups.front()).covers(demand_) &&
            ledger::might_hold_job(evaluator_, region, [&](const Candidate& node) {
@@ -124,7 +122,7 @@ Assignments NodeChooser::divide_exactly(const Region& region) {
     std::ranges::sort(nodes, comes_before);
     std::vector<NodeOffer> offers(nodes.size());
     for (uint32_t i = 0; i < nodes.size(); ++i) {
-        offers[i] = offer_of(*nodes[i]);
+        offers[i] = offer_of(evaluator_, *nodes[i]);
         nodes[i]->position = i;
     }
     const auto offers_of = [&](const Candidate& node) {
@@ -181,10 +179,8 @@ uint32_t NodeChooser::fewest_nodes() {
         });
     if (!demand_.coupled && (demand_.dimensions == 1 || are_alike)) return fewest_nodes_;
     std::vector<NodeOffer> offers;
-    for (const Candidate& node : nodes) {
-        const QuotaRange bounds{demand_.least_on(request(), node.node), node.most};
-        offers.push_back({bounds, idle.kind_of(node.node, bounds)});
-    }
+    offers.reserve(nodes.size());
+    for (Candidate& node : nodes) offers.push_back(offer_of(idle, node));
     const auto offers_of = [&](const Candidate& node) {
         return NodeOffers{{&offers[&node - nodes.data()], 1}, 1};
     };

@@ -38,7 +38,6 @@ public:
 
 private:
     Assignments pick_up_to(std::span<Candidate> candidates, Precedence precedence);
-    NodeOffer offer_of(Candidate& node);
     Assignments divide_exactly(const Region& region);
     void prefer_tight_runs(const Choice& nodes) const;
     void rate_shortfalls(const Choice& nodes, const Supply& held) const;

@@ -34,6 +34,12 @@ inline Supply supply_of(std::span<Candidate* const> nodes) {
     return supply;
 }
 
+inline Supply supply_of(std::span<const Candidate> nodes) {
+    Supply supply;
+    for (const Candidate& candidate : nodes) supply.add(candidate.most, candidate.required);
+    return supply;
+}
+
 // One node as a request sees it. Its owner reuses it for node after node, to save allocations.
 struct NodeReading {
     AvailableResources avail;
